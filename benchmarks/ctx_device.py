@@ -1,0 +1,134 @@
+"""The current context and its device."""
+
+from cuda_overhead.worker.apis import core, cupy, driver, twins, v2
+from cuda_overhead.worker.fixtures import gpu
+from cuda_overhead.worker.operation import Operation
+
+
+class _OnDevice(Operation):
+    calls = 4000
+
+    def setup(self) -> None:
+        super().setup()
+        self.device, self.context = gpu.device, gpu.context
+
+    def setup_core(self) -> None:
+        self.device = gpu.core_device
+
+    def setup_cupy(self) -> None:
+        self.device = cupy.cuda.Device(0)
+
+
+class GetCurrent(_OnDevice):
+    upstream_id = "ctx_device.ctx_get_current"
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.ctx_get_current(calls)
+
+    def time_bindings(self) -> None:
+        driver.cuCtxGetCurrent()
+
+    def time_bindings_v2(self) -> None:
+        v2.ctx_get_current()
+
+    def time_core(self) -> None:
+        core.Device()
+
+    def time_cupy(self) -> None:
+        cupy.cuda.Device()
+
+
+class SetCurrent(_OnDevice):
+    upstream_id = "ctx_device.ctx_set_current"
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.ctx_set_current(calls, self.context)
+
+    def time_bindings(self) -> None:
+        driver.cuCtxSetCurrent(self.context)
+
+    def time_bindings_v2(self) -> None:
+        v2.ctx_set_current(self.context)
+
+    def time_core(self) -> None:
+        self.device.set_current()
+
+    def time_cupy(self) -> None:
+        self.device.use()
+
+
+class GetDevice(_OnDevice):
+    """The ordinal of the current context's device."""
+
+    upstream_id = "ctx_device.ctx_get_device"
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.ctx_get_device(calls)
+
+    def time_bindings(self) -> None:
+        driver.cuCtxGetDevice()
+
+    def time_bindings_v2(self) -> None:
+        v2.ctx_get_device()
+
+    def time_core(self) -> None:
+        core.Device().device_id
+
+    def time_cupy(self) -> None:
+        cupy.cuda.get_device_id()
+
+
+class DeviceGet(_OnDevice):
+    upstream_id = "ctx_device.device_get"
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.device_get(calls)
+
+    def time_bindings(self) -> None:
+        driver.cuDeviceGet(0)
+
+    def time_bindings_v2(self) -> None:
+        v2.device_get(0)
+
+    def time_core(self) -> None:
+        core.Device(0)
+
+    def time_cupy(self) -> None:
+        cupy.cuda.Device(0)
+
+
+class DeviceAttribute(_OnDevice):
+    upstream_id = "ctx_device.device_get_attribute"
+
+    def setup(self) -> None:
+        super().setup()
+        self.attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.device_get_attribute(calls, self.attribute, self.device)
+
+    def time_bindings(self) -> None:
+        driver.cuDeviceGetAttribute(self.attribute, self.device)
+
+    def time_bindings_v2(self) -> None:
+        v2.device_get_attribute(self.attribute, self.device)
+
+    def time_core(self) -> None:
+        self.device.compute_capability
+
+    def time_cupy(self) -> None:
+        self.device.compute_capability
+
+
+class PrimaryRetain(_OnDevice):
+    """Retain and release, while the worker holds an outer retain."""
+
+    upstream_id = "ctx_device.device_primary_ctx_retain"
+    calls = 2000
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.primary_ctx_retain(calls, self.device)
+
+    def time_bindings(self) -> None:
+        driver.cuDevicePrimaryCtxRetain(self.device)
+        driver.cuDevicePrimaryCtxRelease(self.device)

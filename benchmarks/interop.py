@@ -1,0 +1,44 @@
+"""Exchanging arrays with other libraries, with no stream ordering. Only core has this job."""
+
+from types import SimpleNamespace
+
+from cuda_overhead.worker import compat
+from cuda_overhead.worker.apis import numpy
+from cuda_overhead.worker.fixtures import gpu
+from cuda_overhead.worker.operation import Operation
+
+
+class _View(Operation):
+    calls = 500
+
+    def time_core(self) -> None:
+        self.view(self.array, -1)  # type: ignore[attr-defined]
+
+
+class ViewFromDLPack(_View):
+    """The exporter is a NumPy array, whose cost is the same in every commit."""
+
+    def setup_core(self) -> None:
+        self.view = compat.view_constructor("from_dlpack")
+        self.array = numpy.zeros((16, 16), numpy.float32)
+
+
+class ViewFromCAI(_View):
+    """From `__cuda_array_interface__`."""
+
+    def setup_core(self) -> None:
+        gpu.core_device.set_current()
+        self.view = compat.view_constructor("from_cuda_array_interface")
+        data = (int(self.device_memory(1024)), False)
+        interface = {"shape": (16, 16), "typestr": "<f4", "data": data, "version": 3}
+        self.array = SimpleNamespace(__cuda_array_interface__=interface)
+
+
+class BufferToDLPack(Operation):
+    calls = 1000
+
+    def setup_core(self) -> None:
+        self.buffer = self.core_buffer(1024)
+
+    def time_core(self) -> None:
+        self.buffer.__dlpack__(max_version=(1, 0))

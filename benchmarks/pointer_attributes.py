@@ -1,0 +1,48 @@
+"""What the driver knows about a device pointer."""
+
+from cuda_overhead.worker import compat
+from cuda_overhead.worker.apis import driver, twins
+from cuda_overhead.worker.fixtures import gpu
+from cuda_overhead.worker.operation import Operation
+
+
+class _Pointer(Operation):
+    calls = 1000
+
+    def setup(self) -> None:
+        super().setup()
+        self.pointer = self.device_memory(1024)
+        self.attribute = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+
+
+class MemoryType(_Pointer):
+    upstream_id = "pointer_attributes.pointer_get_attribute"
+
+    def setup_core(self) -> None:
+        gpu.core_device.set_current()
+        self.wrap, self.pointer = compat.buffer_wrapper(), int(self.pointer)
+        compat.need(self.wrap(self.pointer, 1024), "owner")  # came with the pointer query
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.pointer_get_attribute(calls, self.pointer)
+
+    def time_bindings(self) -> None:
+        driver.cuPointerGetAttribute(self.attribute, self.pointer)
+
+    def time_core(self) -> None:
+        self.wrap(self.pointer, 1024).is_device_accessible
+
+
+class FourAtOnce(_Pointer):
+    upstream_id = "pointer_attributes.pointer_get_attributes"
+    calls = 500
+
+    def setup_bindings(self) -> None:
+        names = ("MEMORY_TYPE", "DEVICE_POINTER", "DEVICE_ORDINAL", "BUFFER_ID")
+        self.attributes = [getattr(driver.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{n}") for n in names]
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.pointer_get_attributes(calls, self.pointer)
+
+    def time_bindings(self) -> None:
+        driver.cuPointerGetAttributes(4, self.attributes, self.pointer)

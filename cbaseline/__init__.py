@@ -1,0 +1,1 @@
+"""The C side: the twins, the null driver, and their build."""

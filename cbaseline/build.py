@@ -1,0 +1,159 @@
+"""Compile the twins and the null driver, once for each distinct set of inputs."""
+
+import contextlib
+import hashlib
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cffi
+
+from cbaseline import entry_points, prototypes
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import cached_folder
+from cuda_overhead.interpreter import Interpreter
+
+HERE = Path(__file__).parent
+FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra", "-Werror", "-DCUDA_ENABLE_DEPRECATED")
+
+_FAILURE = """
+static const char *failed_call;
+static int failed_status;
+void twins_fail(const char *call, int status) { failed_call = call; failed_status = status; }
+"""
+
+
+def compiler() -> list[str]:
+    """The command of the C compiler: $CC, or the first of cc, gcc and clang."""
+    remedy = "Install one (`apt install gcc`, `dnf install gcc`), or set CC to its path."
+    if chosen := shlex.split(os.environ.get("CC", "")):
+        if not shutil.which(chosen[0]):
+            raise CannotMeasure(f"No C compiler: CC is {chosen[0]!r}, which is not there. {remedy}")
+        return chosen
+    for name in ("cc", "gcc", "clang"):
+        if shutil.which(name):
+            return [name]
+    raise CannotMeasure(f"No C compiler was found. {remedy}")
+
+
+def compiler_version() -> str:
+    return processes.output([*compiler(), "--version"], "The C compiler does not run").split("\n")[0]
+
+
+def require_python_headers(python: Interpreter) -> None:
+    if not (python.include / "Python.h").is_file():
+        raise CannotMeasure(
+            f"Python.h is missing from {python.include}, so the C twins cannot be compiled. "
+            f"Install Python's headers (`apt install python{python.version}-dev`)."
+        )
+
+
+def twins(cache: Path, folder: Path, includes: Sequence[Path], python: Interpreter) -> Path:
+    """The extension module that holds every TWIN of the C files in `folder`."""
+    require_python_headers(python)
+    sources = sorted(folder.glob("*.c"))
+    key = _key([*sources, *folder.glob("*.h"), HERE / "twins.h"], includes, python.abi)
+    search = [f"-I{HERE}", *_system(includes)]
+
+    def build(out: Path) -> None:
+        text = _preprocess(sources, search)
+        glue = out / "glue.c"
+        _write_glue(glue, prototypes.find(text, "void", "twin_"))
+        # The worker loads the CUDA libraries first; their symbols are bound when first called.
+        link = ["-shared", "-Wl,-z,lazy", "-Wno-unused-parameter", "-Wno-missing-field-initializers"]
+        _cc([*search, *_system([python.include]), *link, glue, *sources, "-o", out / "_twins.so"])
+
+    return cached_folder(cache / f"twins-{key}", build) / "_twins.so"
+
+
+def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
+    """A libcuda.so.1 that does no work, alone in its folder."""
+    sources = sorted((HERE / "null").glob("*.c"))
+    key = _key([*sources, HERE / "null" / "null.h"], includes)
+
+    def build(out: Path) -> None:
+        search = [f"-I{HERE / 'null'}", f"-I{out}", *_system(includes)]
+        functions = prototypes.find(_cuda_h(includes), "CUresult", "cu")
+        (out / "models.h").write_text(entry_points.header(functions))
+        modelled = set(re.findall(r"model_(\w+)\([^()]*\)\s*\{", _preprocess(sources, search)))
+        typedefs = _header(includes, "cudaTypedefs.h").read_text()
+        (out / "exports.c").write_text(entry_points.source(functions, modelled, typedefs))
+        options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-c"]
+        units = {unit: out / f"{unit.stem}.o" for unit in [out / "exports.c", *sources]}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda unit: _cc([*options, unit, "-o", units[unit]]), units))
+        link = ["-shared", "-Wl,-soname,libcuda.so.1", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
+        _cc([*link, *units.values(), "-o", out / "libcuda.so.1"])
+
+    return cached_folder(cache / f"null-{key}", build) / "libcuda.so.1"
+
+
+def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:
+    """A JSON file that tells the tracer how to read each driver function's arguments."""
+
+    def build(out: Path) -> None:
+        text = _cuda_h(includes)
+        layouts = prototypes.layouts(text, prototypes.find(text, "CUresult", "cu"))
+        (out / "layouts.json").write_text(json.dumps(layouts))
+
+    return cached_folder(cache / f"layouts-{_key([], includes)}", build) / "layouts.json"
+
+
+def _write_glue(path: Path, found: list[prototypes.Prototype]) -> None:
+    """Let Python pass handles and addresses as the integers that it holds them as."""
+    declarations = ["extern const char *failed_call;", "extern int failed_status;"]
+    code = ['#include "twins.h"', "#include <cuda_runtime_api.h>", _FAILURE]
+    for twin in found:
+        outer = ", ".join(
+            f"{p.type if p.type == 'const char *' else 'uintptr_t'} {p.name}"
+            for p in twin.parameters
+        )
+        casts = ", ".join(f"({p.type}){p.name}" for p in twin.parameters)
+        declarations.append(f"void call_{twin.symbol}({outer});")
+        code.append(f"void {twin.symbol}({twin.declared});")
+        code.append(f"static void call_{twin.symbol}({outer}) {{ {twin.symbol}({casts}); }}")
+    ffi = cffi.FFI()
+    ffi.cdef("\n".join(declarations))
+    ffi.set_source("_twins", "\n".join(code))
+    with contextlib.redirect_stdout(io.StringIO()):
+        ffi.emit_c_code(str(path))
+
+
+def _key(sources: Iterable[Path], includes: Sequence[Path], *extra: str) -> str:
+    headers = [
+        folder / name
+        for folder in includes
+        for name in ("cuda.h", "cuda_runtime_api.h", "nvrtc.h", "nvJitLink.h")
+        if (folder / name).is_file()
+    ]
+    digest = hashlib.sha256(repr((compiler(), compiler_version(), cffi.__version__, extra)).encode())
+    for path in [*sorted(sources), *headers, *sorted(HERE.glob("*.py"))]:
+        digest.update(path.name.encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _system(includes: Sequence[Path]) -> list[str]:
+    return [argument for folder in includes for argument in ("-isystem", str(folder))]
+
+
+def _header(includes: Sequence[Path], name: str) -> Path:
+    return next(folder / name for folder in includes if (folder / name).is_file())
+
+
+def _cuda_h(includes: Sequence[Path]) -> str:
+    return _preprocess([_header(includes, "cuda.h")], ["-x", "c", "-w"])
+
+
+def _preprocess(sources: Sequence[Path], options: Sequence[str]) -> str:
+    return _cc([*options, "-E", "-P", *sources])
+
+
+def _cc(arguments: Sequence[str | Path]) -> str:
+    return processes.output([*compiler(), *FLAGS, *arguments], "The C baseline does not compile")

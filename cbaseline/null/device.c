@@ -1,0 +1,129 @@
+#include "null.h"
+#include <stdio.h>
+#include <string.h>
+
+bool initialised;
+__thread CUcontext current_context;
+static char context_storage;
+const CUcontext primary_context = (CUcontext)&context_storage;
+static int retains;
+static __thread int pushes;
+static __thread CUcontext covered[16];
+
+MODEL(cuInit, unsigned flags) {
+    REQUIRE(flags == 0, INVALID_VALUE);
+    initialised = true;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuDriverGetVersion, int *version) { ANSWER(version, CUDA_VERSION); }
+
+MODEL(cuDeviceGetCount, int *count) {
+    NEED_INIT();
+    ANSWER(count, 1);
+}
+
+MODEL(cuDeviceGet, CUdevice *device, int ordinal) {
+    NEED_DEVICE(ordinal);
+    ANSWER(device, 0);
+}
+
+MODEL(cuDeviceGetName, char *name, int size, CUdevice device) {
+    NEED_DEVICE(device);
+    REQUIRE(name && size > 0, INVALID_VALUE);
+    snprintf(name, size, "null driver");
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuDeviceGetUuid, CUuuid *uuid, CUdevice device) {
+    NEED_DEVICE(device);
+    ANSWER(uuid, (CUuuid){{0}});
+}
+
+MODEL(cuDeviceGetAttribute, int *value, CUdevice_attribute attribute, CUdevice device) {
+    NEED_DEVICE(device);
+    REQUIRE(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX, INVALID_VALUE);
+    switch (attribute) {
+    /* The lowest capability that runs every operation. */
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: ANSWER(value, 10);
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: ANSWER(value, 1024);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: ANSWER(value, 48 << 10);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: ANSWER(value, 227 << 10);
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE: ANSWER(value, 32);
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: ANSWER(value, 1);
+    default: ANSWER(value, 0);
+    }
+}
+
+MODEL(cuDevicePrimaryCtxRetain, CUcontext *context, CUdevice device) {
+    NEED_DEVICE(device);
+    retains++;
+    ANSWER(context, primary_context);
+}
+
+MODEL(cuDevicePrimaryCtxRelease, CUdevice device) {
+    NEED_DEVICE(device);
+    REQUIRE(retains > 0, INVALID_CONTEXT);
+    if (--retains == 0) current_context = NULL;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuCtxGetCurrent, CUcontext *context) {
+    NEED_INIT();
+    ANSWER(context, current_context);
+}
+
+MODEL(cuCtxSetCurrent, CUcontext context) {
+    NEED_INIT();
+    REQUIRE(!context || (context == primary_context && retains), INVALID_CONTEXT);
+    current_context = context;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuCtxPushCurrent, CUcontext context) {
+    REQUIRE(context, INVALID_VALUE);
+    REQUIRE(pushes < (int)(sizeof covered / sizeof *covered), OUT_OF_MEMORY);
+    covered[pushes] = current_context;
+    TRY(MODEL_OF(cuCtxSetCurrent)(context));
+    pushes++;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuCtxPopCurrent, CUcontext *context) {
+    NEED_CONTEXT();
+    if (context) *context = current_context;
+    current_context = pushes ? covered[--pushes] : NULL;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuCtxGetDevice, CUdevice *device) {
+    NEED_CONTEXT();
+    ANSWER(device, 0);
+}
+
+MODEL(cuCtxGetDevice_v2, CUdevice *device, CUcontext context) {
+    NEED_INIT();
+    REQUIRE((context ? context : current_context) == primary_context, INVALID_CONTEXT);
+    ANSWER(device, 0);
+}
+
+MODEL(cuCtxSynchronize, void) {
+    NEED_CONTEXT();
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuCtxSynchronize_v2, CUcontext context) {
+    CUdevice device;
+    return MODEL_OF(cuCtxGetDevice_v2)(&device, context);
+}
+
+MODEL(cuCtxGetStreamPriorityRange, int *least, int *greatest) {
+    NEED_CONTEXT();
+    if (least) *least = 0;
+    if (greatest) *greatest = -5;
+    return CUDA_SUCCESS;
+}

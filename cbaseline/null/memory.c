@@ -1,0 +1,193 @@
+/* Device memory is a range of addresses with nothing behind it, so copies move no bytes. */
+#include "null.h"
+#include <stdlib.h>
+
+/* Each object owns one window of addresses, far from where Linux maps anything. */
+#define FIRST_ADDRESS 0x200000000000ull
+#define WINDOW (1ull << 28)
+
+static Object pinned; /* owns all host memory */
+
+static CUdeviceptr address_of(const Object *memory) {
+    if (memory->kind == HOST_MEMORY) return (CUdeviceptr)memory->data;
+    return FIRST_ADDRESS + (memory - objects) * WINDOW;
+}
+
+static bool holds(const Object *memory, CUdeviceptr pointer, size_t size) {
+    CUdeviceptr offset = pointer - address_of(memory);
+    return offset < memory->size && size <= memory->size - offset;
+}
+
+static bool in_device_range(CUdeviceptr pointer) {
+    return pointer - FIRST_ADDRESS < MAX_OBJECTS * WINDOW;
+}
+
+static Object *find_memory(CUdeviceptr pointer, size_t size) {
+    if (in_device_range(pointer)) {
+        Object *memory = &objects[(pointer - FIRST_ADDRESS) / WINDOW];
+        return memory->kind == DEVICE_MEMORY && holds(memory, pointer, size) ? memory : NULL;
+    }
+    for (Object *memory = pinned.children; memory; memory = memory->next)
+        if (holds(memory, pointer, size)) return memory;
+    return NULL;
+}
+
+bool is_device_memory(CUdeviceptr pointer, size_t size) {
+    return in_device_range(pointer) && find_memory(pointer, size);
+}
+
+static bool is_host_memory(const void *pointer) {
+    return pointer && !in_device_range((CUdeviceptr)pointer);
+}
+
+static CUresult release(CUdeviceptr pointer, Kind kind) {
+    NEED_CONTEXT();
+    Object *memory = find_memory(pointer, 0);
+    REQUIRE(memory && memory->kind == kind && address_of(memory) == pointer, INVALID_VALUE);
+    destroy(memory);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemAlloc, CUdeviceptr *pointer, size_t size) {
+    NEED_CONTEXT();
+    REQUIRE(pointer && size, INVALID_VALUE);
+    REQUIRE(size <= WINDOW, OUT_OF_MEMORY);
+    CREATE(memory, DEVICE_MEMORY, NULL);
+    memory->size = size;
+    ANSWER(pointer, address_of(memory));
+}
+
+MODEL(cuMemFree, CUdeviceptr pointer) { return release(pointer, DEVICE_MEMORY); }
+
+MODEL(cuMemAllocAsync, CUdeviceptr *pointer, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    return MODEL_OF(cuMemAlloc)(pointer, size);
+}
+
+MODEL(cuMemAllocFromPoolAsync, CUdeviceptr *pointer, size_t size, CUmemoryPool pool_handle,
+      CUstream handle) {
+    NEED(pool, pool_handle, POOL);
+    return MODEL_OF(cuMemAllocAsync)(pointer, size, handle);
+}
+
+MODEL(cuMemFreeAsync, CUdeviceptr pointer, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    return release(pointer, DEVICE_MEMORY);
+}
+
+MODEL(cuMemAllocHost, void **pointer, size_t size) {
+    NEED_CONTEXT();
+    REQUIRE(pointer && size, INVALID_VALUE);
+    CREATE(memory, HOST_MEMORY, &pinned);
+    memory->size = size;
+    if (!(memory->data = malloc(size))) {
+        destroy(memory);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    ANSWER(pointer, memory->data);
+}
+
+MODEL(cuMemHostAlloc, void **pointer, size_t size, unsigned flags) {
+    return MODEL_OF(cuMemAllocHost)(pointer, size);
+}
+
+MODEL(cuMemFreeHost, void *pointer) { return release((CUdeviceptr)pointer, HOST_MEMORY); }
+
+MODEL(cuDeviceGetDefaultMemPool, CUmemoryPool *handle, CUdevice device) {
+    static Object *pool;
+    NEED_DEVICE(device);
+    if (!pool) pool = create(POOL, NULL);
+    ANSWER(handle, (CUmemoryPool)pool);
+}
+
+MODEL(cuDeviceGetMemPool, CUmemoryPool *handle, CUdevice device) {
+    return MODEL_OF(cuDeviceGetDefaultMemPool)(handle, device);
+}
+
+MODEL(cuMemGetMemPool, CUmemoryPool *handle, CUmemLocation *location, CUmemAllocationType type) {
+    REQUIRE(location, INVALID_VALUE);
+    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED)
+        return unmodelled("cuMemGetMemPool for host or managed memory");
+    return MODEL_OF(cuDeviceGetDefaultMemPool)(handle, location->id);
+}
+
+MODEL(cuMemPoolSetAttribute, CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
+    NEED(pool, handle, POOL);
+    REQUIRE(value, INVALID_VALUE);
+    if (attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return unmodelled("this pool attribute");
+    pool->number = *(long long *)value;
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemPoolGetAttribute, CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
+    NEED(pool, handle, POOL);
+    if (attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return unmodelled("this pool attribute");
+    ANSWER((long long *)value, pool->number);
+}
+
+MODEL(cuMemcpyHtoD, CUdeviceptr to, const void *from, size_t size) {
+    NEED_CONTEXT();
+    REQUIRE(is_device_memory(to, size) && is_host_memory(from), INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemcpyDtoH, void *to, CUdeviceptr from, size_t size) {
+    return MODEL_OF(cuMemcpyHtoD)(from, to, size);
+}
+
+MODEL(cuMemcpyDtoD, CUdeviceptr to, CUdeviceptr from, size_t size) {
+    NEED_CONTEXT();
+    REQUIRE(is_device_memory(to, size) && is_device_memory(from, size), INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemcpyAsync, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    REQUIRE(is_host_memory((void *)to) || is_device_memory(to, size), INVALID_VALUE);
+    REQUIRE(is_host_memory((void *)from) || is_device_memory(from, size), INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemsetD8Async, CUdeviceptr pointer, unsigned char value, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    REQUIRE(find_memory(pointer, size), INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuMemsetD8, CUdeviceptr pointer, unsigned char value, size_t size) {
+    return MODEL_OF(cuMemsetD8Async)(pointer, value, size, NULL);
+}
+
+/* `memory` is NULL for pageable host memory, whose attributes are empty. */
+static CUresult describe(void *out, CUpointer_attribute attribute, const Object *memory,
+                         CUdeviceptr pointer) {
+    bool host = memory && memory->kind == HOST_MEMORY;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT: ANSWER((CUcontext *)out, memory ? primary_context : NULL);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        ANSWER((unsigned *)out, !memory ? 0 : host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: ANSWER((CUdeviceptr *)out, memory ? pointer : 0);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER: ANSWER((CUdeviceptr *)out, host ? pointer : 0);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        ANSWER((unsigned long long *)out, memory ? memory - objects + 1 : 0);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: ANSWER((bool *)out, false);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: ANSWER((int *)out, memory ? 0 : CU_DEVICE_INVALID);
+    default: return unmodelled("this pointer attribute");
+    }
+}
+
+MODEL(cuPointerGetAttribute, void *out, CUpointer_attribute attribute, CUdeviceptr pointer) {
+    NEED_INIT();
+    Object *memory = find_memory(pointer, 0);
+    REQUIRE(memory, INVALID_VALUE);
+    return describe(out, attribute, memory, pointer);
+}
+
+MODEL(cuPointerGetAttributes, unsigned count, CUpointer_attribute *attributes, void **out,
+      CUdeviceptr pointer) {
+    NEED_INIT();
+    REQUIRE(count && attributes && out, INVALID_VALUE);
+    Object *memory = find_memory(pointer, 0);
+    for (unsigned i = 0; i < count; i++) TRY(describe(out[i], attributes[i], memory, pointer));
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,108 @@
+/* The null driver: a libcuda.so.1 that checks its arguments, hands out handles and does no work.
+ *
+ * Every function of cuda.h is exported by generated code (see ../entry_points.py), which calls the
+ * MODEL of that name, or returns CUDA_ERROR_NOT_SUPPORTED if there is none. It takes no locks:
+ * a worker makes its calls from one thread. */
+#ifndef NULL_H
+#define NULL_H
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "models.h" /* generated: holds each MODEL to its signature in cuda.h */
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Two levels, so that cuda.h's macros turn cuMemAlloc into cuMemAlloc_v2 first. */
+#define MODEL_SYMBOL(symbol) model_##symbol
+#define MODEL_OF(name) MODEL_SYMBOL(name)
+#define MODEL(name, ...) CUresult MODEL_OF(name)(__VA_ARGS__)
+
+#define REQUIRE(condition, error)                                       \
+    do {                                                                \
+        if (__builtin_expect(!(condition), 0)) return CUDA_ERROR_##error; \
+    } while (0)
+#define TRY(call)                                  \
+    do {                                           \
+        CUresult status_ = (call);                 \
+        if (status_ != CUDA_SUCCESS) return status_; \
+    } while (0)
+#define ANSWER(out, value)           \
+    do {                             \
+        REQUIRE(out, INVALID_VALUE); \
+        *(out) = (value);            \
+        return CUDA_SUCCESS;         \
+    } while (0)
+
+#define NEED_INIT() REQUIRE(initialised, NOT_INITIALIZED)
+#define NEED_DEVICE(device)                     \
+    do {                                        \
+        NEED_INIT();                            \
+        REQUIRE((device) == 0, INVALID_DEVICE); \
+    } while (0)
+#define NEED_CONTEXT()                             \
+    do {                                           \
+        NEED_INIT();                               \
+        REQUIRE(current_context, INVALID_CONTEXT); \
+    } while (0)
+#define NEED(name, handle, kind)        \
+    Object *name = find(handle, kind); \
+    REQUIRE(name, INVALID_HANDLE)
+#define NEED_STREAM(name, handle)       \
+    NEED_CONTEXT();                     \
+    Object *name = find_stream(handle); \
+    REQUIRE(name, INVALID_HANDLE)
+
+typedef enum {
+    UNUSED, STREAM, EVENT, MODULE, LIBRARY, FUNCTION, KERNEL, POOL, DEVICE_MEMORY, HOST_MEMORY,
+    GRAPH, GRAPH_NODE, GRAPH_EXEC, USER_OBJECT, REFERENCE
+} Kind;
+
+/* A handle is the address of one of these. */
+typedef struct Object {
+    Kind kind;
+    unsigned flags;
+    long long number;      /* a priority, a release threshold, a count of references or arguments */
+    size_t size;
+    void *data;            /* from malloc, and freed with the object */
+    void *link;            /* a stream's capture, a node's kernel, a reference's target */
+    struct Object *owner, *children, *next;
+} Object;
+
+enum { MAX_OBJECTS = 1 << 16 };
+extern Object objects[MAX_OBJECTS];
+extern bool initialised;
+extern __thread CUcontext current_context __attribute__((tls_model("initial-exec")));
+extern const CUcontext primary_context;
+
+/* An object with an owner is destroyed with it. */
+Object *create(Kind kind, Object *owner);
+void destroy(Object *object);
+#define CREATE(name, kind, owner)       \
+    Object *name = create(kind, owner); \
+    REQUIRE(name, OUT_OF_MEMORY)
+
+static inline Object *find(const void *handle, Kind kind) {
+    uintptr_t offset = (uintptr_t)handle - (uintptr_t)objects;
+    if (offset >= sizeof objects || offset % sizeof(Object)) return NULL;
+    Object *object = (Object *)handle;
+    return object->kind == kind ? object : NULL;
+}
+
+Object *find_stream(CUstream handle);
+Object *find_kernel(const void *function_or_kernel);
+bool is_device_memory(CUdeviceptr pointer, size_t size);
+CUresult check_launch(const void *kernel, const unsigned shape[6], void **arguments, void **extra);
+CUresult capture_launch(Object *stream, const void *kernel);
+CUresult unmodelled(const char *name);
+
+typedef struct {
+    const char *name;
+    int since;
+    void *function;
+} EntryPoint;
+extern const EntryPoint entry_points[]; /* generated: by rising `since`, ended by a NULL name */
+
+#endif

@@ -1,0 +1,5 @@
+import sys
+
+from cuda_overhead.cli import main
+
+sys.exit(main())

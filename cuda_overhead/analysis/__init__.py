@@ -1,0 +1,1 @@
+"""Pure functions over samples and traces. Nothing here imports asv or CUDA."""

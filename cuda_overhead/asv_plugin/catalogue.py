@@ -1,0 +1,90 @@
+"""The suite, as asv lists it and as operations. Discovery is static: it builds nothing."""
+
+import io
+import json
+import re
+import traceback
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asv_runner.discovery import list_benchmarks
+
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.sampling.auditing import all_series
+from cuda_overhead.sampling.tally import Series, Suite
+from cuda_overhead.worker import suite
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    operations: Suite
+    benchmarks: dict[str, dict[str, Any]]
+    """asv's entries, by series name."""
+
+    @property
+    def versions(self) -> dict[str, int]:
+        return {name: operation.version for name, operation in self.operations.items()}
+
+    def select(self, patterns: Sequence[str] | None) -> list[Series]:
+        check_patterns(patterns)
+        names = [n for n in self.benchmarks if not patterns or any(re.search(p, n) for p in patterns)]
+        if not names:
+            raise CannotMeasure(
+                f"No benchmarks selected: no series matches {' or '.join(patterns or [])}. "
+                "Names look like event.Query.time_bindings."
+            )
+        return [split(name) for name in names]
+
+    def only(self, pattern: str) -> Series:
+        found = [split(pattern)] if pattern in self.benchmarks else self.select([pattern])
+        if len(found) > 1:
+            names = ", ".join("{}.time_{}".format(*series) for series in found[:5])
+            raise CannotMeasure(f"{pattern!r} matches {len(found)} series. Name one, such as {names}.")
+        return found[0]
+
+    def covering(self, selected: Iterable[Series]) -> Suite:
+        """One layer is measured with its whole operation, and always with the reference."""
+        names = {suite.REFERENCE, *(name for name, _ in selected)}
+        return {name: kind for name, kind in self.operations.items() if name in names}
+
+
+def split(name: str) -> Series:
+    operation, _, layer = name.rpartition(".time_")
+    return operation, layer
+
+
+def check_patterns(patterns: Sequence[str] | None) -> None:
+    for pattern in patterns or ():
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise CannotMeasure(f"{pattern!r} is not a regular expression: {error}.") from None
+
+
+def discover(folder: Path) -> Catalogue:
+    if not (folder / "__init__.py").is_file():
+        raise CannotMeasure(f'{folder} has no __init__.py. Check "benchmark_dir" in asv.conf.json.')
+    listing = io.StringIO()
+    try:
+        operations = suite.discover(folder)
+        list_benchmarks(str(folder), listing)
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(folder))]
+        place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else folder
+        raise CannotMeasure(f"The suite does not import ({place}): {error!r}") from None
+    benchmarks = {entry["name"]: entry for entry in json.loads(listing.getvalue())}
+    ours = set(all_series(operations))
+    for name, entry in benchmarks.items():
+        if split(name) not in ours or entry["params"]:
+            raise CannotMeasure(
+                f"{name} cannot be sampled. A benchmark is a time_<layer> method of an Operation "
+                "subclass, with no params: see docs/adding.md."
+            )
+    for name, kind in operations.items():
+        if not all(type(n) is int and n > 0 for n in (kind.version, kind.calls, kind.batches)):
+            raise CannotMeasure(f"{name}: version, calls and batches must be whole numbers above 0.")
+    if suite.REFERENCE not in operations:
+        raise CannotMeasure(f"The suite has no {suite.REFERENCE}. Restore benchmarks/reference.py.")
+    return Catalogue(operations, benchmarks)

@@ -1,0 +1,79 @@
+"""asv's virtualenv environments, made offline and empty of cuda-python.
+
+A commit is never installed into one. Each worker adds its own build's folder, so two builds can
+run side by side, and no run can leave another's packages behind.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from asv import environment, util
+from asv.plugins.virtualenv import Virtualenv
+
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.subject.wheels import pip
+from cuda_overhead.workspace import Workspace
+
+_stock_lookup = environment.get_environment_class_by_name
+_OWN_VERSION = "{}.{}".format(*sys.version_info)
+
+
+class BareVirtualenv(Virtualenv):  # type: ignore[misc]
+    workspace: Workspace
+    commit: str | None = None
+
+    def __init__(self, conf: Any, python: str, *arguments: Any) -> None:
+        super().__init__(conf, python, *arguments)
+        if python == _OWN_VERSION:  # asv takes the first on PATH, which may be another or broken
+            self._executable = sys.executable
+
+    @property
+    def installed_commit_hash(self) -> str | None:
+        return self.commit
+
+    def install_project(self, _conf: Any, _repo: Any, commit_hash: str) -> None:
+        self.commit = commit_hash
+
+    def create(self) -> None:
+        """The info file is written last, so a killed creation is done again."""
+        if not self._is_setup and not self.check_presence():
+            if Path(self._path).exists():
+                util.long_path_rmtree(self._path)
+            self._setup()
+            self.save_info_file(self._path)
+        self._is_setup = True
+
+    def check_presence(self) -> bool:
+        try:
+            self.load_info_file(self._path)
+            processes.output([self.find_executable("python"), "-I", "-S", "-c", ""], "")
+        except (util.UserError, OSError, CannotMeasure):
+            return False
+        return True
+
+    def _setup(self) -> None:
+        app_data = self.workspace.generated / "virtualenv"  # its default is in HOME
+        options = ["--no-seed", "--app-data", str(app_data), "--python", self._executable]
+        processes.output(
+            [sys.executable, "-m", "virtualenv", *options, self._path],
+            f"The environment for Python {self._python} could not be made",
+        )
+        if self._requirements:
+            wanted = [
+                name.removeprefix("pip+") + (f"=={version}" if version else "")
+                for name, version in self._requirements.items()
+            ]
+            python = self.find_executable("python")
+            pip("--python", python, "install", *wanted, failure='"matrix" could not be installed')
+
+
+def install(workspace: Workspace) -> None:
+    def lookup(name: str) -> Any:
+        if name not in ("virtualenv", "existing"):
+            raise CannotMeasure(f"Environments are virtualenv or existing, not {name!r}.")
+        return BareVirtualenv if name == "virtualenv" else _stock_lookup(name)
+
+    BareVirtualenv.workspace = workspace
+    environment.get_environment_class_by_name = lookup

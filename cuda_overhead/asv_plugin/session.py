@@ -1,0 +1,127 @@
+"""One command's view of the workspace: its config, subject, suite, store and machine."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from asv import environment as asv_environment
+from asv.config import Config
+
+from cbaseline import build as native
+from cuda_overhead import config, git, interpreter, locks, machine
+from cuda_overhead.asv_plugin import catalogue, environments, repository
+from cuda_overhead.asv_plugin.view import View
+from cuda_overhead.bench import Bench
+from cuda_overhead.errors import FINE, CannotMeasure, exit_status
+from cuda_overhead.files import remove_partials
+from cuda_overhead.sampling.target import Host
+from cuda_overhead.store.record import Environment
+from cuda_overhead.store.records import Store
+from cuda_overhead.subject.base import Subject
+from cuda_overhead.subject.releases import Releases
+from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.workspace import Workspace
+
+_ABANDONED_AFTER_S = 24 * 3600
+
+
+def load_config_or_exit(path: Path) -> Any:
+    loaded = []
+
+    def load() -> int:
+        loaded.append(Config.from_json(config.load(path)))
+        return FINE
+
+    if status := exit_status(load):
+        sys.exit(status)
+    return loaded[0]
+
+
+class Session:
+    def __init__(self, conf: Any) -> None:
+        """The working directory is the config's folder, as asv arranges."""
+        self.conf = conf
+        root = Path.cwd()
+        self.workspace = Workspace(root, (root / conf.benchmark_dir).resolve())
+        self.wheels = WheelStore(self.workspace.cache, self.workspace.wheelhouse)
+        for name in git.REPO_VARIABLES:  # asv's own git commands would follow them
+            os.environ.pop(name, None)
+        self.subject = self._subject()
+        self.store = Store(self.workspace.records / self.subject.name)
+        conf.results_dir = str(self._view_folder())
+        self.repo = repository.install(conf, self.subject)
+        environments.install(self.workspace)
+
+    @classmethod
+    def open(cls, path: Path | None = None) -> "Session":
+        """For commands that do not come through asv."""
+        file = (path or config.find(Path.cwd())).resolve()
+        conf = Config.from_json(config.load(file))
+        os.chdir(file.parent)
+        return cls(conf)
+
+    @functools.cached_property
+    def catalogue(self) -> catalogue.Catalogue:
+        return catalogue.discover(self.workspace.benchmarks)
+
+    @functools.cached_property
+    def view(self) -> View:
+        return View(Path(self.conf.results_dir), self.store, self.catalogue)
+
+    @functools.cached_property
+    def gpu(self) -> machine.Gpu | None:
+        return machine.find_gpu()
+
+    @contextlib.contextmanager
+    def measuring(self, machine_name: str | None = None) -> Iterator[None]:
+        """Check what every measurement needs, and keep other runs out."""
+        self.machine = machine.identify(self.gpu, machine_name)
+        native.compiler()
+        with locks.held(self.workspace.measuring_lock):
+            self.store.admit(self.machine)
+            cache = self.workspace.cache
+            for folder in (cache, *cache.glob("*/")):
+                remove_partials(folder, older_than_s=_ABANDONED_AFTER_S)
+            yield
+
+    def environments(self, specs: Sequence[str] | None = None) -> list[Any]:
+        found = list(asv_environment.get_environments(self.conf, specs))
+        if not found:
+            raise CannotMeasure(
+                f"No Python was found for {', '.join(specs or self.conf.pythons)}. Install it, or "
+                'change "pythons" in asv.conf.json.'
+            )
+        return found
+
+    def bench(self, env: Any) -> Bench:
+        """Inside `measuring`."""
+        env.create()
+        installed = not env.can_install_project()
+        python = interpreter.inspect(Path(env._executable if installed else env.find_executable("python")))
+        host = Host(self.workspace, self.gpu, python, env.env_vars)
+        named = Environment(env.name, python.version, dict(env.requirements), dict(env.env_vars))
+        return Bench(self.subject, host, self.machine, named, installed)
+
+    def _subject(self) -> Subject:
+        repo = os.environ.get("CUDA_OVERHEAD_REPO", "").strip() or self.conf.repo
+        if repo != config.RELEASES:
+            raise CannotMeasure(
+                f"The repo is {repo!r}, but only the release history can be built so far. Unset "
+                'CUDA_OVERHEAD_REPO and keep "repo": "releases". To measure a checkout, install it '
+                "and run `asv run --python=same`."
+            )
+        return Releases(self.workspace.ledger, self.wheels)
+
+    def _view_folder(self) -> Path:
+        folder = Path(self.conf.results_dir).resolve()
+        records = self.workspace.records.resolve()
+        if folder.is_relative_to(records) or records.is_relative_to(folder):
+            raise CannotMeasure(
+                f'"results_dir" in asv.conf.json overlaps {records}, which holds the run records. '
+                'It is only for asv\'s derived files: use ".asv/results".'
+            )
+        return folder

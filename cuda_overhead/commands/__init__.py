@@ -1,0 +1,1 @@
+"""One module for each command of `cuda-overhead`. Each `main` returns the exit status."""

@@ -1,0 +1,47 @@
+"""Exit statuses, and the one error that a user sees without a traceback."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+
+FINE, WORSE, UNMEASURED = 0, 1, 2
+INTERRUPTED = 130
+
+
+class CannotMeasure(Exception):
+    """Its message names the cause and the next step."""
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command, and turn the errors that are not bugs into a message and a status."""
+    try:
+        return command()
+    except CannotMeasure as error:
+        message = str(error)
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return UNMEASURED
+    except OSError as error:
+        message = _explain(error)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Results stored so far are kept.", file=sys.stderr)
+        return INTERRUPTED
+    sys.stdout.flush()
+    print(f"error: {message}", file=sys.stderr, flush=True)
+    return UNMEASURED
+
+
+def _explain(error: OSError) -> str:
+    place = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return (
+            f"The disk is full{place}. Stored results are intact. Free some space and run again; "
+            "everything under .asv/ can be deleted."
+        )
+    return f"{error.strerror or error}{place}."

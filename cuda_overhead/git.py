@@ -1,0 +1,22 @@
+"""Run git on one repo, whatever repo the caller's environment points at."""
+
+import os
+from pathlib import Path
+
+from cuda_overhead import processes
+
+REPO_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+)
+"""Set inside a git hook, or by `git bisect run`."""
+
+
+def run(repo: Path, *arguments: str, stdin: str = "") -> str:
+    env = {key: value for key, value in os.environ.items() if key not in REPO_VARIABLES}
+    command = ["git", "-C", str(repo), *arguments]
+    return processes.output(command, f"`git {arguments[0]}` failed", env=env, stdin=stdin)

@@ -1,0 +1,61 @@
+"""Child processes that end with their parent and explain their failures."""
+
+import ctypes
+import errno
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cuda_overhead.errors import CannotMeasure
+
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
+
+
+def die_with_parent() -> None:
+    """For `preexec_fn`. It holds even if the parent gets SIGKILL while the child hangs."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def output(
+    command: Sequence[str | Path],
+    failure: str,
+    *,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    timeout_s: float | None = None,
+) -> str:
+    """The command's standard output. `failure` opens the error if it does not succeed."""
+    try:
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            env=env,
+            timeout=timeout_s,
+            check=False,
+            preexec_fn=die_with_parent,
+        )
+    except FileNotFoundError:
+        raise CannotMeasure(f"{failure}: {command[0]} was not found. Install it.") from None
+    except subprocess.TimeoutExpired:
+        raise CannotMeasure(f"{failure}: no answer within {timeout_s:g} s.") from None
+    if done.returncode == 0:
+        return done.stdout
+    if os.strerror(errno.ENOSPC) in done.stderr + done.stdout:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    raise CannotMeasure(f"{failure}:\n{tail(done.stderr or done.stdout) or ending(done.returncode)}")
+
+
+def tail(text: str, lines: int = 8) -> str:
+    return "\n".join(f"  {line[:300]}" for line in text.strip().splitlines()[-lines:])
+
+
+def ending(returncode: int) -> str:
+    if returncode >= 0:
+        return f"exited with status {returncode}"
+    return f"was killed by signal {-returncode} ({signal.strsignal(-returncode)})"

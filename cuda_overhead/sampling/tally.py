@@ -1,0 +1,75 @@
+"""What one build's workers have reported so far."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cuda_overhead.sampling.worker import Target
+from cuda_overhead.store.record import Audit, Layer, Result
+from cuda_overhead.worker import suite
+from cuda_overhead.worker.operation import Operation
+
+Suite = Mapping[str, type[Operation]]
+Series = tuple[str, str]
+"""An operation's name and a layer."""
+Batches = dict[Series, list[dict[str, Any]]]
+"""One worker's replies."""
+
+
+@dataclass
+class Tally:
+    target: Target
+    packages: dict[str, str] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)
+    raw_ns: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
+    net_ns: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
+    empty_ns: list[float] = field(default_factory=list)
+    ended: dict[Series, Layer] = field(default_factory=dict)
+    """The series that were skipped or have failed."""
+    details: dict[str, str] = field(default_factory=dict)
+    """By operation: a traceback, or what a dying worker printed. Shown on request, never stored."""
+    modules: dict[Series, int] = field(default_factory=dict)
+    audits: dict[Series, Audit] = field(default_factory=dict)
+
+    def add_process(self, batches: Batches) -> None:
+        empties = [b["empty_ns"] for replies in batches.values() for b in replies if "empty_ns" in b]
+        empty_ns = statistics.median(empties) if empties else 0.0
+        self.empty_ns.append(empty_ns)
+        for series, replies in batches.items():
+            raw_ns = statistics.median(reply["ns"] for reply in replies)
+            self.raw_ns[series].append(raw_ns)
+            self.net_ns[series].append(raw_ns - empty_ns if "empty_ns" in replies[0] else raw_ns)
+            if "modules" in replies[0]:
+                self.modules[series] = replies[0]["modules"]
+
+    def measured(self, series: Series) -> bool:
+        return series not in self.ended and series in self.raw_ns
+
+    def results(self, operations: Suite) -> dict[str, Result]:
+        return {
+            name: result_of(kind, {layer: self._layer((name, layer)) for layer in suite.layers(kind)})
+            for name, kind in operations.items()
+        }
+
+    def _layer(self, series: Series) -> Layer:
+        if series in self.ended:
+            return self.ended[series]
+        samples_ns = tuple(rounded(sample) for sample in self.net_ns[series])
+        return Layer(samples_ns, modules=self.modules.get(series), audit=self.audits.get(series))
+
+
+def rounded(ns: float) -> float:
+    return float(f"{ns:.5g}")
+
+
+def result_of(operation: type[Operation], layers: dict[str, Layer]) -> Result:
+    return Result(operation.version, operation.calls, layers, operation.upstream_id)
+
+
+def all_failed(operations: Suite, reason: str) -> dict[str, Result]:
+    return {
+        name: result_of(kind, dict.fromkeys(suite.layers(kind), Layer(failed=reason)))
+        for name, kind in operations.items()
+    }

@@ -1,0 +1,1 @@
+"""Run records: their format, and reading and writing them."""

@@ -1,0 +1,113 @@
+"""Format 1 of a run record. docs/results.md describes it.
+
+Every later release must open what this one wrote: add fields with defaults, and change none.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, FiniteFloat, StringConstraints
+
+FORMAT = 1
+MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
+
+_Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+_Time = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: Annotated[str, StringConstraints(pattern=f"^{MACHINE_NAME}$")]
+    arch: str
+    cpu: str
+    driver: Literal["gpu", "null"]
+    gpu: str | None
+
+    def __post_init__(self) -> None:
+        if not (self.driver == "null") == self.name.endswith("-null") == (self.gpu is None):
+            raise ValueError("the machine's name, driver and GPU disagree about the null driver")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """As asv names it. Results of different environments are different lines on a chart."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[^/\x00]+$")]
+    python: str
+    requirements: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    status: int = 0
+
+
+@dataclass(frozen=True)
+class Audit:
+    calls: tuple[Call, ...] = ()
+    leaks: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return [call.name for call in self.calls]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Exactly one of `samples_ns`, `skipped` and `failed` says how the series ended."""
+
+    samples_ns: tuple[FiniteFloat, ...] = ()
+    """One per process, in order. For a Python layer, less that process's empty call."""
+    skipped: str | None = None
+    failed: str | None = None
+    modules: int | None = None
+    audit: Audit | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.samples_ns) + (self.skipped is not None) + (self.failed is not None) != 1:
+            raise ValueError("a layer has samples, or is skipped, or has failed")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One operation."""
+
+    version: int
+    calls: Annotated[int, Field(gt=0)]
+    layers: dict[str, Layer]
+    upstream_id: str | None = None
+
+    def __post_init__(self) -> None:
+        if len({len(layer.samples_ns) for layer in self.measured.values()}) > 1:
+            raise ValueError("the layers of an operation have one sample each from every process")
+
+    @property
+    def measured(self) -> dict[str, Layer]:
+        return {name: layer for name, layer in self.layers.items() if layer.samples_ns}
+
+
+@dataclass(frozen=True)
+class Record:
+    format: Literal[1]
+    id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,32}$")]
+    subject: str
+    commit: _Commit | None
+    """None when installed packages were measured. Such a record is shown, and never stored."""
+    revision: str | None
+    commit_date_ms: int
+    machine: Machine
+    host: dict[str, str]
+    environment: Environment
+    python: str
+    packages: dict[str, str]
+    libraries: dict[str, str]
+    started_at: _Time
+    duration_s: FiniteFloat
+    empty_ns: tuple[FiniteFloat, ...]
+    operations: dict[str, Result]
+    paired_with: _Commit | None = None
+    appended: bool = False
+    """From --append-samples: its samples add to those of earlier records."""

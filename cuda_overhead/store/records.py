@@ -1,0 +1,120 @@
+"""The folder of one subject's records: results/<subject>/<machine>/<commit>-<time>-<id>.json."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from cuda_overhead.errors import CannotMeasure, warn
+from cuda_overhead.files import read_text, remove_partials, write_atomically
+from cuda_overhead.store.record import FORMAT, Machine, Record
+from cuda_overhead.validation import first_problem
+
+COMMIT_CHARACTERS = 12
+_RECORD = TypeAdapter(Record)
+
+
+def encode(record: Record) -> str:
+    """One line per operation, which suits both git and a reader."""
+    data = _RECORD.dump_python(record, mode="json", exclude_defaults=True)
+    operations = data.pop("operations")
+
+    def lines(entries: dict[str, object]) -> list[str]:
+        compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+        return [f"{compact(key)}:{compact(value)}" for key, value in entries.items()]
+
+    inner = ",\n".join(lines(operations))
+    return "{" + ",\n".join([*lines(data), f'"operations":{{\n{inner}\n}}']) + "}\n"
+
+
+def decode(text: str) -> Record:
+    return _RECORD.validate_json(text, strict=True)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def machines(self) -> list[str]:
+        return sorted({path.parent.name for path in self.paths()})
+
+    def paths(self, machine: str | None = None, commit: str = "") -> list[Path]:
+        found = self.folder.glob(f"*/{commit[:COMMIT_CHARACTERS]}*.json")
+        return sorted(
+            path for path in found if machine in (None, path.parent.name) and path.name[0] != "."
+        )
+
+    def load(self, machine: str | None = None, commit: str = "") -> list[Record]:
+        return list(self.read_all(self.paths(machine, commit)).values())
+
+    def read_all(self, paths: Iterable[Path]) -> dict[Path, Record]:
+        """A file that cannot be used is named in a warning, and the rest are returned."""
+        return {path: record for path in paths if (record := self._read(path))}
+
+    def add(self, record: Record) -> Path:
+        assert record.commit is not None
+        text = encode(record)
+        decode(text)  # never write what could not be read back
+        time = re.sub(r"\D", "", record.started_at)[:14]
+        name = f"{record.commit[:COMMIT_CHARACTERS]}-{time}-{record.id}.json"
+        path = self.folder / record.machine.name / name
+        if path.exists():
+            raise FileExistsError(f"{path} exists, and a record is never overwritten")
+        write_atomically(path, text)
+        return path
+
+    def admit(self, machine: Machine) -> None:
+        """Before measuring, under the measuring lock: can results be filed under this name?"""
+        folder = self.folder / machine.name
+        remove_partials(folder)
+        for path in self.paths(machine.name):
+            if record := self._read(path):
+                if record.machine != machine:
+                    other = record.machine
+                    raise CannotMeasure(
+                        f"The machine {machine.name} has results from other hardware ({other.cpu}, "
+                        f"{other.gpu or 'null driver'}). Choose another name with --machine."
+                    )
+                break
+
+    def _read(self, path: Path) -> Record | None:
+        try:
+            text = read_text(path)
+        except FileNotFoundError:  # another command has just set it aside
+            return None
+        except OSError as error:
+            warn(f"{path} cannot be read ({error.strerror}), and is left out.")
+            return None
+        except CannotMeasure as error:
+            _set_aside(path, str(error).removeprefix(str(path)).strip(" ,."))
+            return None
+        try:
+            record = decode(text)
+        except ValidationError as error:
+            stated = re.search(r'"format"\s*:\s*(\d{1,9})\b', text)
+            if stated and int(stated[1]) > FORMAT:
+                warn(f"{path} has format {stated[1]}, and is left out. Upgrade cuda-overhead.")
+            else:
+                _set_aside(path, first_problem(error))
+            return None
+        commit = (record.commit or "no commit")[:COMMIT_CHARACTERS]
+        place = (self.folder.name, path.parent.name, path.name[:COMMIT_CHARACTERS])
+        if place != (record.subject, record.machine.name, commit):
+            home = f"{record.subject}/{record.machine.name}/{commit}-….json"
+            warn(f"{path} is misfiled, and is left out. It belongs at {home}")
+            return None
+        return record
+
+
+def _set_aside(path: Path, cause: str) -> None:
+    aside = path.with_name(f"{path.name}.damaged")
+    while aside.exists():
+        aside = aside.with_name(f"{aside.name}.damaged")
+    try:
+        path.rename(aside)
+    except OSError:
+        warn(f"{path} is damaged ({cause}), and is left out.")
+    else:
+        warn(f"{path} is damaged ({cause}). It was set aside as {aside.name}")

@@ -1,0 +1,34 @@
+"""What the rest of the program needs from a subject."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.interpreter import Interpreter
+
+
+class BrokenCommit(CannotMeasure):
+    """This commit cannot be measured, though others may be. A range records it and goes on."""
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path | None
+    """None stands for whatever the Python has installed."""
+    packages: dict[str, str]
+    """The versions that a worker must find itself importing."""
+    cuda_major: int
+
+
+class Subject(Protocol):
+    name: str
+    """Its folder under results/."""
+    repo: Path
+    branches: list[str]
+    revision_help: str
+
+    def build(self, commit: str, python: Interpreter) -> Build: ...
+
+    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
+        """Why packages of these versions cannot be that commit's, if that can be told."""

@@ -1,0 +1,106 @@
+"""Turn the ledger into a git repo with one commit per release.
+
+Stored results are keyed by these hashes. A commit depends only on the ledger lines up to its own,
+and not on their wheels. Nothing that enters a commit here may ever change.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from packaging.version import Version
+
+from cuda_overhead import git
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import cached_folder
+from cuda_overhead.subject.ledger import Release
+
+MAIN = "main"
+PINS = "pins.txt"
+
+
+@dataclass(frozen=True)
+class Commit:
+    release: Release
+    branch: str
+    parent: int | None
+    """An index into the list of commits."""
+    pins: dict[str, str]
+    time: int
+
+    @property
+    def tag(self) -> str:
+        prefix = "" if self.release.package == "cuda-bindings" else f"{self.release.package}-"
+        return f"{prefix}v{self.release.version}"
+
+
+def plan(releases: list[Release]) -> list[Commit]:
+    """A release older than the one on main is a backport, and goes on a branch such as 12.9.x."""
+    commits: list[Commit] = []
+    tips: dict[str, int] = {}
+    for release in releases:
+        branch, parent = MAIN, tips.get(MAIN)
+        if parent is not None and _pins_newer(commits[parent], release):
+            branch = _branch_name(release)
+            parent = tips[branch] if branch in tips else _fork_point(commits, release)
+        pins, time = {}, _timestamp(release)
+        if parent is not None:
+            pins, time = commits[parent].pins, max(time, commits[parent].time + 1)
+        commits.append(Commit(release, branch, parent, pins | {release.package: release.version}, time))
+        tips[branch] = len(commits) - 1
+    return commits
+
+
+def _timestamp(release: Release) -> int:
+    try:
+        return int(datetime.fromisoformat(release.date).timestamp())
+    except ValueError as error:
+        raise CannotMeasure(
+            f"The ledger's date for {release.package} {release.version} is wrong: {error}."
+        ) from None
+
+
+def _pins_newer(commit: Commit, release: Release) -> bool:
+    return Version(commit.pins.get(release.package, "0")) > Version(release.version)
+
+
+def _branch_name(release: Release) -> str:
+    version = Version(release.version)
+    prefix = "" if release.package == "cuda-bindings" else f"{release.package}-"
+    return f"{prefix}{version.major}.{version.minor}.x"
+
+
+def _fork_point(commits: list[Commit], release: Release) -> int:
+    before = (i for i, c in enumerate(commits) if c.branch == MAIN and not _pins_newer(c, release))
+    return max(before, default=0)
+
+
+def generate(commits: list[Commit], cache: Path) -> Path:
+    """A bare repo. It needs no network."""
+    stream = "".join(_fast_import(index, commit) for index, commit in enumerate(commits))
+
+    def fill(repo: Path) -> None:
+        git.run(repo, "init", "--bare", "--template=", "--object-format=sha1", "--quiet")
+        git.run(repo, "symbolic-ref", "HEAD", f"refs/heads/{MAIN}")
+        git.run(repo, "fast-import", "--quiet", stdin=stream)
+
+    return cached_folder(cache / f"history-{hashlib.sha256(stream.encode()).hexdigest()[:16]}", fill)
+
+
+def _fast_import(index: int, commit: Commit) -> str:
+    message = f"{commit.release.package} {commit.release.version}\n"
+    pins = "".join(f"{package}=={version}\n" for package, version in sorted(commit.pins.items()))
+    parent = "" if commit.parent is None else f"from :{commit.parent + 1}\n"
+    return (
+        f"commit refs/heads/{commit.branch}\nmark :{index + 1}\n"
+        f"committer cuda-overhead <> {commit.time} +0000\n"
+        f"data {len(message)}\n{message}{parent}"
+        f"M 644 inline {PINS}\ndata {len(pins)}\n{pins}\n"
+        f"reset refs/tags/{commit.tag}\nfrom :{index + 1}\n\n"
+    )
+
+
+def pins_of(repo: Path, commit: str) -> dict[str, str]:
+    lines = git.run(repo, "cat-file", "blob", f"{commit}:{PINS}").split()
+    return dict(line.split("==") for line in lines)

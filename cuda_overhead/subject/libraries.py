@@ -1,0 +1,142 @@
+"""What a build needs around it: NumPy, cffi's backend, CUDA's headers and NVIDIA's libraries.
+
+They are pinned by hash in libraries.jsonl, because they take part in the timings. Only what a pack
+left out is taken from the host.
+"""
+
+import functools
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import read_text
+from cuda_overhead.interpreter import Interpreter, WheelTarget
+from cuda_overhead.subject import ledger
+from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.subject.wheels import WheelStore
+
+PINS = Path(__file__).with_name("libraries.jsonl")
+PACK_MANIFEST = "pack.json"
+PYTHON_PACKAGES = ("numpy", "cffi")
+HEADER_PACKAGES = ("nvidia-cuda-runtime", "nvidia-cuda-crt")
+"""One version of cuda.h for every commit, so that the C layer is the same code throughout."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    package: str
+    stem: str
+    header: str | None
+
+    def wheel(self, major: int, target: WheelTarget) -> Wheel:
+        return pinned(self.package + ("-cu12" if major == 12 else ""), target)
+
+
+KINDS = {
+    "nvrtc": Kind("nvidia-cuda-nvrtc", "libnvrtc", "nvrtc.h"),
+    "nvjitlink": Kind("nvidia-nvjitlink", "libnvJitLink", "nvJitLink.h"),
+    "cupti": Kind("nvidia-cuda-cupti", "libcupti", None),
+}
+MAJORS = (12, 13)
+
+
+@dataclass(frozen=True)
+class Library:
+    files: list[Path]
+    """To load in this order."""
+    include: Path | None
+
+
+@functools.cache
+def _pins() -> list[ledger.Release]:
+    return ledger.read(PINS)
+
+
+def pinned(package: str, target: WheelTarget) -> Wheel:
+    """The first listed version that has a wheel for this Python."""
+    for release in _pins():
+        if release.package == package and (wheel := release.wheel_for(target)):
+            return wheel
+    raise CannotMeasure(
+        f"No pinned wheel of {package} fits Python {target.python} here. Use Python 3.11 to 3.14."
+    )
+
+
+class Libraries:
+    def __init__(self, store: WheelStore, python: Interpreter, *, prefer_host: bool = False) -> None:
+        self._store, self._python, self._prefer_host = store, python, prefer_host
+
+    def python_packages(self) -> Path:
+        wheels = [pinned(name, self._python.wheels) for name in PYTHON_PACKAGES]
+        return self._store.merged(wheels, self._python, bytecode=False)
+
+    def runtime(self) -> tuple[list[Path], Path]:
+        """The folders of cuda.h and the runtime's headers, and the libcudart for the twins."""
+        wheels = [pinned(name, self._python.wheels) for name in HEADER_PACKAGES]
+        roots = [root / "nvidia" / "cu13" for root in self._store.unpacked(wheels, self._python.wheels)]
+        return [root / "include" for root in roots], roots[0] / "lib" / "libcudart.so.13"
+
+    def find(self, name: str, major: int) -> Library | None:
+        """None if the pack left it out and the host does not have it."""
+        if major not in MAJORS:
+            raise CannotMeasure(f"This release of cuda-overhead has no libraries for CUDA {major}.")
+        kind = KINDS[name]
+        wheel = kind.wheel(major, self._python.wheels)
+        left_out = self.left_out() and not self._store.has(wheel)
+        if left_out or self._prefer_host:
+            found = _first(kind, major, _host_folders(self._python.path))
+            if found or left_out:
+                return found
+        (root,) = self._store.unpacked([wheel], self._python.wheels)
+        return _first(kind, major, list(root.glob("nvidia/*/lib")))
+
+    def left_out(self) -> bool:
+        manifest = self._store.wheelhouse / PACK_MANIFEST
+        try:
+            return manifest.is_file() and bool(json.loads(read_text(manifest))["without_libraries"])
+        except (ValueError, KeyError, TypeError):
+            raise CannotMeasure(f"{manifest} is damaged. Run `cuda-overhead pack` again.") from None
+
+
+def _first(kind: Kind, major: int, folders: list[Path]) -> Library | None:
+    for folder in folders:
+        file = folder / f"{kind.stem}.so.{major}"
+        if not file.is_file():
+            continue
+        if kind.header is None:
+            return Library([file], None)
+        for include in (folder.parent / "include", folder.parent.parent / "include"):
+            if (include / kind.header).is_file():
+                # NVRTC opens its builtins by name, and does not look beside itself.
+                builtins = sorted(folder.glob(f"{kind.stem}-builtins.so.{major}.*"))
+                return Library([*builtins, file], include)
+    return None
+
+
+@functools.cache
+def _host_folders(python_path: tuple[Path, ...]) -> list[Path]:
+    """NVIDIA's wheels in the measured Python, then toolkits, then wheels in the Pythons on PATH."""
+    named = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")]
+    toolkits = [*(Path(root) for root in named if root), *sorted(Path("/usr/local").glob("cuda*"))]
+    folders = [lib for site in python_path for lib in site.glob("nvidia/*/lib")]
+    for root in toolkits:
+        folders += [root / "lib64", root / "lib", root / "extras/CUPTI/lib64", *root.glob("targets/*/lib")]
+    folders += [Path(p) for p in os.environ.get("LD_LIBRARY_PATH", "").split(":") if p]
+    folders += [Path("/usr/lib64"), *Path("/usr/lib").glob("*-linux-gnu")]
+    for python in dict.fromkeys(shutil.which("python3", path=p) for p in os.get_exec_path()):
+        folders += [lib for site in _sys_path(python) for lib in site.glob("nvidia/*/lib")]
+    return folders
+
+
+def _sys_path(python: str | None) -> list[Path]:
+    if python is None:
+        return []
+    try:
+        answer = processes.output([python, "-c", "import sys; print(*sys.path[1:], sep='\\n')"], "")
+    except CannotMeasure:  # a broken Python on PATH has no libraries for us
+        return []
+    return [Path(line) for line in answer.splitlines()]

@@ -1,0 +1,69 @@
+"""The release history: a subject whose commits pin published wheels."""
+
+from pathlib import Path
+
+from packaging.version import Version
+
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.interpreter import Interpreter, WheelTarget
+from cuda_overhead.subject import history, ledger, libraries
+from cuda_overhead.subject.base import BrokenCommit, Build
+from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.subject.wheels import WheelStore
+
+
+class Releases:
+    name = "releases"
+
+    def __init__(self, ledger_path: Path, store: WheelStore) -> None:
+        releases = ledger.read(ledger_path)
+        if not releases:
+            raise CannotMeasure(f"{ledger_path} is empty. Run `cuda-overhead update-releases`.")
+        commits = history.plan(releases)
+        self._store = store
+        self._releases = {(release.package, release.version): release for release in releases}
+        self.repo = history.generate(commits, store.cache)
+        self.branches = list(dict.fromkeys(commit.branch for commit in commits))
+        newest = {c.release.package: c.tag for c in commits if c.branch == history.MAIN}
+        self.revision_help = (
+            f"The release history has the branches {', '.join(self.branches)}, and a tag for each "
+            f"line of {ledger_path.name}, such as {' or '.join(newest.values())}. "
+            "`cuda-overhead update-releases` adds newer ones."
+        )
+
+    def pins(self, commit: str) -> dict[str, str]:
+        return history.pins_of(self.repo, commit)
+
+    def cuda_major(self, commit: str) -> int:
+        pins = self.pins(commit)
+        if "cuda-bindings" not in pins:
+            raise BrokenCommit("This commit comes before the first release of cuda-bindings.")
+        return Version(pins["cuda-bindings"]).major
+
+    def wheels(self, commit: str, target: WheelTarget) -> list[Wheel]:
+        pins = self.pins(commit)
+        wheels = []
+        for package, version in pins.items():
+            wheel = self._releases[package, version].wheel_for(target)
+            if wheel is None:
+                raise BrokenCommit(
+                    f"{package} {version} has no wheel for Python {target.python}. "
+                    "Python 3.11 and 3.12 cover every release."
+                )
+            wheels.append(wheel)
+        if pins.get("cuda-core") == "0.1.1":  # it reads this distribution's metadata
+            wheels.append(libraries.pinned("cuda-python", target))
+        return wheels
+
+    def build(self, commit: str, python: Interpreter) -> Build:
+        folder = self._store.merged(self.wheels(commit, python.wheels), python)
+        return Build(folder, self.pins(commit), self.cuda_major(commit))
+
+    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
+        pins = self.pins(commit)
+        differences = [
+            f"it pins {name} {pins.get(name, 'not at all')}, but {installed.get(name, 'none')} is installed"
+            for name in sorted(pins | installed)
+            if pins.get(name) != installed.get(name)
+        ]
+        return "; ".join(differences) or None

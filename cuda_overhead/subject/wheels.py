@@ -1,0 +1,134 @@
+"""Fetch wheels by hash, and unpack them into folders that never change."""
+
+import hashlib
+import os
+import shutil
+import sys
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import cached_folder, scratch_folder
+from cuda_overhead.interpreter import Interpreter, WheelTarget
+from cuda_overhead.subject.ledger import Wheel
+
+
+def pip(*arguments: str | Path, failure: str) -> str:
+    """pip brings the user's index, proxy and certificates with it."""
+    options = ["--disable-pip-version-check", "--no-input", "--no-cache-dir", "--retries=2"]
+    return processes.output([sys.executable, "-m", "pip", *options, *arguments], failure)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class WheelStore:
+    def __init__(self, cache: Path, wheelhouse: Path) -> None:
+        self.cache, self.wheelhouse = cache, wheelhouse
+        self._downloads = cache / "wheels"
+
+    def has(self, wheel: Wheel) -> bool:
+        return self._local(wheel) is not None
+
+    def files(self, wheels: Sequence[Wheel], target: WheelTarget) -> list[Path]:
+        """From the wheelhouse, from earlier downloads or from the index; always checked."""
+        for wheel in wheels:
+            download = self._downloads / wheel.sha256 / wheel.filename
+            if download.is_file() and sha256_of(download) != wheel.sha256:
+                download.unlink()  # our own copy has decayed
+        # pip takes one version of a package at a time.
+        while batch := {wheel.package: wheel for wheel in wheels if not self.has(wheel)}:
+            self._download(list(batch.values()), target)
+        return [self._checked(wheel) for wheel in wheels]
+
+    def unpacked(self, wheels: Sequence[Wheel], target: WheelTarget) -> list[Path]:
+        folders = {wheel: self.cache / "unpacked" / wheel.sha256[:24] for wheel in wheels}
+        missing = [wheel for wheel, folder in folders.items() if not folder.is_dir()]
+        for wheel, file in zip(missing, self.files(missing, target), strict=True):
+            cached_folder(folders[wheel], lambda folder, file=file: unzip(file, folder))  # type: ignore[misc]
+        return list(folders.values())
+
+    def merged(self, wheels: Sequence[Wheel], python: Interpreter, *, bytecode: bool = True) -> Path:
+        """One importable folder of all these wheels."""
+        key = repr((sorted(wheel.sha256 for wheel in wheels), python.abi))
+
+        def fill(folder: Path) -> None:
+            link_into(folder, self.unpacked(wheels, python.wheels))
+            if bytecode:
+                compile_bytecode(folder, python)
+
+        name = hashlib.sha256(key.encode()).hexdigest()[:24]
+        return cached_folder(self.cache / "builds" / name, fill)
+
+    def _local(self, wheel: Wheel) -> Path | None:
+        places = (self.wheelhouse, self._downloads / wheel.sha256)
+        return next((p / wheel.filename for p in places if (p / wheel.filename).is_file()), None)
+
+    def _checked(self, wheel: Wheel) -> Path:
+        path = self._local(wheel)
+        assert path is not None
+        if (found := sha256_of(path)) != wheel.sha256:
+            raise CannotMeasure(
+                f"{path} has the wrong hash: {found[:16]}…, not {wheel.sha256[:16]}…. "
+                "It was not used. Delete it, or pack it again."
+            )
+        return path
+
+    def _download(self, wheels: list[Wheel], target: WheelTarget) -> None:
+        names = ", ".join(f"{wheel.package} {wheel.version}" for wheel in wheels)
+        print(f"Downloading {names}", file=sys.stderr, flush=True)
+        with scratch_folder(self._downloads) as scratch:
+            wanted = scratch / "requirements.txt"
+            lines = (f"{w.package}=={w.version} --hash=sha256:{w.sha256}\n" for w in wheels)
+            wanted.write_text("".join(lines))
+            options = ["--quiet", "--no-deps", "--require-hashes", *target.pip_options()]
+            try:
+                pip("download", *options, "-r", wanted, "-d", scratch, failure="pip says")
+            except CannotMeasure as error:
+                raise CannotMeasure(_explain_download(names, str(error))) from None
+            for wheel in wheels:
+                file = next(f for f in scratch.glob("*.whl") if sha256_of(f) == wheel.sha256)
+                (self._downloads / wheel.sha256).mkdir(exist_ok=True)
+                file.replace(self._downloads / wheel.sha256 / wheel.filename)
+
+
+def _explain_download(names: str, said: str) -> str:
+    if "DO NOT MATCH THE HASHES" in said or "Expected sha256" in said:
+        return (
+            "A downloaded wheel has the wrong hash, and was not used. Check which index pip uses, "
+            f"and that the ledger is unedited. {said}"
+        )
+    return (
+        f"Could not download {names}: the package index is unreachable or lacks them. Check the "
+        "network and pip's settings. For a host with no network, run `cuda-overhead pack` on "
+        f"another and copy wheelhouse/ here. pip says:\n{said.splitlines()[-1]}"
+    )
+
+
+def unzip(wheel: Path, folder: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+
+
+def link_into(folder: Path, sources: Sequence[Path]) -> None:
+    """Hard links: most wheels serve many commits."""
+
+    def link(source: str, target: str) -> None:
+        Path(target).unlink(missing_ok=True)
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copy2(source, target)
+
+    for source in sources:
+        shutil.copytree(source, folder, copy_function=link, dirs_exist_ok=True)
+
+
+def compile_bytecode(folder: Path, python: Interpreter) -> None:
+    """Otherwise the first import would be timed with the compiler in it."""
+    code = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
+    processes.output([python.executable, "-I", "-c", code, folder], "Compiling bytecode failed")

@@ -1,0 +1,134 @@
+"""Every difference between cuda-python releases. Set-up resolves them, so no timed body branches."""
+
+import functools
+import importlib
+import importlib.metadata
+import importlib.util
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from cuda_overhead.worker import apis
+from cuda_overhead.worker.errors import Skip
+
+
+def is_present(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False
+
+
+def import_if_present(module: str) -> Any:
+    if not is_present(module):
+        raise Skip(f"{module} is not installed")
+    return importlib.import_module(module)
+
+
+@functools.cache
+def version(package: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", importlib.metadata.version(package))[:3]))
+
+
+def core_module_name() -> str:
+    return "cuda.core" if version("cuda-core") >= (0, 5) else "cuda.core.experimental"
+
+
+def import_core() -> Any:
+    if not is_present("cuda.core"):
+        raise Skip("cuda.core is not installed")
+    if version("cuda-core") < (0, 3, 2) and version("cuda-bindings") >= (13,):
+        raise Skip("cuda-core supports cuda-bindings 13 from 0.3.2")
+    return importlib.import_module(core_module_name())
+
+
+def need(owner: Any, name: str) -> Any:
+    """A member that not every release has."""
+    if not hasattr(owner, name):
+        label = getattr(owner, "__name__", type(owner).__name__)
+        raise Skip(f"this release has no {label}.{name}")
+    return getattr(owner, name)
+
+
+def core_utils() -> Any:
+    return importlib.import_module(f"{apis.core.__name__}.utils")
+
+
+def core_graph(name: str) -> Any:
+    """A class of cuda.core's graph API, which moved into a subpackage."""
+    package = f"{apis.core.__name__}.graph"
+    return need(importlib.import_module(package) if is_present(package) else apis.core, name)
+
+
+def _is_first_core() -> bool:
+    return version("cuda-core") < (0, 2)
+
+
+def launch_arguments(stream: Any, kernel: Any, *arguments: Any) -> tuple[Any, ...]:
+    """What `core.launch(*...)` takes to run one thread."""
+    if _is_first_core():
+        return kernel, apis.core.LaunchConfig(grid=1, block=1, stream=stream), *arguments
+    return stream, apis.core.LaunchConfig(grid=1, block=1), kernel, *arguments
+
+
+def launch_with_new_config(stream: Any, kernel: Any) -> tuple[Any, dict[str, Any], tuple[Any, ...]]:
+    """What comes before the config, the config's keywords, and what comes after it."""
+    if _is_first_core():
+        return kernel, {"grid": 1, "block": 1, "stream": stream}, ()
+    return stream, {"grid": 1, "block": 1}, (kernel,)
+
+
+def cubin_loader() -> Callable[[bytes], Any]:
+    if _is_first_core():
+        raise Skip("this release has no public way to load a cubin")
+    loader: Callable[[bytes], Any] = apis.core.ObjectCode.from_cubin
+    return loader
+
+
+def program_arguments(source: str, arch: str) -> tuple[Any, ...]:
+    """What `core.Program(*...)` takes."""
+    if _is_first_core():
+        return source, "c++"
+    return source, "c++", apis.core.ProgramOptions(arch=arch)
+
+
+def compile_arguments(target: str, arch: str) -> tuple[Any, ...]:
+    """What `Program.compile(*...)` takes. The first release took the options here."""
+    return (target, (f"-arch={arch}",)) if _is_first_core() else (target,)
+
+
+def object_code(source: str, arch: str, cubin: bytes) -> Any:
+    if _is_first_core():
+        return apis.core.Program(source, "c++").compile(*compile_arguments("cubin", arch))
+    return cubin_loader()(cubin)
+
+
+def view_constructor(name: str) -> Any:
+    """`StridedMemoryView.from_dlpack` and its siblings. Before them, the class did their job."""
+    view = core_utils().StridedMemoryView
+    return getattr(view, name, view)
+
+
+def event_options(*, timing: bool) -> Any:
+    options = apis.core.EventOptions
+    name = "timing_enabled" if "timing_enabled" in options.__dataclass_fields__ else "enable_timing"
+    return options(**{name: timing})
+
+
+def buffer_wrapper() -> Any:
+    """Makes a Buffer of an address and a size, without owning the memory."""
+    return need(need(apis.core, "Buffer"), "from_handle")
+
+
+def ptx_code(source: str, arch: str, ptx: bytes) -> Any:
+    if hasattr(getattr(apis.core, "ObjectCode", None), "from_ptx"):
+        return apis.core.ObjectCode.from_ptx(ptx)
+    return apis.core.Program(*program_arguments(source, arch)).compile(*compile_arguments("ptx", arch))
+
+
+def reader(owner: Any, name: str) -> Callable[[Any], Any]:
+    """Reads a value that was a method before it became a property."""
+    if callable(getattr(owner, name)):
+        return operator.methodcaller(name)
+    return operator.attrgetter(name)

@@ -1,0 +1,50 @@
+"""The ways in which a series ends without a time."""
+
+from typing import Any
+
+
+class Skip(NotImplementedError):
+    """This release, device or driver lacks something. The message is stored as the reason."""
+
+
+class CudaError(RuntimeError):
+    """A call returned a status other than success."""
+
+    def __init__(self, call: str, status: str) -> None:
+        super().__init__(f"{call} returned {status}")
+
+
+def check(result: tuple[Any, ...], call: str = "a set-up call") -> Any:
+    """The values of a cuda.bindings result, without its status."""
+    status, *values = result
+    if int(status) != 0:
+        raise CudaError(call, getattr(status, "name", str(status)))
+    return values[0] if len(values) == 1 else tuple(values)
+
+
+class Checked:
+    """A cuda.bindings module whose functions raise on failure and return just their values."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        function = getattr(self._module, name)
+        return lambda *arguments: check(function(*arguments), name)
+
+
+class Watched(Checked):
+    """The same, but results come back unchanged, so that a timed body runs as written."""
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._module, name)
+        if isinstance(member, type) or not callable(member):
+            return member
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            result = member(*arguments, **keywords)
+            if isinstance(result, tuple):
+                check(result, name)
+            return result
+
+        return call

@@ -1,0 +1,129 @@
+"""GPU objects that live as long as the worker. What a batch needs afresh comes from Operation."""
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from cuda_overhead.worker import apis, compat, loading
+from cuda_overhead.worker.errors import Checked
+
+KERNEL_NAME = "kernel"
+
+
+def kernel_source(parameters: str = "") -> str:
+    """A kernel that does nothing. A parameter of type `Bytes<N>` is a struct passed by value."""
+    struct = "template <int N> struct Bytes { char data[N]; };\n" if "Bytes<" in parameters else ""
+    return f'{struct}extern "C" __global__ void {KERNEL_NAME}({parameters}) {{}}\n'
+
+
+class Gpu:
+    """Device 0 of CUDA_VISIBLE_DEVICES, and its primary context."""
+
+    def open(self) -> None:
+        self.cu = cu = Checked(apis.driver)
+        cu.cuInit(0)
+        self.device = cu.cuDeviceGet(0)
+        self.context = cu.cuDevicePrimaryCtxRetain(self.device)
+        cu.cuCtxSetCurrent(self.context)
+        self.stream = cu.cuStreamCreate(apis.driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        self.capability = (
+            self.attribute("COMPUTE_CAPABILITY_MAJOR"),
+            self.attribute("COMPUTE_CAPABILITY_MINOR"),
+        )
+        self.arch = "sm_{}{}".format(*self.capability)
+        self.pool = None
+        if self.attribute("MEMORY_POOLS_SUPPORTED"):
+            # Some cuda.core releases raise this threshold when first used. At the default of 0,
+            # every synchronisation empties the pool, so the layers would meet different pools.
+            self.pool = cu.cuDeviceGetMemPool(self.device)
+            threshold = apis.driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+            cu.cuMemPoolSetAttribute(self.pool, threshold, apis.driver.cuuint64_t(2**64 - 1))
+
+    def reset(self) -> None:
+        """Leave the primary context current, the GPU idle and every queue empty."""
+        self.cu.cuCtxSetCurrent(self.context)
+        self.cu.cuCtxSynchronize()
+
+    def attribute(self, name: str) -> int:
+        attribute = getattr(apis.driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(self.cu.cuDeviceGetAttribute(attribute, self.device))
+
+    @functools.cached_property
+    def core_device(self) -> Any:
+        device = apis.core.Device(0)
+        device.set_current()
+        return device
+
+    @functools.cached_property
+    def core_stream(self) -> Any:
+        return self.core_device.create_stream(options=apis.core.StreamOptions(nonblocking=True))
+
+    @functools.cached_property
+    def cupy_stream(self) -> Any:
+        return apis.cupy.cuda.Stream(non_blocking=True)
+
+
+gpu = Gpu()
+
+
+@functools.cache
+def cubin(parameters: str = "") -> bytes:
+    """Kept on disk: compiling the suite's kernels would take every worker half a second."""
+    source = kernel_source(parameters)
+    compiler = Checked(apis.nvrtc)
+    key = hashlib.sha256(repr((source, gpu.arch, compiler.nvrtcVersion())).encode()).hexdigest()
+    path = Path(loading.spec.cubin_cache, key[:32])
+    if not path.is_file():
+        partial = path.with_name(f".partial-{os.getpid()}")
+        partial.write_bytes(_compile(source, "CUBIN"))
+        partial.replace(path)
+    return path.read_bytes()
+
+
+@functools.cache
+def ptx() -> bytes:
+    return _compile(kernel_source(), "PTX")
+
+
+def _compile(source: str, output: str) -> bytes:
+    """`output` is CUBIN or PTX."""
+    compiler = Checked(apis.nvrtc)
+    program = compiler.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
+    try:
+        compiler.nvrtcCompileProgram(program, 1, [f"-arch={gpu.arch}".encode()])
+        code = b" " * getattr(compiler, f"nvrtcGet{output}Size")(program)
+        getattr(compiler, f"nvrtcGet{output}")(program, code)
+        return bytes(code)
+    finally:
+        compiler.nvrtcDestroyProgram(program)
+
+
+@functools.cache
+def module(parameters: str = "") -> Any:
+    return gpu.cu.cuModuleLoadData(cubin(parameters))
+
+
+@functools.cache
+def function(parameters: str = "") -> Any:
+    """The CUfunction of a kernel with these C parameters."""
+    return gpu.cu.cuModuleGetFunction(module(parameters), KERNEL_NAME.encode())
+
+
+@functools.cache
+def core_code(parameters: str = "") -> Any:
+    gpu.core_device.set_current()
+    return compat.object_code(kernel_source(parameters), gpu.arch, cubin(parameters))
+
+
+@functools.cache
+def core_kernel(parameters: str = "") -> Any:
+    return core_code(parameters).get_kernel(KERNEL_NAME)
+
+
+@functools.cache
+def cupy_kernel(parameters: str = "") -> Any:
+    module = apis.cupy.cuda.Module()
+    module.load(cubin(parameters))
+    return module.get_function(KERNEL_NAME)

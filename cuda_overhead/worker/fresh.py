@@ -1,0 +1,42 @@
+"""Operations that can happen only once in a process, such as an import."""
+
+import json
+import subprocess
+import sys
+from typing import ClassVar
+
+from cuda_overhead.worker import loading
+from cuda_overhead.worker.operation import Operation
+
+# The clock runs inside the child, so starting and ending the interpreter are not counted. Adding
+# the build is counted, because one release imports the bindings from a .pth file.
+_CHILD = """\
+import site, sys, time
+{prepare}
+modules, start = len(sys.modules), time.perf_counter_ns()
+if {build!r}: site.addsitedir({build!r})
+sys.path += {fallbacks!r}
+{code}
+print([time.perf_counter_ns() - start, len(sys.modules) - modules], flush=True)
+import os; os._exit(0)
+"""
+
+
+class FreshProcess(Operation):
+    """Its bodies call `run`. The worker has imported the same modules, so bytecode is warm."""
+
+    calls: ClassVar[int] = 1
+    batches: ClassVar[int] = 1
+
+    def run(self, code: str, prepare: str = "") -> None:
+        spec = loading.spec
+        script = _CHILD.format(
+            prepare=prepare, code=code, build=spec.build, fallbacks=spec.fallbacks
+        )
+        done = subprocess.run(
+            [sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            last = done.stderr.strip().rpartition("\n")[2]
+            raise RuntimeError(f"the fresh interpreter ended with status {done.returncode}: {last}")
+        self.elapsed_ns, self.modules = json.loads(done.stdout.splitlines()[-1])

@@ -1,0 +1,116 @@
+"""Load the libraries, the twins and the packages under test, and say what was loaded."""
+
+import ctypes
+import importlib
+import importlib.metadata
+import importlib.util
+import os
+import site
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from cuda_overhead.worker import apis, compat
+from cuda_overhead.worker.errors import CudaError, Skip
+from cuda_overhead.worker.probe import NULL_MARKER
+from cuda_overhead.worker.spec import Spec
+
+PACKAGES = ("cuda-bindings", "cuda-core", "cuda-pathfinder")
+
+spec: Spec
+unusable_layers: dict[str, Exception] = {}
+"""A Skip for a layer that is absent, or the error of one that is there and does not import."""
+
+
+class Twins:
+    def __init__(self, module: Any) -> None:
+        self._ffi, self._lib = module.ffi, module.lib
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        function = getattr(self._lib, f"call_twin_{name}", None)
+        if function is None:
+            raise AttributeError(f"no C file in cbaseline/ has TWIN({name}, ...)")
+
+        def run(*arguments: Any) -> None:
+            function(*arguments)
+            if self._lib.failed_status:
+                self._raise()
+
+        setattr(self, name, run)
+        return run
+
+    def _raise(self) -> None:
+        call = self._ffi.string(self._lib.failed_call).decode().partition("(")[0]
+        status, self._lib.failed_status = self._lib.failed_status, 0
+        try:
+            if call.startswith("cuda"):
+                status = apis.runtime.cudaError_t(status).name
+            elif call.startswith("cu"):
+                status = apis.driver.CUresult(status).name
+        except ValueError:
+            pass
+        raise CudaError(call, str(status))
+
+
+def load(given: Spec) -> None:
+    global spec  # noqa: PLW0603
+    spec = given
+    if hasattr(ctypes.CDLL("libcuda.so.1", os.RTLD_GLOBAL), NULL_MARKER) != spec.null:
+        raise RuntimeError("libcuda.so.1 is not the driver that this run is labelled with")
+    for name in ("nvrtc", "nvjitlink", "cudart"):
+        for path in spec.libraries.get(name, []):
+            ctypes.CDLL(path, os.RTLD_GLOBAL)
+    if spec.build:
+        site.addsitedir(spec.build)
+    sys.path += spec.fallbacks
+
+    apis.numpy = importlib.import_module("numpy")
+    apis.twins = Twins(_import_twins())
+    for name in ("driver", "runtime", "nvrtc", "nvjitlink"):
+        setattr(apis, name, importlib.import_module(f"cuda.bindings.{name}"))
+    apis.core = _layer("core", compat.import_core)
+    apis.v2 = _layer("bindings_v2", lambda: compat.import_if_present("cuda.bindings._v2.driver"))
+    apis.cupy = _layer("cupy", lambda: compat.import_if_present("cupy"))
+
+
+def imported_packages() -> dict[str, dict[str, str]]:
+    """The version that each package itself reports, and the file that it came from."""
+    found = {}
+    for package in PACKAGES:
+        name = package.replace("-", ".")
+        if not compat.is_present(name):
+            continue
+        try:
+            module = importlib.import_module(name)
+        except Exception:  # its layer already carries the error
+            continue
+        version = getattr(module, "__version__", None) or importlib.metadata.version(package)
+        found[package] = {"version": version, "file": module.__file__ or module.__path__[-1]}
+    return found
+
+
+def library_versions() -> dict[str, str]:
+    _, major, minor = apis.nvrtc.nvrtcVersion()
+    versions = {"nvrtc": f"{major}.{minor}", "numpy": apis.numpy.__version__}
+    return versions | ({"cupy": apis.cupy.__version__} if apis.cupy else {})
+
+
+def _layer(layer: str, load_module: Callable[[], Any]) -> Any:
+    try:
+        return load_module()
+    except Skip as absent:
+        unusable_layers[layer] = absent
+    except Exception as error:
+        unusable_layers[layer] = ImportError(f"{layer} does not import: {error!r}")
+    return None
+
+
+def _import_twins() -> Any:
+    module_spec = importlib.util.spec_from_file_location("_twins", spec.twins)
+    assert module_spec is not None
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(os.RTLD_LAZY)
+    try:
+        return importlib.util.module_from_spec(module_spec)
+    finally:
+        sys.setdlopenflags(flags)

@@ -1,0 +1,93 @@
+"""The base class of every benchmark."""
+
+import contextlib
+from typing import Any, ClassVar, TypeVar
+
+from cuda_overhead.worker import apis, compat
+from cuda_overhead.worker.errors import Skip
+from cuda_overhead.worker.fixtures import gpu
+
+T = TypeVar("T")
+
+
+class Operation:
+    """One job, with a `time_<layer>` method for each layer that can do it.
+
+    Every batch gets a new instance: `setup`, then `setup_<layer>` if there is one, then the timed
+    calls, then `teardown`. A layer's set-up replaces the handles with that layer's own objects.
+    """
+
+    upstream_id: ClassVar[str | None] = None
+    version: ClassVar[int] = 1
+    """Raise it when a change alters what is measured. The history starts anew."""
+    calls: ClassVar[int] = 2000
+    """Calls per batch: about a millisecond's worth, and at least 256 for launches."""
+    batches: ClassVar[int] = 7
+    """Batches per worker. The worker's sample is their median."""
+    rounds: ClassVar[int] = 1
+    """For asv, which would otherwise call the sampler twice."""
+
+    def __init__(self) -> None:
+        self.cleanup = contextlib.ExitStack()
+
+    def setup(self) -> None:
+        gpu.reset()
+        self.stream: Any = gpu.stream
+
+    def setup_bindings_v2(self) -> None:
+        """This API takes handles as plain integers."""
+        for name, value in list(vars(self).items()):
+            if hasattr(value, "getPtr") and hasattr(value, "__int__"):
+                setattr(self, name, int(value))
+
+    def teardown(self) -> None:
+        with self.cleanup:
+            gpu.reset()
+        gpu.reset()
+
+    def closing(self, resource: T) -> T:
+        """Close a cuda.core object at teardown."""
+        self.cleanup.callback(resource.close)  # type: ignore[attr-defined]
+        return resource
+
+    def completed_event(self, *, timing: bool = False) -> Any:
+        flags = apis.driver.CUevent_flags
+        event = gpu.cu.cuEventCreate(flags.CU_EVENT_DEFAULT if timing else flags.CU_EVENT_DISABLE_TIMING)
+        self.cleanup.callback(gpu.cu.cuEventDestroy, event)
+        gpu.cu.cuEventRecord(event, gpu.stream)
+        gpu.cu.cuEventSynchronize(event)
+        return event
+
+    def completed_core_event(self, *, timing: bool = False) -> Any:
+        event = self.closing(gpu.core_stream.record(options=compat.event_options(timing=timing)))
+        event.sync()
+        return event
+
+    def completed_cupy_event(self, *, timing: bool = False) -> Any:
+        event = gpu.cupy_stream.record(apis.cupy.cuda.Event(disable_timing=not timing))
+        event.synchronize()
+        return event
+
+    def device_memory(self, size: int) -> Any:
+        memory = gpu.cu.cuMemAlloc(size)
+        self.cleanup.callback(gpu.cu.cuMemFree, memory)
+        return memory
+
+    def pinned_memory(self, size: int) -> Any:
+        memory = gpu.cu.cuMemAllocHost(size)
+        self.cleanup.callback(gpu.cu.cuMemFreeHost, memory)
+        return memory
+
+    def core_buffer(self, size: int) -> Any:
+        buffer = gpu.core_device.allocate(size, stream=gpu.core_stream)
+        self.cleanup.callback(buffer.close, gpu.core_stream)
+        return buffer
+
+    def need_capability(self, major: int) -> None:
+        if gpu.capability[0] < major:
+            found = "{}.{}".format(*gpu.capability)
+            raise Skip(f"needs compute capability {major}.0; this device has {found}")
+
+    def need_pool(self) -> None:
+        if gpu.pool is None:
+            raise Skip("this device has no memory pools")

@@ -1,0 +1,62 @@
+"""Tell a skip from a failure."""
+
+import ctypes
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from cuda_overhead.worker import loading
+from cuda_overhead.worker.errors import CudaError, Skip
+from cuda_overhead.worker.fixtures import gpu
+from cuda_overhead.worker.probe import NULL_MARKER
+
+_NO_RUNTIME = "the null driver does not model the private interface that the CUDA runtime needs"
+
+
+class Judge:
+    def __init__(self) -> None:
+        self._unmodelled = ctypes.c_char_p()
+        if loading.spec.null:
+            self._unmodelled = ctypes.c_char_p.in_dll(ctypes.CDLL("libcuda.so.1"), NULL_MARKER)
+        self._runtime_refused = False
+
+    def attempt(self, action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The action's result, or "skipped" or "failed" with the reason."""
+        self._unmodelled.value = None
+        try:
+            result = action()
+        except Exception as error:
+            return self._explain(error)
+        # A library may swallow the refusal, and then the time is that of an error path.
+        return self._refusal("") or result
+
+    def _refusal(self, error: str) -> dict[str, Any] | None:
+        name = (self._unmodelled.value or b"").decode()
+        if name and name != "cuGetExportTable":
+            return {"skipped": f"the null driver does not model {name}"}
+        # NVRTC asks for that table too, and does without it. The runtime fails, and then keeps
+        # failing without asking again.
+        self._runtime_refused |= bool(name)
+        return {"skipped": _NO_RUNTIME} if self._runtime_refused and "cudaError" in error else None
+
+    def _explain(self, error: Exception) -> dict[str, Any]:
+        text = str(error).strip().partition("\n")[0][:300]
+        if isinstance(error, Skip):
+            return {"skipped": text}
+        if refusal := self._refusal(text):
+            return refusal
+        if "CUDA_ERROR_NOT_SUPPORTED" in text or "cudaErrorNotSupported" in text:
+            return {"skipped": f"this device or driver lacks it: {text}"}
+        return {
+            "failed": text if isinstance(error, CudaError) else f"{type(error).__name__}: {text}",
+            "traceback": "".join(traceback.format_exception(error)),
+            "cuda": "cuda" in type(error).__name__.lower() or not _context_works(),
+        }
+
+
+def _context_works() -> bool:
+    try:
+        gpu.reset()
+    except CudaError:
+        return False
+    return True

@@ -1,0 +1,27 @@
+"""Everything that a worker is told at its start."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Spec:
+    benchmarks: str
+    build: str | None
+    """The folder of one commit's packages. None measures what the Python has installed."""
+    fallbacks: list[str]
+    """Folders searched last, for a Python that lacks NumPy or cffi."""
+    twins: str
+    libraries: dict[str, list[str]]
+    """The files to load, in order, for each of nvrtc, nvjitlink, cudart and cupti."""
+    null: bool
+    layouts: str
+    cubin_cache: str
+
+    def encode(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def decode(cls, text: str) -> "Spec":
+        return cls(**json.loads(text))

@@ -1,0 +1,1 @@
+"""Commands for maintainers. Run them from .venv as `python -m tools.NAME`."""
