@@ -3,7 +3,6 @@
 import ctypes
 from typing import Any, ClassVar
 
-
 from cuda_overhead.worker import compat, fixtures
 from cuda_overhead.worker.apis import core, driver, numpy, twins, v2
 from cuda_overhead.worker.fixtures import gpu

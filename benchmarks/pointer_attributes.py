@@ -39,7 +39,9 @@ class FourAtOnce(_Pointer):
 
     def setup_bindings(self) -> None:
         names = ("MEMORY_TYPE", "DEVICE_POINTER", "DEVICE_ORDINAL", "BUFFER_ID")
-        self.attributes = [getattr(driver.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{n}") for n in names]
+        self.attributes = [
+            getattr(driver.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{n}") for n in names
+        ]
 
     def time_c(self, calls: int = 1) -> None:
         twins.pointer_get_attributes(calls, self.pointer)

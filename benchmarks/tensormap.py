@@ -50,7 +50,12 @@ class _TiledTensor(_Tensor):
 
     def setup_core(self) -> None:
         gpu.core_device.set_current()
-        interface = {"shape": (128, 128), "typestr": "<f4", "data": (self.tensor, False), "version": 3}
+        interface = {
+            "shape": (128, 128),
+            "typestr": "<f4",
+            "data": (self.tensor, False),
+            "version": 3,
+        }
         array = SimpleNamespace(__cuda_array_interface__=interface)
         self.view = compat.view_constructor("from_cuda_array_interface")(array, -1)
         compat.need(self.view, "as_tensor_map")

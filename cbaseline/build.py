@@ -44,7 +44,9 @@ def compiler() -> list[str]:
 
 
 def compiler_version() -> str:
-    return processes.output([*compiler(), "--version"], "The C compiler does not run").split("\n")[0]
+    return processes.output([*compiler(), "--version"], "The C compiler does not run").split("\n")[
+        0
+    ]
 
 
 def require_python_headers(python: Interpreter) -> None:
@@ -67,7 +69,12 @@ def twins(cache: Path, folder: Path, includes: Sequence[Path], python: Interpret
         glue = out / "glue.c"
         _write_glue(glue, prototypes.find(text, "void", "twin_"))
         # The worker loads the CUDA libraries first; their symbols are bound when first called.
-        link = ["-shared", "-Wl,-z,lazy", "-Wno-unused-parameter", "-Wno-missing-field-initializers"]
+        link = [
+            "-shared",
+            "-Wl,-z,lazy",
+            "-Wno-unused-parameter",
+            "-Wno-missing-field-initializers",
+        ]
         _cc([*search, *_system([python.include]), *link, glue, *sources, "-o", out / "_twins.so"])
 
     return cached_folder(cache / f"twins-{key}", build) / "_twins.so"
@@ -133,7 +140,9 @@ def _key(sources: Iterable[Path], includes: Sequence[Path], *extra: str) -> str:
         for name in ("cuda.h", "cuda_runtime_api.h", "nvrtc.h", "nvJitLink.h")
         if (folder / name).is_file()
     ]
-    digest = hashlib.sha256(repr((compiler(), compiler_version(), cffi.__version__, extra)).encode())
+    digest = hashlib.sha256(
+        repr((compiler(), compiler_version(), cffi.__version__, extra)).encode()
+    )
     for path in [*sorted(sources), *headers, *sorted(HERE.glob("*.py"))]:
         digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()[:16]

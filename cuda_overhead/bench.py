@@ -47,12 +47,16 @@ class Bench:
         gpu = self.host.gpu
         return Sampler(targets, operations, options, exclusive=bool(gpu and gpu.exclusive))
 
-    def run(self, commit: str | None, operations: Suite, options: Options) -> tuple[Record, dict[str, str]]:
+    def run(
+        self, commit: str | None, operations: Suite, options: Options
+    ) -> tuple[Record, dict[str, str]]:
         """The record, and the details of its failures."""
         clock = Clock()
         try:
             sampler = self.sampler([self.target(commit)], operations, options)
-            sampler.sample_until(options.processes or (1 if options.quick else PROCESSES), operations)
+            sampler.sample_until(
+                options.processes or (1 if options.quick else PROCESSES), operations
+            )
         except BrokenCommit as error:
             return self._record(commit, clock, all_failed(operations, str(error))), {}
         (tally,) = sampler.tallies
@@ -75,7 +79,11 @@ class Bench:
         return self._record(commit, clock, tally.results(operations), tally)
 
     def _record(
-        self, commit: str | None, clock: Clock, results: dict[str, Result], tally: Tally | None = None
+        self,
+        commit: str | None,
+        clock: Clock,
+        results: dict[str, Result],
+        tally: Tally | None = None,
     ) -> Record:
         revision, date_s = describe(self.subject, commit) if commit else (None, 0)
         return Record(

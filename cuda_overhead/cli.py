@@ -20,7 +20,9 @@ def parser() -> argparse.ArgumentParser:
         description="What each cuda-python call costs over C. Measure with `asv run 'HEAD^!'`.",
         epilog="Exit status: 0 fine; 1 slower, over budget or unfair; 2 could not measure.",
     )
-    top.add_argument("--version", action="version", version=importlib.metadata.version("cuda-overhead"))
+    top.add_argument(
+        "--version", action="version", version=importlib.metadata.version("cuda-overhead")
+    )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, *formats: str) -> argparse.ArgumentParser:
@@ -34,23 +36,38 @@ def parser() -> argparse.ArgumentParser:
             )
         return command
 
-    report = add("report", "Show stored results: C, bindings and core side by side.", "table", "json")
+    report = add(
+        "report", "Show stored results: C, bindings and core side by side.", "table", "json"
+    )
     report.add_argument("revision", nargs="?", default="HEAD", metavar="REV")
     report.add_argument("-m", "--machine", metavar="NAME", help="default: this machine")
     report.add_argument("--python", metavar="X.Y", help="default: the one measured last")
     report.add_argument(
-        "--since", metavar="REV", help="list driver calls changed since REV; default: the nearest measured ancestor"
+        "--since",
+        metavar="REV",
+        help="list driver calls changed since REV; default: the nearest measured ancestor",
     )
 
-    audit = add("audit", "Trace the driver calls that each layer makes, and check them.", "table", "json")
+    audit = add(
+        "audit", "Trace the driver calls that each layer makes, and check them.", "table", "json"
+    )
     audit.add_argument("revision", nargs="?", metavar="REV", help="default: HEAD")
-    audit.add_argument("-E", "--environment", metavar="SPEC", help="as in asv; existing:same audits what is installed")
+    audit.add_argument(
+        "-E",
+        "--environment",
+        metavar="SPEC",
+        help="as in asv; existing:same audits what is installed",
+    )
 
     pack = add("pack", "Gather the wheels that a host with no network needs.")
-    pack.add_argument("revisions", nargs="*", default=["HEAD"], metavar="REV", help="or a range; default: HEAD")
+    pack.add_argument(
+        "revisions", nargs="*", default=["HEAD"], metavar="REV", help="or a range; default: HEAD"
+    )
     pack.add_argument("--python", metavar="X.Y", help="the host's Python; default: this one")
     pack.add_argument("-o", "--output", type=_path, metavar="DIR", help="default: wheelhouse/")
-    pack.add_argument("--without-libraries", action="store_true", help="use the host's NVRTC, nvJitLink and CUPTI")
+    pack.add_argument(
+        "--without-libraries", action="store_true", help="use the host's NVRTC, nvJitLink and CUPTI"
+    )
     pack.add_argument("--tests", action="store_true", help="add what `scripts/test -m gpu` needs")
 
     update = add("update-releases", "Append new releases to the ledger.")

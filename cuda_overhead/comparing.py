@@ -31,7 +31,11 @@ class Comparison:
     """Why the run cannot pass, whatever its times."""
 
     def having(self, wanted: verdict.Verdict) -> list[Series]:
-        return [s for s, change in self.changes.items() if change.verdict == wanted and not is_control(s)]
+        return [
+            s
+            for s, change in self.changes.items()
+            if change.verdict == wanted and not is_control(s)
+        ]
 
     @property
     def verdict(self) -> Literal["pass", "slower", "unmeasured"]:
@@ -52,13 +56,17 @@ def compare(
     sampler: Sampler, selected: Collection[Series], options: Options, *, factor: float = 1.0
 ) -> Comparison:
     base, head = sampler.tallies
-    looks = [options.processes] if options.processes else verdict.LOOKS[: 1 if options.quick else None]
+    looks = (
+        [options.processes] if options.processes else verdict.LOOKS[: 1 if options.quick else None]
+    )
     changes: dict[Series, Change] = {}
     undecided = list(selected)
     alpha = 0.0
     for count in looks:
         sampler.sample_until(count, {REFERENCE, *(name for name, _ in undecided)})
-        running = [series for series in undecided if base.measured(series) and head.measured(series)]
+        running = [
+            series for series in undecided if base.measured(series) and head.measured(series)
+        ]
         # Fixed at the first look, by what ran and not by how it came out. One share is the controls'.
         alpha = alpha or verdict.alpha_for(len(running) + 1, len(looks))
         for series in running:
@@ -86,7 +94,9 @@ def by_size(comparison: Comparison, factor: float) -> Comparison:
 
     def judged(change: Change) -> Change:
         ratio = 1 + change.change
-        found: verdict.Verdict = "slower" if ratio > factor else "faster" if ratio < 1 / factor else "same"
+        found: verdict.Verdict = (
+            "slower" if ratio > factor else "faster" if ratio < 1 / factor else "same"
+        )
         return dataclasses.replace(change, verdict=found)
 
     changes = {series: judged(change) for series, change in comparison.changes.items()}
@@ -99,6 +109,12 @@ def _gaps(base: Tally, head: Tally, selected: Collection[Series]) -> list[str]:
         for label, side in (("BASE", base), ("HEAD", head)):
             if (layer := side.ended.get(series)) and layer.failed is not None:
                 gaps.append(f"{series_name(series)} failed on {label}: {layer.failed}")
-        if base.measured(series) and (layer := head.ended.get(series)) and layer.skipped is not None:
-            gaps.append(f"{series_name(series)} ran on BASE but is skipped on HEAD: {layer.skipped}")
+        if (
+            base.measured(series)
+            and (layer := head.ended.get(series))
+            and layer.skipped is not None
+        ):
+            gaps.append(
+                f"{series_name(series)} ran on BASE but is skipped on HEAD: {layer.skipped}"
+            )
     return gaps

@@ -30,7 +30,9 @@ _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(_TEXT, (str, "a string")),
     **dict.fromkeys(("branches", "pythons", "plugins"), (list[str], 'a list of strings: ["…"]')),
     **dict.fromkeys(("version", "hash_length"), (int, "a whole number")),
-    **dict.fromkeys(("install_timeout", "default_benchmark_timeout"), (float, "a number of seconds")),
+    **dict.fromkeys(
+        ("install_timeout", "default_benchmark_timeout"), (float, "a number of seconds")
+    ),
     **dict.fromkeys(("include", "exclude"), (list[dict[str, Any]], "a list of objects")),
     "matrix": (dict[str, dict[str, Any] | list[str | None] | str | None], "an object"),
     "regressions_first_commits": (dict[str, str | None], "an object of commits"),

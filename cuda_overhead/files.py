@@ -34,7 +34,9 @@ def read_text(path: Path) -> str:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise CannotMeasure(f"{path}, line {line}: not UTF-8 or UTF-16. Save it as UTF-8.") from None
+        raise CannotMeasure(
+            f"{path}, line {line}: not UTF-8 or UTF-16. Save it as UTF-8."
+        ) from None
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:

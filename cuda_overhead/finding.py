@@ -16,7 +16,9 @@ def bisect(count: int, ratio: Ratio, *, sign: int = 1) -> tuple[int, int] | None
     if found is None or sign * found[1] <= 0:
         return None
     high, high_value = found
-    while found := _nearest(sorted(range(low + 1, high), key=lambda i: abs(2 * i - low - high)), ratio):
+    while found := _nearest(
+        sorted(range(low + 1, high), key=lambda i: abs(2 * i - low - high)), ratio
+    ):
         if sign * (found[1] - low_value) >= sign * (high_value - found[1]):
             high, high_value = found
         else:

@@ -89,12 +89,16 @@ def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
     if name is None:
         name = f"{_slug(cpu)}-{_slug(gpu.name) if gpu else 'null'}"
     elif not re.fullmatch(MACHINE_NAME, name):
-        raise CannotMeasure(f"{name!r} cannot name a machine. Use letters, digits, '.', '_' and '-'.")
+        raise CannotMeasure(
+            f"{name!r} cannot name a machine. Use letters, digits, '.', '_' and '-'."
+        )
     elif gpu and name.endswith("-null"):
         raise CannotMeasure(f"{name!r} cannot name a GPU machine: '-null' marks the null driver.")
     elif not gpu and not name.endswith("-null"):
         name += "-null"
-    return Machine(name, platform.machine(), cpu, "gpu" if gpu else "null", gpu.name if gpu else None)
+    return Machine(
+        name, platform.machine(), cpu, "gpu" if gpu else "null", gpu.name if gpu else None
+    )
 
 
 def describe_host(gpu: Gpu | None) -> dict[str, str]:

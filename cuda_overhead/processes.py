@@ -48,7 +48,9 @@ def output(
         return done.stdout
     if os.strerror(errno.ENOSPC) in done.stderr + done.stdout:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    raise CannotMeasure(f"{failure}:\n{tail(done.stderr or done.stdout) or ending(done.returncode)}")
+    raise CannotMeasure(
+        f"{failure}:\n{tail(done.stderr or done.stdout) or ending(done.returncode)}"
+    )
 
 
 def tail(text: str, lines: int = 8) -> str:

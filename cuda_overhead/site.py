@@ -17,16 +17,27 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 def check_replaceable(target: Path, workspace: Workspace) -> None:
     remedy = "Publish to .asv/html, or name a new folder with -o."
-    sources = (workspace.root / "html", workspace.records, workspace.benchmarks, workspace.root / ".git")
+    sources = (
+        workspace.root / "html",
+        workspace.records,
+        workspace.benchmarks,
+        workspace.root / ".git",
+    )
     for source in sources:
         if target.is_relative_to(source.resolve()):
-            raise CannotMeasure(f"Refusing to publish into {source}, which is kept for sources. {remedy}")
+            raise CannotMeasure(
+                f"Refusing to publish into {source}, which is kept for sources. {remedy}"
+            )
     if not target.exists():
         return
     if not target.is_dir():
         raise CannotMeasure(f"Refusing to replace {target}, which is a file. {remedy}")
     manifest = target / MANIFEST
-    ours = {MANIFEST, _ADDED_BY_GH_PAGES, *manifest.read_text("utf-8").split("\n")} if manifest.is_file() else ()
+    ours = (
+        {MANIFEST, _ADDED_BY_GH_PAGES, *manifest.read_text("utf-8").split("\n")}
+        if manifest.is_file()
+        else ()
+    )
     if foreign := next((name for name in _files(target) if name not in ours), None):
         raise CannotMeasure(
             f"Refusing to replace {target}: it holds {foreign}, which `asv publish` did not make. {remedy}"
@@ -57,4 +68,6 @@ def _files(folder: Path) -> Iterator[str]:
 def _exchange(first: Path, second: Path) -> bool:
     """In one step, where the file system can."""
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    return bool(rename and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0)
+    return bool(
+        rename and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
+    )

@@ -57,7 +57,10 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0, tolerance: float =
 
     def fractions(level: float) -> intervals.Estimate:
         found = intervals.trimmed_mean(pairs.log_ratios, level)
-        bounds = (math.expm1(min(x, 50.0)) * raw_ns / scale_ns for x in (found.value, found.low, found.high))
+        bounds = (
+            math.expm1(min(x, 50.0)) * raw_ns / scale_ns
+            for x in (found.value, found.low, found.high)
+        )
         return intervals.Estimate(*bounds)
 
     strict, loose = fractions(alpha), fractions(MISSES)
@@ -71,7 +74,9 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0, tolerance: float =
     elif loose.high < tolerance and not _may_be_faster(loose, margin, factor):
         verdict = "same"
     head_ns = base_ns + strict.value * scale_ns
-    return Change(base_ns, head_ns, strict.value, loose.low, loose.high, verdict, len(pairs.base_ns))
+    return Change(
+        base_ns, head_ns, strict.value, loose.low, loose.high, verdict, len(pairs.base_ns)
+    )
 
 
 def _may_be_faster(found: intervals.Estimate, margin: float, factor: float) -> bool:

@@ -3,6 +3,6 @@
 
 def setup() -> None:
     """asv calls this once it has read a config that names the plugin."""
-    from cuda_overhead.asv_plugin import commands  # noqa: PLC0415
+    from cuda_overhead.asv_plugin import commands
 
     commands.install()

@@ -29,7 +29,9 @@ class Catalogue:
 
     def select(self, patterns: Sequence[str] | None) -> list[Series]:
         check_patterns(patterns)
-        names = [n for n in self.benchmarks if not patterns or any(re.search(p, n) for p in patterns)]
+        names = [
+            n for n in self.benchmarks if not patterns or any(re.search(p, n) for p in patterns)
+        ]
         if not names:
             raise CannotMeasure(
                 f"No benchmarks selected: no series matches {' or '.join(patterns or [])}. "
@@ -41,7 +43,9 @@ class Catalogue:
         found = [split(pattern)] if pattern in self.benchmarks else self.select([pattern])
         if len(found) > 1:
             names = ", ".join("{}.time_{}".format(*series) for series in found[:5])
-            raise CannotMeasure(f"{pattern!r} matches {len(found)} series. Name one, such as {names}.")
+            raise CannotMeasure(
+                f"{pattern!r} matches {len(found)} series. Name one, such as {names}."
+            )
         return found[0]
 
     def covering(self, selected: Iterable[Series]) -> Suite:
@@ -71,7 +75,11 @@ def discover(folder: Path) -> Catalogue:
         operations = suite.discover(folder)
         list_benchmarks(str(folder), listing)
     except Exception as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(folder))]
+        frames = [
+            f
+            for f in traceback.extract_tb(error.__traceback__)
+            if f.filename.startswith(str(folder))
+        ]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else folder
         raise CannotMeasure(f"The suite does not import ({place}): {error!r}") from None
     benchmarks = {entry["name"]: entry for entry in json.loads(listing.getvalue())}
@@ -84,7 +92,9 @@ def discover(folder: Path) -> Catalogue:
             )
     for name, kind in operations.items():
         if not all(type(n) is int and n > 0 for n in (kind.version, kind.calls, kind.batches)):
-            raise CannotMeasure(f"{name}: version, calls and batches must be whole numbers above 0.")
+            raise CannotMeasure(
+                f"{name}: version, calls and batches must be whole numbers above 0."
+            )
     if suite.REFERENCE not in operations:
         raise CannotMeasure(f"The suite has no {suite.REFERENCE}. Restore benchmarks/reference.py.")
     return Catalogue(operations, benchmarks)

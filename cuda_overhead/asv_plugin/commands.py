@@ -71,13 +71,17 @@ def _preview(session: Session, args: Any, stock: Any) -> int:
     try:
         stock(session.conf, args)
     except FileNotFoundError as error:
-        raise CannotMeasure(f"There is no site at {error.filename}. Run `asv publish` first.") from None
+        raise CannotMeasure(
+            f"There is no site at {error.filename}. Run `asv publish` first."
+        ) from None
     return FINE
 
 
 def _check(session: Session, _args: Any, _stock: Any) -> int:
     catalogue = session.catalogue
-    print(f"{len(catalogue.operations)} operations, {len(catalogue.benchmarks)} series. No problems found.")
+    print(
+        f"{len(catalogue.operations)} operations, {len(catalogue.benchmarks)} series. No problems found."
+    )
     return FINE
 
 
@@ -94,7 +98,9 @@ def _rm(session: Session, args: Any, _stock: Any) -> int:
         if not removals:
             print("No stored result matches. Nothing was removed.")
             return FINE
-        print(f"This removes {sum(r.series for r in removals)} series from {len(removals)} records:")
+        print(
+            f"This removes {sum(r.series for r in removals)} series from {len(removals)} records:"
+        )
         for entry in removals:
             print(f"  {entry.path.relative_to(session.workspace.root)}")
         if not args.y:
@@ -109,7 +115,9 @@ def _rm(session: Session, args: Any, _stock: Any) -> int:
 
 
 def _machine(session: Session, _args: Any, _stock: Any) -> int:
-    print("This machine is identified with no questions, and no file. `--machine NAME` renames it for a run.")
+    print(
+        "This machine is identified with no questions, and no file. `--machine NAME` renames it for a run."
+    )
     for key, value in view.machine_fields(machine.identify(session.gpu)).items():
         print(f"{key}: {value}")
     return FINE

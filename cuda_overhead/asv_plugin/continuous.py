@@ -34,14 +34,18 @@ def command(session: Session, args: Any, _stock: Any) -> int:
             log.info(f"Sampling {base[:8]} and {head[:8]} in alternation, in {env.name}")
             log.flush()
             bench = session.bench(env)
-            paired = pairing.measure(session, bench, (base, head), selected, chosen, factor=args.factor)
+            paired = pairing.measure(
+                session, bench, (base, head), selected, chosen, factor=args.factor
+            )
             session.view.refresh()
             statuses.append(_report(session, args, paired, selected))
     return max(statuses)
 
 
 def _report(session: Session, args: Any, paired: Paired, selected: list[Series]) -> int:
-    comparison = paired.comparison if args.use_stats else comparing.by_size(paired.comparison, args.factor)
+    comparison = (
+        paired.comparison if args.use_stats else comparing.by_size(paired.comparison, args.factor)
+    )
     if paired.head.machine.driver == "null":
         terminal.paragraph(terminal.NULL_LABEL, "bold yellow")
     asv_compare._is_result_better = _is_better
@@ -62,7 +66,9 @@ def _report(session: Session, args: Any, paired: Paired, selected: list[Series])
         for name, text in paired.details.items():
             print(f"{name}:\n{text}")
     if uncertain := comparison.having("uncertain"):
-        listed = ", ".join(f"{series_name(s)} ({comparison.changes[s].change:+.0%})" for s in uncertain)
+        listed = ", ".join(
+            f"{series_name(s)} ({comparison.changes[s].change:+.0%})" for s in uncertain
+        )
         terminal.paragraph(f"Too noisy to decide: {listed}", "yellow")
     for problem in comparison.problems:
         terminal.paragraph(problem, "red")
@@ -82,7 +88,9 @@ def _print_conclusion(comparison: Comparison) -> None:
         color_print("THE COMPARISON IS INCOMPLETE.", "red")
 
 
-def _rows(paired: Paired, comparison: Comparison, selected: list[Series], *, head: bool) -> Iterator[Any]:
+def _rows(
+    paired: Paired, comparison: Comparison, selected: list[Series], *, head: bool
+) -> Iterator[Any]:
     """This run's own samples. asv would read them back from disk, and could find older ones."""
     record = paired.head if head else paired.base
     for series in selected:
@@ -93,7 +101,9 @@ def _rows(paired: Paired, comparison: Comparison, selected: list[Series], *, hea
             value, stats = compute_stats([ns * 1e-9 for ns in layer.samples_ns], result.calls)
         if stats and (change := comparison.changes.get(series)):
             value = (change.head_ns if head else change.base_ns) * 1e-9
-            stats["wins"] = change.verdict == ("faster" if head else "slower") and not comparing.is_control(series)
+            stats["wins"] = change.verdict == (
+                "faster" if head else "slower"
+            ) and not comparing.is_control(series)
         yield series_name(series), [], [value], [stats], [None], str(result.version), "", ""
 
 

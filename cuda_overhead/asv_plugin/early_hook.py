@@ -25,7 +25,7 @@ def _load(path: str | None = None) -> Any:
     file = Path(path or config._get_config_path())
     if not _is_ours(file):
         return _stock_load(path)
-    from cuda_overhead.asv_plugin.session import load_config_or_exit  # noqa: PLC0415
+    from cuda_overhead.asv_plugin.session import load_config_or_exit
 
     return load_config_or_exit(file)
 

@@ -38,10 +38,14 @@ def command(session: Session, args: Any, _stock: Any) -> int:
             del commits[0]
         ratio = functools.cache(lambda index: search.ratio(commits[0], commits[index]))
         if all(ratio(index) is None for index in range(len(commits) - 1, 0, -1)):
-            raise CannotMeasure(f"{args.bench} can be measured in fewer than two commits of this range.")
+            raise CannotMeasure(
+                f"{args.bench} can be measured in fewer than two commits of this range."
+            )
         step = finding.bisect(len(commits), ratio, sign=-1 if args.invert else 1)
         if step is None:
-            log.info(f"No {direction} found: the range ends no {'better' if args.invert else 'worse'} than it starts.")
+            log.info(
+                f"No {direction} found: the range ends no {'better' if args.invert else 'worse'} than it starts."
+            )
             return FINE
         search.confirm(commits[step[0] : step[1] + 1], direction, store=not args.skip_save)
     return FINE
@@ -56,12 +60,16 @@ class _Search:
         operations = self.session.catalogue.covering([self.series])
         log.flush()
         try:
-            sampler = self.bench.sampler(list(map(self.bench.target, commits)), operations, self.options)
+            sampler = self.bench.sampler(
+                list(map(self.bench.target, commits)), operations, self.options
+            )
             sampler.sample_until(count, [self.series[0]])
         except BrokenCommit as error:
             reason = str(error)
         else:
-            ended = [side.ended[self.series] for side in sampler.tallies if self.series in side.ended]
+            ended = [
+                side.ended[self.series] for side in sampler.tallies if self.series in side.ended
+            ]
             if not ended:
                 return sampler.tallies
             reason = ended[0].failed or ended[0].skipped or ""
@@ -72,7 +80,9 @@ class _Search:
         sides = self.sample([fixed, probe], PROBE_PAIRS)
         if sides is None:
             return None
-        value = intervals.median(comparing.pairs_of(sides[0], sides[1], self.series).log_ratios).value
+        value = intervals.median(
+            comparing.pairs_of(sides[0], sides[1], self.series).log_ratios
+        ).value
         log.info(f"{self.name(probe)}: {math.expm1(value):+.1%} against {self.name(fixed)}")
         return value
 
@@ -80,7 +90,9 @@ class _Search:
         """`span` runs from the last commit before the step to the first one after it."""
         log.flush()
         ends = (span[0], span[-1])
-        paired = pairing.measure(self.session, self.bench, ends, [self.series], self.options, store=store)
+        paired = pairing.measure(
+            self.session, self.bench, ends, [self.series], self.options, store=store
+        )
         change = paired.comparison.changes.get(self.series)
         if change is None or paired.comparison.problems:
             raise CannotMeasure(" ".join(paired.comparison.problems))
@@ -92,4 +104,6 @@ class _Search:
         log.info(f"Greatest {direction} found: {self.name(span[-1])}")
         log.info(f"Confirmed{label}: {size}")
         if unmeasured := span[1:-1]:
-            log.warning(f"It may also be one that could not be measured: {', '.join(map(self.name, unmeasured))}")
+            log.warning(
+                f"It may also be one that could not be measured: {', '.join(map(self.name, unmeasured))}"
+            )

@@ -38,14 +38,20 @@ def measure(
     store: bool = True,
 ) -> Paired:
     if bench.installed:
-        raise CannotMeasure("Two commits cannot be compared in an existing environment. Leave out --python=same.")
+        raise CannotMeasure(
+            "Two commits cannot be compared in an existing environment. Leave out --python=same."
+        )
     if options.processes == 1:
-        raise CannotMeasure("One pair cannot tell a change from noise. Use -a repeat=8, or leave it out.")
+        raise CannotMeasure(
+            "One pair cannot tell a change from noise. Use -a repeat=8, or leave it out."
+        )
     clock, operations = Clock(), session.catalogue.covering(selected)
     sampler = bench.sampler([bench.target(commit) for commit in commits], operations, options)
     comparison = comparing.compare(sampler, selected, options, factor=factor)
     base, head = (
-        dataclasses.replace(bench.record(commit, clock, tally, operations, options), paired_with=other)
+        dataclasses.replace(
+            bench.record(commit, clock, tally, operations, options), paired_with=other
+        )
         for commit, other, tally in zip(commits, commits[::-1], sampler.tallies, strict=True)
     )
     if store and not options.quick:

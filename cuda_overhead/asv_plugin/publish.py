@@ -38,7 +38,9 @@ def _prepare(session: Session, given: Any, folder: Path) -> Any:
     conf.html_dir, conf.project = str(folder), html.escape(given.project)
     commits = {name: set(session.repo.get_branch_commits(name)) for name in conf.branches}
     # A result on a branch that the config does not name gets that branch, and is drawn nowhere else.
-    unplaced = {result.commit_hash for result in _stock_results(conf, session.repo)}.difference(*commits.values())
+    unplaced = {result.commit_hash for result in _stock_results(conf, session.repo)}.difference(
+        *commits.values()
+    )
     for branch in session.subject.branches:
         if unplaced and unplaced & (members := set(session.repo.get_branch_commits(branch))):
             commits[branch], unplaced = members, unplaced - members

@@ -28,7 +28,9 @@ class SubjectRepo(Git):  # type: ignore[misc]
 
     def get_hash_from_name(self, name: str | None) -> str:
         revision = name or self._default_branch
-        return self._resolve(revision, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")[0]
+        return self._resolve(
+            revision, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        )[0]
 
     def get_hashes_from_range(self, range_spec: str) -> list[str]:
         return self._resolve(range_spec, "rev-list", "--first-parent", *range_spec.split(), "--")
@@ -37,7 +39,9 @@ class SubjectRepo(Git):  # type: ignore[misc]
         try:
             return str(self._run_git(list(arguments), display_error=False, dots=False)).split()
         except util.ProcessError:
-            raise UnknownRevision(f"Unknown revision {given!r}. {self.subject.revision_help}") from None
+            raise UnknownRevision(
+                f"Unknown revision {given!r}. {self.subject.revision_help}"
+            ) from None
 
 
 def install(conf: Any, subject: Subject) -> SubjectRepo:

@@ -67,7 +67,9 @@ class _Run:
     def finish(self) -> int:
         log.flush()
         if not self.records:
-            print("Nothing is missing: every selected series has a result. See `cuda-overhead report`.")
+            print(
+                "Nothing is missing: every selected series has a result. See `cuda-overhead report`."
+            )
             return FINE
         shown = max(self.records, key=lambda record: record.commit_date_ms)
         versions = self.session.catalogue.versions
@@ -78,8 +80,12 @@ class _Run:
         print()
         report_table.print_report(report_data.build(current.choose([shown], versions), versions))
         if failed := [record for record in self.records if _failures(record)]:
-            names = ", ".join(r.revision or (r.commit or "the installed packages")[:22] for r in failed)
-            raise CannotMeasure(f"Some series failed, in {names}. --show-stderr prints their tracebacks.")
+            names = ", ".join(
+                r.revision or (r.commit or "the installed packages")[:22] for r in failed
+            )
+            raise CannotMeasure(
+                f"Some series failed, in {names}. --show-stderr prints their tracebacks."
+            )
         if not self.measured:
             raise CannotMeasure("Nothing was measured: every selected series was skipped.")
         return FINE
@@ -99,7 +105,9 @@ def command(session: Session, args: Any, stock: Any) -> int:
     if args.profile:
         raise CannotMeasure("Profiles are not stored with results. Use `asv profile SERIES [REV]`.")
     if args.durations:
-        warn("--durations has no effect: series are interleaved, so none has a duration of its own.")
+        warn(
+            "--durations has no effect: series are interleaved, so none has a duration of its own."
+        )
     if args.bench != ["just-discover"]:
         session.catalogue.select(args.bench)
     installed = [not env.can_install_project() for env in session.environments(args.env_spec)]

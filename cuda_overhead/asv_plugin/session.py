@@ -101,7 +101,9 @@ class Session:
         """Inside `measuring`."""
         env.create()
         installed = not env.can_install_project()
-        python = interpreter.inspect(Path(env._executable if installed else env.find_executable("python")))
+        python = interpreter.inspect(
+            Path(env._executable if installed else env.find_executable("python"))
+        )
         host = Host(self.workspace, self.gpu, python, env.env_vars)
         named = Environment(env.name, python.version, dict(env.requirements), dict(env.env_vars))
         return Bench(self.subject, host, self.machine, named, installed)

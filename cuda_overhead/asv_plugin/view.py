@@ -28,7 +28,9 @@ _DERIVATION = 1
 """Raise it when the same records should give other files."""
 
 
-def write_json(path: str | Path, data: Any, api_version: int | None = None, compact: bool = False) -> None:
+def write_json(
+    path: str | Path, data: Any, api_version: int | None = None, compact: bool = False
+) -> None:
     """Stands in for asv.util.write_json, which truncates a file before it writes."""
     if api_version is not None:
         data = {**data, "version": api_version}
@@ -42,7 +44,9 @@ def machine_fields(machine: Machine) -> dict[str, str]:
     return {"machine": machine.name, **fields}
 
 
-def add_series(results: Any, name: str, version: int, calls: int, layer: Layer, **extra: Any) -> None:
+def add_series(
+    results: Any, name: str, version: int, calls: int, layer: Layer, **extra: Any
+) -> None:
     """To asv, a skip is NaN and a failure is None."""
     if layer.samples_ns:
         seconds = [ns * 1e-9 for ns in layer.samples_ns]
@@ -74,7 +78,9 @@ class View:
                     entry = {"stamp": self._stamp(list(records), files), "files": files}
                 derived[key] = entry
             self._remove_all_but({file for entry in derived.values() for file in entry["files"]})
-            write_json(self.folder / "benchmarks.json", self._catalogue.benchmarks, Benchmarks.api_version)
+            write_json(
+                self.folder / "benchmarks.json", self._catalogue.benchmarks, Benchmarks.api_version
+            )
             write_json(self._manifest, derived, compact=True)
 
     def _read_manifest(self) -> dict[str, Any]:
@@ -84,8 +90,12 @@ class View:
             return {}
 
     def _stamp(self, records: list[Path], files: list[str]) -> str:
-        states = [(path.name, _state(path)) for path in (*records, *(self.folder / f for f in files))]
-        return hashlib.sha256(repr((_DERIVATION, self._catalogue.versions, states)).encode()).hexdigest()
+        states = [
+            (path.name, _state(path)) for path in (*records, *(self.folder / f for f in files))
+        ]
+        return hashlib.sha256(
+            repr((_DERIVATION, self._catalogue.versions, states)).encode()
+        ).hexdigest()
 
     def _derive(self, records: Iterable[Record]) -> list[str]:
         files = []
@@ -108,7 +118,9 @@ class View:
                 started_at = datetime.fromisoformat(record.started_at)
                 for layer_name, layer in result.layers.items():
                     series = f"{name}.time_{layer_name}"
-                    add_series(results, series, result.version, result.calls, layer, started_at=started_at)
+                    add_series(
+                        results, series, result.version, result.calls, layer, started_at=started_at
+                    )
             results.save(str(self.folder))
             about = f"{first.machine.name}/machine.json"
             if self._differs(self.folder / about, machine):
@@ -120,7 +132,9 @@ class View:
     def _differs(path: Path, machine: dict[str, str]) -> bool:
         """Rewriting an unchanged machine.json would outdate every other commit's stamp."""
         try:
-            return bool(json.loads(path.read_bytes()) != machine | {"version": AsvMachine.api_version})
+            return bool(
+                json.loads(path.read_bytes()) != machine | {"version": AsvMachine.api_version}
+            )
         except (OSError, ValueError):
             return True
 
@@ -146,7 +160,9 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 def _without_empty_skips(record: Record) -> Record:
     """A run in which everything was skipped must not count as done when a range is resumed."""
-    layers = (layer for n, r in record.operations.items() if n != REFERENCE for layer in r.layers.values())
+    layers = (
+        layer for n, r in record.operations.items() if n != REFERENCE for layer in r.layers.values()
+    )
     if all(layer.skipped is not None for layer in layers):
         kept = {name: result for name, result in record.operations.items() if name == REFERENCE}
         return dataclasses.replace(record, operations=kept)

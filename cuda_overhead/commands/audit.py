@@ -17,7 +17,11 @@ def main(args: Namespace) -> int:
     env = session.environments([args.environment] if args.environment else None)[0]
     if args.revision and not env.can_install_project():
         raise CannotMeasure("An existing environment is audited as it is. Leave out the revision.")
-    commit = session.repo.get_hash_from_name(args.revision or "HEAD") if env.can_install_project() else None
+    commit = (
+        session.repo.get_hash_from_name(args.revision or "HEAD")
+        if env.can_install_project()
+        else None
+    )
     with session.measuring():
         bench = session.bench(env)
         series, timeout_s = auditing.all_series(operations), session.conf.default_benchmark_timeout

@@ -31,7 +31,11 @@ class Finding:
 def main(args: Namespace) -> int:
     findings = list(_examine(args.config))
     for finding in findings:
-        paragraph(f"[{finding.level}] {finding.topic}: {finding.text}", _STYLES[finding.level], indent="  ")
+        paragraph(
+            f"[{finding.level}] {finding.topic}: {finding.text}",
+            _STYLES[finding.level],
+            indent="  ",
+        )
     return UNMEASURED if any(finding.level == "problem" for finding in findings) else FINE
 
 
@@ -67,8 +71,14 @@ def _python(python: interpreter.Interpreter) -> str:
 
 def _driver(gpu: machine.Gpu | None) -> Iterator[Finding]:
     if gpu is None:
-        yield Finding("note", "driver", "the null driver. It finds changes, and shows a lower bound of the overhead.")
-        yield Finding("note", "GPU", "none in use. For real times, use a machine with NVIDIA's driver.")
+        yield Finding(
+            "note",
+            "driver",
+            "the null driver. It finds changes, and shows a lower bound of the overhead.",
+        )
+        yield Finding(
+            "note", "GPU", "none in use. For real times, use a machine with NVIDIA's driver."
+        )
     else:
         version = machine.describe_host(gpu)["driver_version"]
         if gpu.cuda_version < libraries.MAJORS[-1] * 1000:
@@ -83,7 +93,9 @@ def _driver(gpu: machine.Gpu | None) -> Iterator[Finding]:
     yield Finding("ok", "machine", machine.identify(gpu).name)
 
 
-def _libraries(path: Path | None, python: interpreter.Interpreter, gpu: machine.Gpu | None) -> Iterator[Finding]:
+def _libraries(
+    path: Path | None, python: interpreter.Interpreter, gpu: machine.Gpu | None
+) -> Iterator[Finding]:
     try:
         path = path or config.find(Path.cwd())
     except CannotMeasure as error:
@@ -93,7 +105,9 @@ def _libraries(path: Path | None, python: interpreter.Interpreter, gpu: machine.
     workspace = Workspace(path.parent, path.parent / "benchmarks")
     store, major = WheelStore(workspace.cache, workspace.wheelhouse), libraries.MAJORS[-1]
     finder = libraries.Libraries(store, python)
-    for name, label in (("nvrtc", "NVRTC"), ("nvjitlink", "nvJitLink"), ("cupti", "CUPTI"))[: 3 if gpu else 2]:
+    for name, label in (("nvrtc", "NVRTC"), ("nvjitlink", "nvJitLink"), ("cupti", "CUPTI"))[
+        : 3 if gpu else 2
+    ]:
         wheel = libraries.KINDS[name].wheel(major, python.wheels)
         if store.has(wheel):
             yield Finding("ok", label, f"{wheel.version}, from NVIDIA's wheel")
@@ -114,7 +128,9 @@ def cpu_noise(cpu: Path, load: float) -> Iterator[Finding]:
     governors = {path.read_text().strip() for path in cpu.glob("cpu*/cpufreq/scaling_governor")}
     if governors - {"performance"}:
         remedy = "Run `sudo cpupower frequency-set -g performance`."
-        yield Finding("noise", "CPU governor", f"{', '.join(sorted(governors))} varies the clock. {remedy}")
+        yield Finding(
+            "noise", "CPU governor", f"{', '.join(sorted(governors))} varies the clock. {remedy}"
+        )
     elif governors:
         yield Finding("ok", "CPU governor", "performance")
     else:
@@ -122,11 +138,21 @@ def cpu_noise(cpu: Path, load: float) -> Iterator[Finding]:
         yield Finding("note", "CPU governor", text)
     for name, enabled, off in (("intel_pstate/no_turbo", "0", 1), ("cpufreq/boost", "1", 0)):
         if setting(name) == enabled:
-            yield Finding("noise", "turbo", f"the clock follows the temperature. Write {off} to {cpu / name}.")
+            yield Finding(
+                "noise", "turbo", f"the clock follows the temperature. Write {off} to {cpu / name}."
+            )
     if setting("smt/active") == "1":
-        yield Finding("note", "SMT", "on, so work on a sibling thread slows the timed core. Keep the machine idle.")
+        yield Finding(
+            "note",
+            "SMT",
+            "on, so work on a sibling thread slows the timed core. Keep the machine idle.",
+        )
     if load > max(1.0, len(os.sched_getaffinity(0)) / 2):
-        yield Finding("noise", "load", f"{load:.1f}. Stop other work, or pick an idle core with --cpu-affinity.")
+        yield Finding(
+            "noise",
+            "load",
+            f"{load:.1f}. Stop other work, or pick an idle core with --cpu-affinity.",
+        )
     else:
         yield Finding("ok", "load", f"{load:.1f}")
 
@@ -141,5 +167,9 @@ def _gpu_noise() -> Finding:
     except CannotMeasure as error:
         return Finding("note", topic, f"unknown. {error}")
     if others:
-        return Finding("noise", topic, f"{'; '.join(others)}. Stop them, or pick an idle GPU with CUDA_VISIBLE_DEVICES.")
+        return Finding(
+            "noise",
+            topic,
+            f"{'; '.join(others)}. Stop them, or pick an idle GPU with CUDA_VISIBLE_DEVICES.",
+        )
     return Finding("ok", topic, "none")

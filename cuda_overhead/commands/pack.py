@@ -27,7 +27,9 @@ def main(args: Namespace) -> int:
     python = args.python or "{}.{}".format(*sys.version_info)
     version = re.fullmatch(r"(3\.(?:1[1-9]|[2-9]\d))(?:\.\d+)?(t?)", python.strip())
     if not version:
-        raise CannotMeasure(f"--python is the host's version, 3.11 or later, such as 3.12; not {python!r}.")
+        raise CannotMeasure(
+            f"--python is the host's version, 3.11 or later, such as 3.12; not {python!r}."
+        )
     target = WheelTarget(version[1] + version[2])
     session = Session.open(args.config)
     folder = args.output or session.workspace.wheelhouse
@@ -35,7 +37,15 @@ def main(args: Namespace) -> int:
     replaced = _packed_before(folder)
     with scratch_folder(session.workspace.cache) as tools:
         wanted = _tool_requirements(session.workspace.root, tests=args.tests)
-        pip("download", "-q", *target.pip_options(), "-d", tools, *wanted, failure="pip could not gather the tools")
+        pip(
+            "download",
+            "-q",
+            *target.pip_options(),
+            "-d",
+            tools,
+            *wanted,
+            failure="pip could not gather the tools",
+        )
         files = {f.name: f for f in (*tools.glob("*.whl"), *session.wheels.files(wheels, target))}
         manifest = {
             "format": FORMAT,
@@ -60,20 +70,32 @@ def main(args: Namespace) -> int:
     return FINE
 
 
-def _wheels(session: Session, revisions: list[str], target: WheelTarget, *, without_libraries: bool) -> list[Wheel]:
+def _wheels(
+    session: Session, revisions: list[str], target: WheelTarget, *, without_libraries: bool
+) -> list[Wheel]:
     subject, repo = session.subject, session.repo
     if not isinstance(subject, Releases):
         raise CannotMeasure("Only the release history can be packed. Unset CUDA_OVERHEAD_REPO.")
-    wheels = [libraries.pinned(p, target) for p in (*libraries.PYTHON_PACKAGES, *libraries.HEADER_PACKAGES)]
+    wheels = [
+        libraries.pinned(p, target)
+        for p in (*libraries.PYTHON_PACKAGES, *libraries.HEADER_PACKAGES)
+    ]
     for revision in revisions:
         is_range = ".." in revision or revision.endswith("^!")
-        commits = repo.get_hashes_from_range(revision) if is_range else [repo.get_hash_from_name(revision)]
+        commits = (
+            repo.get_hashes_from_range(revision)
+            if is_range
+            else [repo.get_hash_from_name(revision)]
+        )
         if not commits:
             raise CannotMeasure(f"{revision} holds no commits.")
         for commit in commits:
             wheels += subject.wheels(commit, target)
             if not without_libraries:
-                wheels += [kind.wheel(subject.cuda_major(commit), target) for kind in libraries.KINDS.values()]
+                wheels += [
+                    kind.wheel(subject.cuda_major(commit), target)
+                    for kind in libraries.KINDS.values()
+                ]
                 # CUPTI follows the host's driver, which may be newer than the commit.
                 wheels.append(libraries.KINDS["cupti"].wheel(libraries.MAJORS[-1], target))
     return list(dict.fromkeys(wheels))
@@ -83,16 +105,25 @@ def _tool_requirements(root: Path, *, tests: bool) -> list[str]:
     """What scripts/bench installs on the host, and what it builds this project with."""
     wanted = []
     for requirement in map(Requirement, importlib.metadata.requires("cuda-overhead") or []):
-        if not requirement.marker or requirement.marker.evaluate({"extra": "test" if tests else ""}):
+        if not requirement.marker or requirement.marker.evaluate(
+            {"extra": "test" if tests else ""}
+        ):
             wanted.append(f"{requirement.name}{requirement.specifier}")
     if (root / "pyproject.toml").is_file():
-        wanted += tomllib.loads(read_text(root / "pyproject.toml")).get("build-system", {}).get("requires", [])
+        wanted += (
+            tomllib.loads(read_text(root / "pyproject.toml"))
+            .get("build-system", {})
+            .get("requires", [])
+        )
     return wanted
 
 
 def _packed_before(folder: Path) -> set[str]:
     """The files of the previous pack. Nothing else in the folder is ever removed."""
     try:
-        return {Path(name).name for name in json.loads(read_text(folder / libraries.PACK_MANIFEST))["files"]}
+        return {
+            Path(name).name
+            for name in json.loads(read_text(folder / libraries.PACK_MANIFEST))["files"]
+        }
     except (OSError, ValueError, KeyError, TypeError):
         return set()

@@ -39,9 +39,13 @@ def _machine_name(session: Session, given: str | None) -> str:
     return f"{given}-null" if given not in stored and f"{given}-null" in stored else given
 
 
-def _choose(session: Session, name: str, commit: str, python: str | None = None) -> dict[str, current.Chosen]:
+def _choose(
+    session: Session, name: str, commit: str, python: str | None = None
+) -> dict[str, current.Chosen]:
     """Of the environment measured last, because times from two Pythons do not compare."""
-    records = [r for r in session.store.load(name, commit) if python in (None, r.environment.python)]
+    records = [
+        r for r in session.store.load(name, commit) if python in (None, r.environment.python)
+    ]
     if not records:
         return {}
     newest = max(records, key=lambda record: (bool(record.packages), record.started_at))

@@ -12,7 +12,9 @@ from cuda_overhead.workspace import Workspace
 def main(args: Namespace) -> int:
     root = (args.config or config.find(Path.cwd())).parent
     workspace = Workspace(root, root / "benchmarks")
-    found = [r for package in index.FIRST_VERSIONS for r in index.published(package, args.index_url)]
+    found = [
+        r for package in index.FIRST_VERSIONS for r in index.published(package, args.index_url)
+    ]
     with locks.held(workspace.generated / "ledger.lock"):
         before = ledger.read(workspace.ledger)
         after = index.grow(before, found)

@@ -29,15 +29,21 @@ def build(bench: Bench, commit: str | None, tally: Tally, operations: Suite) -> 
     entries = []
     for name, kind in operations.items():
         names = suite.layers(kind)
-        audits = {layer: tally.audits[name, layer] for layer in names if (name, layer) in tally.audits}
+        audits = {
+            layer: tally.audits[name, layer] for layer in names if (name, layer) in tally.audits
+        }
         fields = audit_fields(audits)
         layers: Data = {}
         for layer in names:
             if layer in audits:
-                layers[layer] = fields[layer] | {"calls": dataclasses.asdict(audits[layer])["calls"]}
+                layers[layer] = fields[layer] | {
+                    "calls": dataclasses.asdict(audits[layer])["calls"]
+                }
             else:
                 ended = tally.ended[name, layer]
-                layers[layer] = {"skipped": ended.skipped} if ended.failed is None else {"failed": ended.failed}
+                layers[layer] = (
+                    {"skipped": ended.skipped} if ended.failed is None else {"failed": ended.failed}
+                )
         entries.append({"name": name, "upstream_id": kind.upstream_id, "layers": layers})
     return context(bench) | {"commit": commit, "packages": tally.packages, "operations": entries}
 
@@ -71,7 +77,9 @@ def _line(layer: Data) -> tuple[str, str]:
     text = ", ".join(layer["driver_calls"]) or "no driver call"
     if differs := layer.get("differs"):
         named = "{kind}: {detail}".format(**differs)
-        text = f"{text} ({named})" if differs["kind"] in ("extra calls", "other arguments") else named
+        text = (
+            f"{text} ({named})" if differs["kind"] in ("extra calls", "other arguments") else named
+        )
     if "leaks" in layer:
         text += "; LEAKS " + ", ".join(f"{kind} ×{n}" for kind, n in layer["leaks"].items())
     if "unfair" in layer:

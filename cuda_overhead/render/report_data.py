@@ -71,7 +71,12 @@ def _operation(name: str, result: Result, *, null: bool) -> Data:
         layer: _layer(result, layer, null=null) | audited.get(layer, {})
         for layer in sorted(result.layers, key=layer_rank)
     }
-    return {"name": name, "upstream_id": result.upstream_id, "version": result.version, "layers": layers}
+    return {
+        "name": name,
+        "upstream_id": result.upstream_id,
+        "version": result.version,
+        "layers": layers,
+    }
 
 
 def _layer(result: Result, name: str, *, null: bool) -> Data:
@@ -98,7 +103,9 @@ def _call_changes(earlier: Mapping[str, Chosen], later: Mapping[str, Chosen]) ->
         for layer in new.layers.keys() & old.layers.keys() if old.version == new.version else ():
             before, after = old.layers[layer].audit, new.layers[layer].audit
             if before and after and any(found := fairness.name_changes(before, after)):
-                changes.append({"operation": name, "layer": layer, "added": found[0], "removed": found[1]})
+                changes.append(
+                    {"operation": name, "layer": layer, "added": found[0], "removed": found[1]}
+                )
     record = next(iter(earlier.values())).record
     changes.sort(key=lambda change: (change["operation"], change["layer"]))
     return {"since": record.commit, "since_revision": record.revision, "series": changes}

@@ -11,7 +11,12 @@ from cuda_overhead.render.report_data import Data
 from cuda_overhead.render.terminal import Cell, duration, paragraph, show
 
 MAIN_LAYERS = ("c", "bindings", "core")
-_CALL_MARKS = {"no driver call": "n", "extra calls": "e", "other calls": "o", "other arguments": "a"}
+_CALL_MARKS = {
+    "no driver call": "n",
+    "extra calls": "e",
+    "other calls": "o",
+    "other arguments": "a",
+}
 _NAMES_SHOWN = 6
 
 
@@ -19,7 +24,18 @@ def print_report(data: Data) -> None:
     operations = data["operations"]
     terminal.heading(data)
     if any("ns" in layer for o in operations for layer in o["layers"].values()):
-        headers = ["ns per call", "C", "bindings", "over C ", "±", "core", "over C ", "±", "over bind.", ""]
+        headers = [
+            "ns per call",
+            "C",
+            "bindings",
+            "over C ",
+            "±",
+            "core",
+            "over C ",
+            "±",
+            "over bind.",
+            "",
+        ]
         terminal.table(headers, map(_row, operations))
         _print_other_layers(operations)
         show()
@@ -47,7 +63,9 @@ def _cells(layer: Data) -> list[Cell]:
     if "overhead_ns" not in layer:
         return [_time(layer), "", ""]
     value, low, high = (layer[f"overhead_{key}"] for key in ("ns", "low", "high"))
-    mark, style = ("!", "red") if low > BUDGET_NS else ("?", "yellow") if high > BUDGET_NS else (" ", "")
+    mark, style = (
+        ("!", "red") if low > BUDGET_NS else ("?", "yellow") if high > BUDGET_NS else (" ", "")
+    )
     reach = duration(max(value - low, high - value)) if layer["processes"] > 1 else ""
     return [_time(layer), Text(duration(value, "+") + mark, style), Text(reach, "dim")]
 
@@ -93,7 +111,9 @@ def _print_notes(operations: list[Data]) -> None:
     for operation in operations:
         name = operation["name"]
         if operation.get("outdated"):
-            notes["Outdated", "stored by another version of the operation than the suite's"].append(name)
+            notes["Outdated", "stored by another version of the operation than the suite's"].append(
+                name
+            )
         for key, layer in operation["layers"].items():
             series = f"{name}.time_{key}"
             if "failed" in layer:
@@ -114,13 +134,18 @@ def _print_notes(operations: list[Data]) -> None:
 
 
 def describe_call_change(change: Data) -> str:
-    return "; ".join(f"{key} {', '.join(change[key])}" for key in ("added", "removed") if change[key])
+    return "; ".join(
+        f"{key} {', '.join(change[key])}" for key in ("added", "removed") if change[key]
+    )
 
 
 def _print_call_changes(changes: Data | None) -> None:
     if changes and changes["series"]:
         show()
-        paragraph(f"Driver calls changed since {changes['since_revision'] or changes['since'][:8]}:", "bold")
+        paragraph(
+            f"Driver calls changed since {changes['since_revision'] or changes['since'][:8]}:",
+            "bold",
+        )
         for change in changes["series"]:
             series = f"{change['operation']}.time_{change['layer']}"
             paragraph(f"{series}: {describe_call_change(change)}", indent="  ")

@@ -12,7 +12,9 @@ from rich.console import Console
 from rich.text import Text
 
 WIDTH = 100
-NULL_LABEL = "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
+NULL_LABEL = (
+    "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
+)
 
 Cell = str | Text
 
@@ -30,7 +32,11 @@ def show(line: Cell = "", style: str = "") -> None:
 
 def paragraph(text: str, style: str = "", indent: str = "") -> None:
     lines = textwrap.wrap(
-        printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
+        printable(text),
+        WIDTH,
+        initial_indent=indent,
+        subsequent_indent=indent * 2,
+        break_on_hyphens=False,
     )
     for line in lines:
         show(line, style)

@@ -17,7 +17,9 @@ def choose(requested: Collection[int] | None = None) -> int:
     allowed = os.sched_getaffinity(0)
     candidates = allowed & set(requested) if requested else allowed
     if not candidates:
-        raise CannotMeasure(f"--cpu-affinity names no core that may be used here: {sorted(allowed)}.")
+        raise CannotMeasure(
+            f"--cpu-affinity names no core that may be used here: {sorted(allowed)}."
+        )
     before = _busy_ticks()
     time.sleep(_WATCH_S)
     after = _busy_ticks()

@@ -94,7 +94,9 @@ class Sampler:
     def _shuffled(self, items: list[str]) -> list[str]:
         return self._random.sample(items, len(items))
 
-    def _sample(self, sides: list[Tally], schedule: list[Series], advance: progress.Advance) -> None:
+    def _sample(
+        self, sides: list[Tally], schedule: list[Series], advance: progress.Advance
+    ) -> None:
         while True:  # each restart has one operation fewer
             with contextlib.suppress(Restart):
                 found = self._run_workers(sides, schedule, advance)

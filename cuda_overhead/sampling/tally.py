@@ -34,7 +34,9 @@ class Tally:
     audits: dict[Series, Audit] = field(default_factory=dict)
 
     def add_process(self, batches: Batches) -> None:
-        empties = [b["empty_ns"] for replies in batches.values() for b in replies if "empty_ns" in b]
+        empties = [
+            b["empty_ns"] for replies in batches.values() for b in replies if "empty_ns" in b
+        ]
         empty_ns = statistics.median(empties) if empties else 0.0
         self.empty_ns.append(empty_ns)
         for series, replies in batches.items():
@@ -49,7 +51,9 @@ class Tally:
 
     def results(self, operations: Suite) -> dict[str, Result]:
         return {
-            name: result_of(kind, {layer: self._layer((name, layer)) for layer in suite.layers(kind)})
+            name: result_of(
+                kind, {layer: self._layer((name, layer)) for layer in suite.layers(kind)}
+            )
             for name, kind in operations.items()
         }
 

@@ -61,7 +61,9 @@ class Host:
         if self.gpu is None:
             first = str(native.null_driver(cache, headers).parent)
             if any(character in first for character in ":;$"):
-                raise CannotMeasure(f"The loader cannot search {first}. Use a path without : ; or $.")
+                raise CannotMeasure(
+                    f"The loader cannot search {first}. Use a path without : ; or $."
+                )
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, [first, env.get("LD_LIBRARY_PATH")]))
         return Target(self.python.executable, spec, env, build.packages)
 

@@ -67,7 +67,9 @@ class Worker:
         for name, found in reply["packages"].items():
             pinned = self._target.packages.get(name)
             # With no build there is nothing to hold to: an editable install outruns its metadata.
-            if build and not (found["version"] == pinned and Path(found["file"]).is_relative_to(build)):
+            if build and not (
+                found["version"] == pinned and Path(found["file"]).is_relative_to(build)
+            ):
                 raise BrokenCommit(
                     f"A worker imported {name} {found['version']} from {found['file']}, but this "
                     f"commit has {pinned or 'none'}. Remove the stray copy, or delete .asv/."

@@ -59,7 +59,9 @@ def _fields(record: Record) -> dict[str, str]:
 def _without(operations: dict[str, Result], glob: str) -> dict[str, Result]:
     kept = {}
     for name, result in operations.items():
-        layers = {k: v for k, v in result.layers.items() if not fnmatchcase(f"{name}.time_{k}", glob)}
+        layers = {
+            k: v for k, v in result.layers.items() if not fnmatchcase(f"{name}.time_{k}", glob)
+        }
         if layers:
             kept[name] = dataclasses.replace(result, layers=layers)
     return kept

@@ -47,7 +47,9 @@ def plan(releases: list[Release]) -> list[Commit]:
         pins, time = {}, _timestamp(release)
         if parent is not None:
             pins, time = commits[parent].pins, max(time, commits[parent].time + 1)
-        commits.append(Commit(release, branch, parent, pins | {release.package: release.version}, time))
+        commits.append(
+            Commit(release, branch, parent, pins | {release.package: release.version}, time)
+        )
         tips[branch] = len(commits) - 1
     return commits
 
@@ -85,7 +87,9 @@ def generate(commits: list[Commit], cache: Path) -> Path:
         git.run(repo, "symbolic-ref", "HEAD", f"refs/heads/{MAIN}")
         git.run(repo, "fast-import", "--quiet", stdin=stream)
 
-    return cached_folder(cache / f"history-{hashlib.sha256(stream.encode()).hexdigest()[:16]}", fill)
+    return cached_folder(
+        cache / f"history-{hashlib.sha256(stream.encode()).hexdigest()[:16]}", fill
+    )
 
 
 def _fast_import(index: int, commit: Commit) -> str:

@@ -14,7 +14,9 @@ from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.subject.ledger import Release
 
 FIRST_VERSIONS = {"cuda-bindings": "12.8.0", "cuda-core": "0.1.1", "cuda-pathfinder": "1.0.0"}
-_LINUX_WHEEL = re.compile(r"-(py3-none-any|(cp3(1[1-9]|[2-9]\d)|py3)-\w+-manylinux.*(x86_64|aarch64))\.whl$")
+_LINUX_WHEEL = re.compile(
+    r"-(py3-none-any|(cp3(1[1-9]|[2-9]\d)|py3)-\w+-manylinux.*(x86_64|aarch64))\.whl$"
+)
 
 
 def published(package: str, index_url: str | None = None) -> list[Release]:
@@ -44,7 +46,9 @@ def _release(package: str, version: str, files: list[pypi_simple.DistributionPac
             "serves the JSON simple API with --index-url. The ledger is unchanged."
         )
     date = min(times).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Release(package, version, date, dict(sorted((f.filename, f.digests["sha256"]) for f in files)))
+    return Release(
+        package, version, date, dict(sorted((f.filename, f.digests["sha256"]) for f in files))
+    )
 
 
 def grow(ledger: list[Release], found: list[Release]) -> list[Release]:

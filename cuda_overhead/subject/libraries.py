@@ -67,7 +67,9 @@ def pinned(package: str, target: WheelTarget) -> Wheel:
 
 
 class Libraries:
-    def __init__(self, store: WheelStore, python: Interpreter, *, prefer_host: bool = False) -> None:
+    def __init__(
+        self, store: WheelStore, python: Interpreter, *, prefer_host: bool = False
+    ) -> None:
         self._store, self._python, self._prefer_host = store, python, prefer_host
 
     def python_packages(self) -> Path:
@@ -77,7 +79,9 @@ class Libraries:
     def runtime(self) -> tuple[list[Path], Path]:
         """The folders of cuda.h and the runtime's headers, and the libcudart for the twins."""
         wheels = [pinned(name, self._python.wheels) for name in HEADER_PACKAGES]
-        roots = [root / "nvidia" / "cu13" for root in self._store.unpacked(wheels, self._python.wheels)]
+        roots = [
+            root / "nvidia" / "cu13" for root in self._store.unpacked(wheels, self._python.wheels)
+        ]
         return [root / "include" for root in roots], roots[0] / "lib" / "libcudart.so.13"
 
     def find(self, name: str, major: int) -> Library | None:
@@ -124,7 +128,12 @@ def _host_folders(python_path: tuple[Path, ...]) -> list[Path]:
     toolkits = [*(Path(root) for root in named if root), *sorted(Path("/usr/local").glob("cuda*"))]
     folders = [lib for site in python_path for lib in site.glob("nvidia/*/lib")]
     for root in toolkits:
-        folders += [root / "lib64", root / "lib", root / "extras/CUPTI/lib64", *root.glob("targets/*/lib")]
+        folders += [
+            root / "lib64",
+            root / "lib",
+            root / "extras/CUPTI/lib64",
+            *root.glob("targets/*/lib"),
+        ]
     folders += [Path(p) for p in os.environ.get("LD_LIBRARY_PATH", "").split(":") if p]
     folders += [Path("/usr/lib64"), *Path("/usr/lib").glob("*-linux-gnu")]
     for python in dict.fromkeys(shutil.which("python3", path=p) for p in os.get_exec_path()):

@@ -52,7 +52,9 @@ class WheelStore:
             cached_folder(folders[wheel], lambda folder, file=file: unzip(file, folder))  # type: ignore[misc]
         return list(folders.values())
 
-    def merged(self, wheels: Sequence[Wheel], python: Interpreter, *, bytecode: bool = True) -> Path:
+    def merged(
+        self, wheels: Sequence[Wheel], python: Interpreter, *, bytecode: bool = True
+    ) -> Path:
         """One importable folder of all these wheels."""
         key = repr((sorted(wheel.sha256 for wheel in wheels), python.abi))
 

@@ -20,7 +20,12 @@ _KERNEL_NODE = [("f", "P"), *_LAUNCH_SHAPE, ("kernelParams", "P"), ("extra", "P"
 
 # Pointer arguments whose contents decide cost, by parameter name.
 _STRUCTS = {
-    ("cuLaunchKernelEx", "config"): [*_LAUNCH_SHAPE, ("hStream", "P"), ("attrs", "P"), ("numAttrs", "I")],
+    ("cuLaunchKernelEx", "config"): [
+        *_LAUNCH_SHAPE,
+        ("hStream", "P"),
+        ("attrs", "P"),
+        ("numAttrs", "I"),
+    ],
     ("cuGraphExecKernelNodeSetParams_v2", "nodeParams"): _KERNEL_NODE,
     ("cuGraphKernelNodeSetParams_v2", "nodeParams"): _KERNEL_NODE,
     ("cuGraphAddKernelNode_v2", "nodeParams"): _KERNEL_NODE,
@@ -43,7 +48,9 @@ class Pointer(int):
 
 def unpack(address: int, layout: Layout) -> dict[str, Any]:
     codes = "".join(code for _, code in layout)
-    values = struct.unpack(codes, ctypes.string_at(address, struct.calcsize(codes))) if codes else ()
+    values = (
+        struct.unpack(codes, ctypes.string_at(address, struct.calcsize(codes))) if codes else ()
+    )
     return {
         name: Pointer(value) if code == "P" else value
         for (name, code), value in zip(layout, values, strict=True)

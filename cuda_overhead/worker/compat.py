@@ -124,7 +124,9 @@ def buffer_wrapper() -> Any:
 def ptx_code(source: str, arch: str, ptx: bytes) -> Any:
     if hasattr(getattr(apis.core, "ObjectCode", None), "from_ptx"):
         return apis.core.ObjectCode.from_ptx(ptx)
-    return apis.core.Program(*program_arguments(source, arch)).compile(*compile_arguments("ptx", arch))
+    return apis.core.Program(*program_arguments(source, arch)).compile(
+        *compile_arguments("ptx", arch)
+    )
 
 
 def reader(owner: Any, name: str) -> Callable[[Any], Any]:

@@ -52,7 +52,9 @@ class Operation:
 
     def completed_event(self, *, timing: bool = False) -> Any:
         flags = apis.driver.CUevent_flags
-        event = gpu.cu.cuEventCreate(flags.CU_EVENT_DEFAULT if timing else flags.CU_EVENT_DISABLE_TIMING)
+        event = gpu.cu.cuEventCreate(
+            flags.CU_EVENT_DEFAULT if timing else flags.CU_EVENT_DISABLE_TIMING
+        )
         self.cleanup.callback(gpu.cu.cuEventDestroy, event)
         gpu.cu.cuEventRecord(event, gpu.stream)
         gpu.cu.cuEventSynchronize(event)

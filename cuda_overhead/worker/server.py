@@ -29,7 +29,7 @@ class Server:
 
     def open(self, core: int | None, trace: bool) -> dict[str, Any]:
         if trace:
-            from cuda_overhead.worker.tracing import Tracer  # noqa: PLC0415
+            from cuda_overhead.worker.tracing import Tracer
 
             self._tracer = Tracer()
         gpu.open()

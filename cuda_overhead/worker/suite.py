@@ -27,7 +27,9 @@ def discover(folder: Path) -> dict[str, type[Operation]]:
 
 def layers(operation: type[Operation]) -> list[str]:
     """A subclass drops an inherited layer by setting its method to None."""
-    names = [name for name in dir(operation) if name.startswith("time_") and getattr(operation, name)]
+    names = [
+        name for name in dir(operation) if name.startswith("time_") and getattr(operation, name)
+    ]
     return sorted((name.removeprefix("time_") for name in names), key=layer_rank)
 
 

@@ -83,7 +83,9 @@ class Tracer:
             return
         arguments = self._reader.read(symbol, address)
         if self._calls is not None:
-            self._calls.append({"name": name, "arguments": self._costly(arguments), "status": status})
+            self._calls.append(
+                {"name": name, "arguments": self._costly(arguments), "status": status}
+            )
         if status == 0 and arguments:
             self._track(name, arguments)
 
@@ -122,7 +124,9 @@ def _describe_kernel(arguments: dict[str, Any]) -> None:
     offset, size = ctypes.c_size_t(), ctypes.c_size_t()
     sizes: list[int] = []
     for query in (cuda.cuFuncGetParamInfo, cuda.cuKernelGetParamInfo):
-        while not query(kernel, ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)):
+        while not query(
+            kernel, ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)
+        ):
             sizes.append(size.value)
         if sizes:
             break
