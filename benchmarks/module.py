@@ -74,13 +74,9 @@ class Occupancy(_Loaded):
 
 
 class LibraryLoad(_Loaded):
-    """Load, get the kernel, unload. Core loads nothing until a kernel is asked for."""
+    """Load, get the kernel, unload. Core never unloads a library (cuda-python issue 1670)."""
 
     calls = 32
-
-    def setup_core(self) -> None:
-        gpu.core_device.set_current()
-        self.from_cubin = compat.cubin_loader()
 
     def time_c(self, calls: int = 1) -> None:
         twins.library_load_unload(calls, self.cubin, self.name)
@@ -89,9 +85,6 @@ class LibraryLoad(_Loaded):
         _, library = driver.cuLibraryLoadData(self.cubin, None, None, 0, None, None, 0)
         driver.cuLibraryGetKernel(library, self.name)
         driver.cuLibraryUnload(library)
-
-    def time_core(self) -> None:
-        self.from_cubin(self.cubin).get_kernel(KERNEL_NAME)
 
 
 class GetKernel(_Loaded):

@@ -110,7 +110,8 @@ class Bench:
         packages = {name: python.installed[name] for name in PACKAGES if name in python.installed}
         if "cuda-bindings" not in packages:
             raise CannotMeasure(
-                f"{python.executable} has no cuda-bindings. Install it there, or leave out --python "
+                f"{python.executable} has no cuda-bindings. Install it there, or leave "
+                "out --python "
                 "and -E to measure a commit."
             )
         if commit and (problem := self.subject.mismatch(commit, packages)):

@@ -67,7 +67,7 @@ def compare(
         running = [
             series for series in undecided if base.measured(series) and head.measured(series)
         ]
-        # Fixed at the first look, by what ran and not by how it came out. One share is the controls'.
+        # Fixed at the first look, by what ran and not by its result. One share is the controls'.
         alpha = alpha or verdict.alpha_for(len(running) + 1, len(looks))
         for series in running:
             changes[series] = verdict.judge(pairs_of(base, head, series), alpha, factor=factor)

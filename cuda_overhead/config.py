@@ -88,7 +88,10 @@ def load(path: Path) -> dict[str, Any]:
 
 def _problem(key: str, value: Any) -> str | None:
     if key in _WITHOUT_EFFECT:
-        return "has no effect here, because cuda-overhead builds and starts its own workers. Remove it."
+        return (
+            "has no effect here, because cuda-overhead builds and starts its own "
+            "workers. Remove it."
+        )
     if key not in _TYPES:
         close = difflib.get_close_matches(key.lower(), _TYPES, 1)
         return "is not a known key." + (f' Did you mean "{close[0]}"?' if close else "")

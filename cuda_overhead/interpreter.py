@@ -16,7 +16,8 @@ import importlib.metadata, importlib.util, json, platform, sys, sysconfig
 installed = {d.name.lower().replace("_", "-"): d.version
              for d in importlib.metadata.distributions() if d.name}
 print(json.dumps([platform.python_version(), sysconfig.get_config_var("SOABI"),
-                  sysconfig.get_path("include"), sysconfig.get_path("platlib"), sys.path, installed]))
+                  sysconfig.get_path("include"), sysconfig.get_path("platlib"),
+                  sys.path, installed]))
 """
 
 

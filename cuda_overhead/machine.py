@@ -68,7 +68,8 @@ def find_gpu() -> Gpu | None:
     gpu = Gpu(**found)
     if gpu.cuda_version < OLDEST_CUDA:
         raise CannotMeasure(
-            f"This driver supports CUDA {gpu.cuda}. Update it to one for CUDA 12.8 or later. {_USE_NULL}"
+            f"This driver supports CUDA {gpu.cuda}. Update it to one for CUDA 12.8 or "
+            f"later. {_USE_NULL}"
         )
     return gpu
 

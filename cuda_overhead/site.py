@@ -40,7 +40,8 @@ def check_replaceable(target: Path, workspace: Workspace) -> None:
     )
     if foreign := next((name for name in _files(target) if name not in ours), None):
         raise CannotMeasure(
-            f"Refusing to replace {target}: it holds {foreign}, which `asv publish` did not make. {remedy}"
+            f"Refusing to replace {target}: it holds {foreign}, which `asv publish` did not "
+            f"make. {remedy}"
         )
 
 

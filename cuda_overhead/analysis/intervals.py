@@ -46,7 +46,7 @@ def trimmed_mean(samples: Sequence[float], alpha: float) -> Estimate:
 
 @functools.cache
 def t_quantile(alpha: float, freedom: int) -> float:
-    """The t that Student's |T| exceeds with probability `alpha`. SciPy would double a pack's size."""
+    """The t that Student's |T| exceeds with probability `alpha`. SciPy is too big for a pack."""
     low, high = 0.0, math.pi / 2
     for _ in range(60):
         angle = (low + high) / 2

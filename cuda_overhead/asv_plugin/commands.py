@@ -80,7 +80,8 @@ def _preview(session: Session, args: Any, stock: Any) -> int:
 def _check(session: Session, _args: Any, _stock: Any) -> int:
     catalogue = session.catalogue
     print(
-        f"{len(catalogue.operations)} operations, {len(catalogue.benchmarks)} series. No problems found."
+        f"{len(catalogue.operations)} operations, {len(catalogue.benchmarks)} series. No "
+        "problems found."
     )
     return FINE
 
@@ -116,7 +117,8 @@ def _rm(session: Session, args: Any, _stock: Any) -> int:
 
 def _machine(session: Session, _args: Any, _stock: Any) -> int:
     print(
-        "This machine is identified with no questions, and no file. `--machine NAME` renames it for a run."
+        "This machine is identified with no questions, and no file. `--machine NAME` renames "
+        "it for a run."
     )
     for key, value in view.machine_fields(machine.identify(session.gpu)).items():
         print(f"{key}: {value}")

@@ -23,6 +23,7 @@ _OWN_VERSION = "{}.{}".format(*sys.version_info)
 class BareVirtualenv(Virtualenv):  # type: ignore[misc]
     workspace: Workspace
     commit: str | None = None
+    _is_setup: bool
 
     def __init__(self, conf: Any, python: str, *arguments: Any) -> None:
         super().__init__(conf, python, *arguments)

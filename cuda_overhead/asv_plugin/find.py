@@ -44,7 +44,8 @@ def command(session: Session, args: Any, _stock: Any) -> int:
         step = finding.bisect(len(commits), ratio, sign=-1 if args.invert else 1)
         if step is None:
             log.info(
-                f"No {direction} found: the range ends no {'better' if args.invert else 'worse'} than it starts."
+                f"No {direction} found: the range ends no {'better' if args.invert else 'worse'} "
+                "than it starts."
             )
             return FINE
         search.confirm(commits[step[0] : step[1] + 1], direction, store=not args.skip_save)
@@ -96,7 +97,10 @@ class _Search:
         change = paired.comparison.changes.get(self.series)
         if change is None or paired.comparison.problems:
             raise CannotMeasure(" ".join(paired.comparison.problems))
-        size = f"{change.change:+.1%} ({change.low:+.1%} to {change.high:+.1%}) against {self.name(span[0])}"
+        size = (
+            f"{change.change:+.1%} ({change.low:+.1%} to {change.high:+.1%}) against "
+            f"{self.name(span[0])}"
+        )
         if change.verdict != ("slower" if direction == "regression" else "faster"):
             log.info(f"No {direction} found. The best candidate, {self.name(span[-1])}, is {size}.")
             return
@@ -105,5 +109,6 @@ class _Search:
         log.info(f"Confirmed{label}: {size}")
         if unmeasured := span[1:-1]:
             log.warning(
-                f"It may also be one that could not be measured: {', '.join(map(self.name, unmeasured))}"
+                "It may also be one that could not be measured: "
+                f"{', '.join(map(self.name, unmeasured))}"
             )

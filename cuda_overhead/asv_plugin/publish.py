@@ -37,7 +37,7 @@ def _prepare(session: Session, given: Any, folder: Path) -> Any:
     conf = copy.copy(given)
     conf.html_dir, conf.project = str(folder), html.escape(given.project)
     commits = {name: set(session.repo.get_branch_commits(name)) for name in conf.branches}
-    # A result on a branch that the config does not name gets that branch, and is drawn nowhere else.
+    # A result on a branch that the config does not name is drawn on that branch alone.
     unplaced = {result.commit_hash for result in _stock_results(conf, session.repo)}.difference(
         *commits.values()
     )

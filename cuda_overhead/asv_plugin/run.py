@@ -68,7 +68,8 @@ class _Run:
         log.flush()
         if not self.records:
             print(
-                "Nothing is missing: every selected series has a result. See `cuda-overhead report`."
+                "Nothing is missing: every selected series has a result. See "
+                "`cuda-overhead report`."
             )
             return FINE
         shown = max(self.records, key=lambda record: record.commit_date_ms)

@@ -88,7 +88,10 @@ def _driver(gpu: machine.Gpu | None) -> Iterator[Finding]:
             yield Finding("ok", "driver", f"{version}, for CUDA {gpu.cuda}")
         yield Finding("ok", "GPU", "{}, compute capability {}.{}".format(gpu.name, *gpu.capability))
         if gpu.exclusive:
-            text = "one context at a time, so comparisons alternate whole processes. The default mode is more precise."
+            text = (
+                "one context at a time, so comparisons alternate whole processes. The default "
+                "mode is more precise."
+            )
             yield Finding("noise", "compute mode", text)
     yield Finding("ok", "machine", machine.identify(gpu).name)
 
@@ -134,7 +137,10 @@ def cpu_noise(cpu: Path, load: float) -> Iterator[Finding]:
     elif governors:
         yield Finding("ok", "CPU governor", "performance")
     else:
-        text = "not visible, as in most virtual machines. Compare with `asv continuous`, which cancels drift."
+        text = (
+            "not visible, as in most virtual machines. Compare with `asv continuous`, which "
+            "cancels drift."
+        )
         yield Finding("note", "CPU governor", text)
     for name, enabled, off in (("intel_pstate/no_turbo", "0", 1), ("cpufreq/boost", "1", 0)):
         if setting(name) == enabled:

@@ -10,6 +10,7 @@ from cuda_overhead.errors import FINE
 def main(args: Namespace) -> int:
     workspace.init(args.folder)
     print(
-        f"Made a workspace. Next:\n  cd {shlex.quote(str(args.folder))}\n  asv run 'HEAD^!'\n  asv publish"
+        f"Made a workspace. Next:\n  cd {shlex.quote(str(args.folder))}\n  asv run 'HEAD^!'\n "
+        " asv publish"
     )
     return FINE

@@ -62,5 +62,6 @@ def _stored(
     hint = f" Or pass --machine {' or '.join(others)}." if others else ""
     with_python = f" with Python {python}" if python else ""
     raise CannotMeasure(
-        f"No results for {revision} on {name}{with_python}. Measure it: `asv run '{revision}^!'`.{hint}"
+        f"No results for {revision} on {name}{with_python}. Measure it: `asv run "
+        f"'{revision}^!'`.{hint}"
     )

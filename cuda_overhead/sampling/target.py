@@ -38,7 +38,8 @@ class Host:
         found = {name: libraries.find(name, build.cuda_major) for name in ("nvrtc", "nvjitlink")}
         if not found["nvrtc"]:
             raise CannotMeasure(
-                f"NVRTC {build.cuda_major} was left out of the pack, and this host does not have it "
+                f"NVRTC {build.cuda_major} was left out of the pack, and this host does "
+                "not have it "
                 "with its header. Set CUDA_HOME, or pack again without --without-libraries."
             )
         if self.gpu:

@@ -27,7 +27,8 @@ def published(package: str, index_url: str | None = None) -> list[Release]:
             files = client.get_project_page(package, timeout=60).packages
     except (requests.RequestException, pypi_simple.NoSuchProjectError, ValueError) as error:
         raise CannotMeasure(
-            f"The package index did not list {package} ({type(error).__name__}). Check the network, "
+            f"The package index did not list {package} ({type(error).__name__}). Check "
+            "the network, "
             "or name another index with --index-url. The ledger is unchanged."
         ) from None
     by_version = defaultdict(list)

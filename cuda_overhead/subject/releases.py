@@ -62,7 +62,8 @@ class Releases:
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         pins = self.pins(commit)
         differences = [
-            f"it pins {name} {pins.get(name, 'not at all')}, but {installed.get(name, 'none')} is installed"
+            f"it pins {name} {pins.get(name, 'not at all')}, but {installed.get(name, 'none')} "
+            "is installed"
             for name in sorted(pins | installed)
             if pins.get(name) != installed.get(name)
         ]

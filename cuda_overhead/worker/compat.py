@@ -1,4 +1,4 @@
-"""Every difference between cuda-python releases. Set-up resolves them, so no timed body branches."""
+"""Every difference between cuda-python releases. Set-up resolves them, so no body branches."""
 
 import functools
 import importlib
@@ -79,13 +79,6 @@ def launch_with_new_config(stream: Any, kernel: Any) -> tuple[Any, dict[str, Any
     return stream, {"grid": 1, "block": 1}, (kernel,)
 
 
-def cubin_loader() -> Callable[[bytes], Any]:
-    if _is_first_core():
-        raise Skip("this release has no public way to load a cubin")
-    loader: Callable[[bytes], Any] = apis.core.ObjectCode.from_cubin
-    return loader
-
-
 def program_arguments(source: str, arch: str) -> tuple[Any, ...]:
     """What `core.Program(*...)` takes."""
     if _is_first_core():
@@ -101,7 +94,7 @@ def compile_arguments(target: str, arch: str) -> tuple[Any, ...]:
 def object_code(source: str, arch: str, cubin: bytes) -> Any:
     if _is_first_core():
         return apis.core.Program(source, "c++").compile(*compile_arguments("cubin", arch))
-    return cubin_loader()(cubin)
+    return apis.core.ObjectCode.from_cubin(cubin)
 
 
 def view_constructor(name: str) -> Any:

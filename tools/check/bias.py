@@ -1,0 +1,52 @@
+"""Identical code on both sides of many pairs: does any series lean one way?"""
+
+import json
+import math
+import statistics
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cuda_overhead import comparing
+from cuda_overhead.analysis import intervals
+from cuda_overhead.sampling.sampler import Options
+from tools.check import common
+
+LIMIT = 0.02
+CHANCE = 0.05
+"""That noise alone makes any series of the run look steady."""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--pairs", type=int, default=32)
+    parser.add_argument("-b", "--bench", action="append", metavar="REGEX")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write every pair's log ratio")
+
+
+def main(args: Namespace) -> int:
+    with common.head() as (session, bench, target):
+        operations = session.catalogue.covering(session.catalogue.select(args.bench))
+        sampler = bench.sampler([target, target], operations, Options())
+        sampler.sample_until(args.pairs, operations)
+    base, head = sampler.tallies
+    ratios = {
+        comparing.series_name(series): comparing.pairs_of(base, head, series).log_ratios
+        for series in sorted(filter(base.measured, base.raw_ns))
+    }
+    if args.save:
+        args.save.write_text(json.dumps(ratios))
+    leans = {
+        name: intervals.trimmed_mean(found, CHANCE / len(ratios)) for name, found in ratios.items()
+    }
+    over = {name: lean for name, lean in leans.items() if abs(math.expm1(lean.value)) > LIMIT}
+    steady = [name for name, lean in over.items() if lean.low > 0 or lean.high < 0]
+    for name, lean in over.items():
+        value, low, high = map(math.expm1, (lean.value, lean.low, lean.high))
+        print(f"  {name:50} {value:+.1%} ({low:+.1%} to {high:+.1%})")
+    typical = statistics.median(abs(lean.value) for lean in leans.values())
+    targets = common.Targets()
+    targets.report(
+        not steady,
+        f"over {args.pairs} pairs, {len(over)} of {len(leans)} series lean by over {LIMIT:.0%}, "
+        f"{len(steady)} of them steadily; the median lean is {typical:.2%}",
+    )
+    return targets.status

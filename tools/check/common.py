@@ -1,0 +1,51 @@
+"""What the checks share."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from cuda_overhead import workspace
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.bench import Bench
+from cuda_overhead.errors import FINE, WORSE
+from cuda_overhead.sampling.worker import Target
+
+ROOT = Path(__file__).parents[2]
+
+
+def program(name: str) -> str:
+    """A command of this virtual environment, activated or not."""
+    return str(Path(sys.executable).with_name(name))
+
+
+@contextlib.contextmanager
+def head() -> Iterator[tuple[Session, Bench, Target]]:
+    """The newest release, ready to measure."""
+    session = Session.open()
+    with session.measuring():
+        bench = session.bench(session.environments()[0])
+        print(f"Machine {bench.machine.name}, Python {bench.host.python.full_version}", flush=True)
+        yield session, bench, bench.target(session.repo.get_hash_from_name("HEAD"))
+
+
+def scratch_workspace(folder: Path) -> Path:
+    """A new workspace that shares this checkout's downloads and builds, but not its results."""
+    workspace.init(folder)
+    (folder / ".asv").mkdir()
+    (ROOT / ".asv/cache").mkdir(parents=True, exist_ok=True)
+    (folder / ".asv/cache").symlink_to(ROOT / ".asv/cache")
+    if (ROOT / "wheelhouse").is_dir():
+        (folder / "wheelhouse").symlink_to(ROOT / "wheelhouse")
+    return folder
+
+
+class Targets:
+    """Prints each figure beside whether it meets its target."""
+
+    status = FINE
+
+    def report(self, met: bool, text: str) -> None:
+        print(f"{'met   ' if met else 'MISSED'} {text}", flush=True)
+        if not met:
+            self.status = WORSE

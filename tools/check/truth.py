@@ -1,0 +1,106 @@
+"""The harness's times beside a plain timeit loop's, and beside a standalone C program's."""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from pathlib import Path
+
+from cbaseline import build as native
+from cuda_overhead import processes
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.bench import Bench
+from cuda_overhead.comparing import series_name
+from cuda_overhead.sampling import cores
+from cuda_overhead.sampling.sampler import Options
+from cuda_overhead.sampling.tally import Series
+from cuda_overhead.sampling.worker import Target
+from cuda_overhead.subject.libraries import Libraries
+from tools.check import common, plain
+
+TOLERANCE, TOLERANCE_NS = 0.05, 10.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--processes", type=int, default=8)
+    parser.add_argument("-b", "--bench", action="append", metavar="REGEX")
+
+
+def main(args: Namespace) -> int:
+    independent: dict[Series, list[float]] = defaultdict(list)
+    with common.head() as (session, bench, target), tempfile.TemporaryDirectory() as folder:
+        program = _compile(session, bench, Path(folder))
+        operations, core = (
+            session.catalogue.covering(session.catalogue.select(args.bench)),
+            cores.choose(),
+        )
+        sampler = bench.sampler([target], operations, Options(affinity=[core]))
+        (tally,) = sampler.tallies
+        for count in range(1, args.processes + 1):  # in turns, so that drift hits all three
+            sampler.sample_until(count, operations)
+            wanted = [s for s in tally.raw_ns if tally.measured(s) and s[1] != "c"]
+            found, cubin = _timeit(target, core, wanted)
+            for series, ns in (found | _run(program, cubin, target, core)).items():
+                independent[series].append(ns)
+    rows = {
+        series: (statistics.median(tally.net_ns[series]), statistics.median(samples))
+        for series, samples in sorted(independent.items())
+        if tally.measured(series)
+    }
+    targets = common.Targets()
+    _judge(targets, "a standalone C program", {s: r for s, r in rows.items() if s[1] == "c"})
+    _judge(targets, "a plain timeit loop", {s: r for s, r in rows.items() if s[1] != "c"})
+    return targets.status
+
+
+def _judge(targets: common.Targets, other: str, rows: dict[Series, tuple[float, float]]) -> None:
+    agreeing = 0
+    for series, (ours, theirs) in rows.items():
+        agrees = abs(ours - theirs) <= max(TOLERANCE * theirs, TOLERANCE_NS)
+        agreeing += agrees
+        if not agrees or series[1] == "c":
+            print(
+                f"  {series_name(series):50} {ours:12.1f} {theirs:12.1f} {ours / theirs - 1:+7.1%}"
+            )
+    if rows:
+        typical = statistics.median(abs(ours / theirs - 1) for ours, theirs in rows.values())
+        targets.report(
+            agreeing == len(rows),
+            f"{agreeing} of {len(rows)} series are within {TOLERANCE:.0%} or {TOLERANCE_NS:g} ns "
+            f"of {other}; the median difference is {typical:.1%}",
+        )
+
+
+def _timeit(target: Target, core: int, wanted: list[Series]) -> tuple[dict[Series, float], bytes]:
+    """The times, and the empty kernel for the C program."""
+    order = random.sample(wanted, len(wanted))
+    answer = processes.output(
+        [sys.executable, "-m", plain.__name__, str(core)],
+        "The plain loop failed",
+        env=target.env | {plain.SPEC_VARIABLE: target.spec.encode()},
+        stdin=json.dumps(order),
+    )
+    times, cubin = json.loads(answer.splitlines()[-1])
+    return dict(zip(order, times, strict=True)), bytes.fromhex(cubin)
+
+
+def _compile(session: Session, bench: Bench, folder: Path) -> Path:
+    """It links against the null driver's symbols, and loads whichever libcuda.so.1 is in use."""
+    headers, _ = Libraries(session.wheels, bench.host.python).runtime()
+    source, program = Path(__file__).with_name("standalone.c"), folder / "standalone"
+    library = native.null_driver(session.workspace.cache, headers)
+    command = [*native.compiler(), *native.FLAGS, "-isystem", headers[0], source, library]
+    processes.output([*map(str, command), "-o", program], "standalone.c does not compile")
+    return program
+
+
+def _run(program: Path, cubin: bytes, target: Target, core: int) -> dict[Series, float]:
+    with cores.sharing(core):
+        lines = (
+            subprocess.check_output([program], input=cubin, env=target.env).decode().splitlines()
+        )
+    return {(name, "c"): float(ns) for name, ns in map(str.split, lines)}
