@@ -1,6 +1,7 @@
 """Sample two builds in pairs until each series is decided, and say what that means for the run."""
 
 import dataclasses
+import math
 import statistics
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -47,9 +48,14 @@ class Comparison:
 
 
 def pairs_of(base: Tally, head: Tally, series: Series) -> Pairs:
-    raw_ns = base.raw_ns[series]
-    empty_ns = statistics.median(raw_ns) - statistics.median(base.net_ns[series])
-    return Pairs(raw_ns, head.raw_ns[series], empty_ns)
+    """A pair's ratio is the median over batches that ran back to back, and so met one machine."""
+    base_ns, head_ns = [], []
+    for ours, theirs in zip(base.raw_ns[series], head.raw_ns[series], strict=True):
+        ratio = statistics.median(math.log(h / b) for b, h in zip(ours, theirs, strict=True))
+        base_ns.append(min(ours))
+        head_ns.append(min(ours) * math.exp(ratio))
+    empty_ns = statistics.median(base_ns) - statistics.median(base.net_ns[series])
+    return Pairs(base_ns, head_ns, empty_ns)
 
 
 def compare(

@@ -7,8 +7,7 @@ __thread CUcontext current_context;
 static char context_storage;
 const CUcontext primary_context = (CUcontext)&context_storage;
 static int retains;
-static __thread int pushes;
-static __thread CUcontext covered[16];
+static __thread long covered; /* how many times the one context is on the stack, below its top */
 
 MODEL(cuInit, unsigned flags) {
     REQUIRE(flags == 0, INVALID_VALUE);
@@ -86,17 +85,17 @@ MODEL(cuCtxSetCurrent, CUcontext context) {
 
 MODEL(cuCtxPushCurrent, CUcontext context) {
     REQUIRE(context, INVALID_VALUE);
-    REQUIRE(pushes < (int)(sizeof covered / sizeof *covered), OUT_OF_MEMORY);
-    covered[pushes] = current_context;
+    bool had_one = current_context;
     TRY(MODEL_OF(cuCtxSetCurrent)(context));
-    pushes++;
+    covered += had_one;
     return CUDA_SUCCESS;
 }
 
 MODEL(cuCtxPopCurrent, CUcontext *context) {
     NEED_CONTEXT();
     if (context) *context = current_context;
-    current_context = pushes ? covered[--pushes] : NULL;
+    if (covered) covered--;
+    else current_context = NULL;
     return CUDA_SUCCESS;
 }
 

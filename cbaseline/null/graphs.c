@@ -44,7 +44,8 @@ MODEL(cuStreamGetCaptureInfo, CUstream handle, CUstreamCaptureStatus *status, cu
     if (id) *id = (uintptr_t)capture;
     if (graph) *graph = (CUgraph)capture;
     if (last) *last = capture ? (const CUgraphNode *)&capture->link : NULL;
-    if (edges) *edges = NULL;
+    static const CUgraphEdgeData plain_edge; /* cuda-bindings 13.3 copies one for each node */
+    if (edges) *edges = capture ? &plain_edge : NULL;
     if (count) *count = capture && capture->link;
     return MODEL_OF(cuStreamIsCapturing)(handle, status);
 }

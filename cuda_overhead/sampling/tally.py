@@ -1,6 +1,5 @@
 """What one build's workers have reported so far."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,8 +22,10 @@ class Tally:
     target: Target
     packages: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
-    raw_ns: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
+    raw_ns: dict[Series, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
+    """For each process, the time per call of each batch, in order."""
     net_ns: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """For each process, its sample."""
     empty_ns: list[float] = field(default_factory=list)
     ended: dict[Series, Layer] = field(default_factory=dict)
     """The series that were skipped or have failed."""
@@ -37,12 +38,13 @@ class Tally:
         empties = [
             b["empty_ns"] for replies in batches.values() for b in replies if "empty_ns" in b
         ]
-        empty_ns = statistics.median(empties) if empties else 0.0
+        # The fastest of a series' few batches lies near the first decile of all batches.
+        empty_ns = sorted(empties)[len(empties) // 10] if empties else 0.0
         self.empty_ns.append(empty_ns)
         for series, replies in batches.items():
-            raw_ns = statistics.median(reply["ns"] for reply in replies)
+            raw_ns = [reply["ns"] for reply in replies]
             self.raw_ns[series].append(raw_ns)
-            self.net_ns[series].append(raw_ns - empty_ns if "empty_ns" in replies[0] else raw_ns)
+            self.net_ns[series].append(min(raw_ns) - (empty_ns if "empty_ns" in replies[0] else 0))
             if "modules" in replies[0]:
                 self.modules[series] = replies[0]["modules"]
 

@@ -46,6 +46,11 @@ class Gpu:
         self.cu.cuCtxSetCurrent(self.context)
         self.cu.cuCtxSynchronize()
 
+    def unwind(self) -> None:
+        """Empty the context stack. Some cuda.core releases push on every `set_current`."""
+        while int(self.cu.cuCtxGetCurrent()):
+            self.cu.cuCtxPopCurrent()
+
     def attribute(self, name: str) -> int:
         attribute = getattr(apis.driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(self.cu.cuDeviceGetAttribute(attribute, self.device))

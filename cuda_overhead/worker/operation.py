@@ -23,7 +23,7 @@ class Operation:
     calls: ClassVar[int] = 2000
     """Calls per batch: about a millisecond's worth, and at least 256 for launches."""
     batches: ClassVar[int] = 7
-    """Batches per worker. The worker's sample is their median."""
+    """Batches per worker. The worker's sample is the fastest: disturbances only add time."""
     rounds: ClassVar[int] = 1
     """For asv, which would otherwise call the sampler twice."""
 
@@ -43,6 +43,7 @@ class Operation:
     def teardown(self) -> None:
         with self.cleanup:
             gpu.reset()
+        gpu.unwind()
         gpu.reset()
 
     def closing(self, resource: T) -> T:

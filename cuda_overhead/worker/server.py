@@ -1,6 +1,7 @@
 """The worker's side of the pipe: one JSON request per line, one JSON reply per line."""
 
 import cProfile
+import faulthandler
 import functools
 import gc
 import json
@@ -63,6 +64,7 @@ def main(spec: str) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    faulthandler.enable()  # --show-stderr then names the line of a crash
     server = Server(Spec.decode(spec))
     for line in sys.stdin:
         request = json.loads(line)

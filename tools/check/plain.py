@@ -9,7 +9,6 @@ import contextlib
 import inspect
 import json
 import os
-import statistics
 import subprocess
 import sys
 import textwrap
@@ -58,7 +57,7 @@ def loop_ns(instance: Operation, layer: str) -> float:
     for _ in range(REPEATS if instance.calls > 1 else 2):
         gpu.reset()
         times.append(clock.timeit(instance.calls) / instance.calls * 1e9)
-    return statistics.median_low(times)
+    return min(times)
 
 
 def fresh_ns(instance: FreshProcess, layer: str) -> float:

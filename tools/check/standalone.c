@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROUNDS = 21 };
+enum { ROUNDS = 7 };
 
 static void ok(CUresult status) {
     if (status) {
@@ -33,7 +33,7 @@ static int ascending(const void *a, const void *b) {
             ns[round] = (now_ns() - start) / (calls);   \
         }                                               \
         qsort(ns, ROUNDS, sizeof *ns, ascending);       \
-        printf("%s %f\n", name, ns[ROUNDS / 2]);        \
+        printf("%s %f\n", name, ns[0]);        \
     } while (0)
 
 /* The empty kernel's cubin comes on standard input. */
