@@ -11,6 +11,7 @@ _SAME_SIGNATURE = {
     "cuDevicePrimaryCtxRelease": "cuDevicePrimaryCtxRelease_v2",
     "cuEventElapsedTime": "cuEventElapsedTime_v2",
 }
+_IN_NULL_H = {"cuStreamGetCaptureInfo_v2"}
 
 _PREAMBLE = """\
 #include "null.h"
@@ -25,7 +26,7 @@ def header(functions: list[Prototype]) -> str:
 
 def source(functions: list[Prototype], modelled: set[str], typedefs: str) -> str:
     """`typedefs` is the text of cudaTypedefs.h, which dates each version of each entry point."""
-    declared = {function.symbol for function in functions}
+    declared = {function.symbol for function in functions} | _IN_NULL_H
     parts = [_PREAMBLE]
     parts += [_traced(f) if f.symbol in modelled else _refusing(f) for f in functions]
     rows = []

@@ -50,6 +50,12 @@ MODEL(cuStreamGetCaptureInfo, CUstream handle, CUstreamCaptureStatus *status, cu
     return MODEL_OF(cuStreamIsCapturing)(handle, status);
 }
 
+/* CUDA 12's version, which this cuda.h no longer declares. */
+CUresult cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **last, size_t *count) {
+    return cuStreamGetCaptureInfo_v3(handle, status, id, graph, last, NULL, count);
+}
+
 static CUresult add_node(CUgraphNode *handle, Object *graph, const void *kernel) {
     CREATE(node, GRAPH_NODE, graph);
     node->link = (void *)kernel;

@@ -96,6 +96,8 @@ Object *find_kernel(const void *function_or_kernel);
 bool is_device_memory(CUdeviceptr pointer, size_t size);
 CUresult check_launch(const void *kernel, const unsigned shape[6], void **arguments, void **extra);
 CUresult capture_launch(Object *stream, const void *kernel);
+CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *,
+                                   const CUgraphNode **, size_t *);
 CUresult unmodelled(const char *name);
 
 typedef struct {

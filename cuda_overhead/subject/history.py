@@ -18,6 +18,8 @@ from cuda_overhead.subject.ledger import Release
 
 MAIN = "main"
 PINS = "pins.txt"
+LOADER = "cuda-pathfinder"
+"""A backport can need the newest one of its day, as cuda-bindings 12.9.11 does."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Commit:
     """An index into the list of commits."""
     pins: dict[str, str]
     time: int
+    repeated: bool = False
+    """It brings a release from main to a branch. The release's tag stays on main."""
 
     @property
     def tag(self) -> str:
@@ -39,18 +43,27 @@ def plan(releases: list[Release]) -> list[Commit]:
     """A release older than the one on main is a backport, and goes on a branch such as 12.9.x."""
     commits: list[Commit] = []
     tips: dict[str, int] = {}
+
+    def add(release: Release, branch: str, parent: int | None, *, repeated: bool = False) -> int:
+        pins, time = {}, _timestamp(release)
+        if parent is not None:
+            pins, time = commits[parent].pins, max(time, commits[parent].time + 1)
+        pins = pins | {release.package: release.version}
+        commits.append(Commit(release, branch, parent, pins, time, repeated))
+        tips[branch] = len(commits) - 1
+        return tips[branch]
+
+    loader: Release | None = None
     for release in releases:
         branch, parent = MAIN, tips.get(MAIN)
         if parent is not None and _pins_newer(commits[parent], release):
             branch = _branch_name(release)
             parent = tips[branch] if branch in tips else _fork_point(commits, release)
-        pins, time = {}, _timestamp(release)
-        if parent is not None:
-            pins, time = commits[parent].pins, max(time, commits[parent].time + 1)
-        commits.append(
-            Commit(release, branch, parent, pins | {release.package: release.version}, time)
-        )
-        tips[branch] = len(commits) - 1
+            if loader and release.package != LOADER and _pins_older(commits[parent], loader):
+                parent = add(loader, branch, parent, repeated=True)
+        elif release.package == LOADER:
+            loader = release
+        add(release, branch, parent)
     return commits
 
 
@@ -65,6 +78,10 @@ def _timestamp(release: Release) -> int:
 
 def _pins_newer(commit: Commit, release: Release) -> bool:
     return Version(commit.pins.get(release.package, "0")) > Version(release.version)
+
+
+def _pins_older(commit: Commit, release: Release) -> bool:
+    return Version(commit.pins.get(release.package, "0")) < Version(release.version)
 
 
 def _branch_name(release: Release) -> str:
@@ -101,8 +118,7 @@ def _fast_import(index: int, commit: Commit) -> str:
         f"committer cuda-overhead <> {commit.time} +0000\n"
         f"data {len(message)}\n{message}{parent}"
         f"M 644 inline {PINS}\ndata {len(pins)}\n{pins}\n"
-        f"reset refs/tags/{commit.tag}\nfrom :{index + 1}\n\n"
-    )
+    ) + ("" if commit.repeated else f"reset refs/tags/{commit.tag}\nfrom :{index + 1}\n\n")
 
 
 def pins_of(repo: Path, commit: str) -> dict[str, str]:

@@ -47,7 +47,12 @@ class Gpu:
         self.cu.cuCtxSynchronize()
 
     def unwind(self) -> None:
-        """Empty the context stack. Some cuda.core releases push on every `set_current`."""
+        """Undo what would outlast a batch: an unfinished capture, and the context stack."""
+        streams = [self.stream, *([self.core_stream.handle] if "core_stream" in vars(self) else [])]
+        for stream in streams:
+            if int(self.cu.cuStreamIsCapturing(stream)):  # a body failed half way
+                apis.driver.cuStreamEndCapture(stream)
+        # Some cuda.core releases push on every `set_current`.
         while int(self.cu.cuCtxGetCurrent()):
             self.cu.cuCtxPopCurrent()
 
