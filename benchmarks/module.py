@@ -112,6 +112,7 @@ class ProgramCompile(Operation):
     """From source to cubin."""
 
     calls, batches = 1, 3
+    uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:
         super().setup()
@@ -143,6 +144,7 @@ class Link(Operation):
     """From PTX to cubin, with nvJitLink."""
 
     calls, batches = 1, 3
+    uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:
         super().setup()

@@ -55,6 +55,7 @@ class CompileProgram(Operation):
 
     upstream_id = "nvrtc.nvrtc_compile_program"
     calls, batches = 1, 3
+    uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:
         super().setup()

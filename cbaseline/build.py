@@ -44,9 +44,8 @@ def compiler() -> list[str]:
 
 
 def compiler_version() -> str:
-    return processes.output([*compiler(), "--version"], "The C compiler does not run").split("\n")[
-        0
-    ]
+    said = processes.output([*compiler(), "--version"], "The C compiler does not run")
+    return said.partition("\n")[0]
 
 
 def require_python_headers(python: Interpreter) -> None:
@@ -100,6 +99,17 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
         _cc([*link, *units.values(), "-o", out / "libcuda.so.1"])
 
     return cached_folder(cache / f"null-{key}", build) / "libcuda.so.1"
+
+
+def counter(cache: Path, include: Path) -> Path:
+    """The library through which a worker talks to Callgrind. `include` holds valgrind/."""
+    source = HERE / "counter" / "counter.c"
+
+    def build(out: Path) -> None:
+        _cc(["-idirafter", include, "-shared", source, "-o", out / "counter.so"])
+
+    key = _key([source, include / "valgrind" / "callgrind.h"], [])
+    return cached_folder(cache / f"counter-{key}", build) / "counter.so"
 
 
 def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:

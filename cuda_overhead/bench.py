@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 
 from cuda_overhead import git, machine
 from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.sampling import auditing
+from cuda_overhead.sampling import auditing, counting
 from cuda_overhead.sampling.sampler import PROCESSES, Options, Sampler
-from cuda_overhead.sampling.tally import Suite, Tally, all_failed, rounded
+from cuda_overhead.sampling.tally import Selection, Suite, Tally, all_failed, rounded, series_name
 from cuda_overhead.sampling.target import Host
 from cuda_overhead.sampling.worker import Target
-from cuda_overhead.store.record import FORMAT, Environment, Machine, Record, Result
+from cuda_overhead.store.record import FORMAT, Count, Counts, Environment, Machine, Record, Result
 from cuda_overhead.subject.base import BrokenCommit, Build, Subject
 from cuda_overhead.worker.loading import PACKAGES
 
@@ -47,25 +47,49 @@ class Bench:
         gpu = self.host.gpu
         return Sampler(targets, operations, options, exclusive=bool(gpu and gpu.exclusive))
 
+    def counter(self, selection: Selection, options: Options) -> counting.Counter:
+        return counting.Counter(self.host.workspace.cache, selection.suite, options.timeout_s)
+
     def run(
-        self, commit: str | None, operations: Suite, options: Options
+        self, commit: str | None, selection: Selection, options: Options
     ) -> tuple[Record, dict[str, str]]:
         """The record, and the details of its failures."""
-        clock = Clock()
+        clock, operations = Clock(), selection.operations
         try:
             sampler = self.sampler([self.target(commit)], operations, options)
-            sampler.sample_until(
-                options.processes or (1 if options.quick else PROCESSES), operations
-            )
+            if operations:
+                sampler.sample_until(
+                    options.processes or (1 if options.quick else PROCESSES), operations
+                )
         except BrokenCommit as error:
-            return self._record(commit, clock, all_failed(operations, str(error))), {}
-        (tally,) = sampler.tallies
-        return self.record(commit, clock, tally, operations, options), tally.details
+            return self.failure(commit, selection, str(error), clock), {}
+        (tally,), found = sampler.tallies, {}
+        if selection.counted:
+            try:
+                found = self.counter(selection, options).count(tally.target, selection.counted)
+            except BrokenCommit as error:
+                found = dict.fromkeys(selection.counted, Count(failed=f"under Valgrind: {error}"))
+        return self.record(commit, clock, tally, found, selection, options), tally.details
+
+    def failure(
+        self, commit: str | None, selection: Selection, reason: str, clock: Clock
+    ) -> Record:
+        counts = counting.by_operation(
+            dict.fromkeys(selection.counted, Count(failed=reason)), selection.suite
+        )
+        return self._record(commit, clock, all_failed(selection.operations, reason), counts)
 
     def record(
-        self, commit: str | None, clock: Clock, tally: Tally, operations: Suite, options: Options
+        self,
+        commit: str | None,
+        clock: Clock,
+        tally: Tally,
+        found: counting.Found,
+        selection: Selection,
+        options: Options,
     ) -> Record:
-        """Audit what was measured, and put the two together."""
+        """Audit what was timed, and put it all together."""
+        operations = selection.operations
         measured = list(filter(tally.measured, auditing.all_series(operations)))
         try:
             audit = auditing.audit(tally.target, operations, measured, options.timeout_s)
@@ -73,16 +97,18 @@ class Bench:
             warn(f"The times stand, but the driver calls were not audited. {error}")
         else:
             tally.audits = audit.audits
-            for (name, layer), ended in audit.ended.items():
+            for series, ended in audit.ended.items():
                 if ended.failed is not None:
-                    warn(f"{name}.time_{layer} was not audited: {ended.failed}")
-        return self._record(commit, clock, tally.results(operations), tally)
+                    warn(f"{series_name(series)} was not audited: {ended.failed}")
+        counts = counting.by_operation(found, selection.suite)
+        return self._record(commit, clock, tally.results(operations), counts, tally)
 
     def _record(
         self,
         commit: str | None,
         clock: Clock,
         results: dict[str, Result],
+        counts: dict[str, Counts],
         tally: Tally | None = None,
     ) -> Record:
         revision, date_s = describe(self.subject, commit) if commit else (None, 0)
@@ -97,12 +123,13 @@ class Bench:
             host=machine.describe_host(self.host.gpu),
             environment=self.environment,
             python=self.host.python.full_version,
-            packages=tally.packages if tally else {},
+            packages=(tally.packages or tally.target.packages) if tally else {},
             libraries=tally.libraries if tally else {},
             started_at=clock.started_at,
             duration_s=clock.elapsed_s,
             empty_ns=tuple(map(rounded, tally.empty_ns)) if tally else (),
             operations=results,
+            counts=counts,
         )
 
     def _installed_build(self, commit: str | None) -> Build:

@@ -9,6 +9,8 @@ from pathlib import Path
 from cuda_overhead.errors import exit_status
 from cuda_overhead.render.terminal import tolerate_any_encoding
 
+TEXT = ("table", "markdown", "json")
+
 
 def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
@@ -37,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
         return command
 
     report = add(
-        "report", "Show stored results: C, bindings and core side by side.", "table", "json"
+        "report", "Show stored results: C, bindings and core side by side.", *TEXT, "pyperf"
     )
     report.add_argument("revision", nargs="?", default="HEAD", metavar="REV")
     report.add_argument("-m", "--machine", metavar="NAME", help="default: this machine")
@@ -48,9 +50,25 @@ def parser() -> argparse.ArgumentParser:
         help="list driver calls changed since REV; default: the nearest measured ancestor",
     )
 
-    audit = add(
-        "audit", "Trace the driver calls that each layer makes, and check them.", "table", "json"
+    report.add_argument("--budget", metavar="TIME", help="such as 1us; exit 1 if a series is over")
+    report.add_argument("--accept", type=_path, metavar="FILE", help="exceptions to the budget")
+    report.add_argument("--layer", default="bindings", help="for pyperf; default: bindings")
+
+    compare = add("compare", "Say whether HEAD is slower than BASE, by a paired test.", *TEXT)
+    for side in ("base", "head"):
+        compare.add_argument(
+            side, metavar=side.upper(), help="a revision, a wheel, or a folder of wheels"
+        )
+    compare.add_argument(
+        "--instructions", action="store_true", help="count them with Valgrind, on the null driver"
     )
+    compare.add_argument("--self-check", action="store_true", help="allow one commit on both sides")
+    compare.add_argument("--pairs", type=int, metavar="N", help="default: as many as it takes")
+    compare.add_argument(
+        "-m", "--machine", metavar="NAME", help="store the results under this name"
+    )
+
+    audit = add("audit", "Trace the driver calls that each layer makes, and check them.", *TEXT)
     audit.add_argument("revision", nargs="?", metavar="REV", help="default: HEAD")
     audit.add_argument(
         "-E",

@@ -21,14 +21,12 @@ def exit_status(command: Callable[[], int]) -> int:
     """Run a command, and turn the errors that are not bugs into a message and a status."""
     try:
         return command()
-    except CannotMeasure as error:
-        message = str(error)
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would fail again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return UNMEASURED
-    except OSError as error:
-        message = _explain(error)
+    except (CannotMeasure, OSError) as error:
+        message = explain(error)
     except KeyboardInterrupt:
         print("\nInterrupted. Results stored so far are kept.", file=sys.stderr)
         return INTERRUPTED
@@ -37,7 +35,9 @@ def exit_status(command: Callable[[], int]) -> int:
     return UNMEASURED
 
 
-def _explain(error: OSError) -> str:
+def explain(error: CannotMeasure | OSError) -> str:
+    if isinstance(error, CannotMeasure):
+        return str(error)
     place = f" ({error.filename})" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return (

@@ -4,10 +4,12 @@ import functools
 import json
 import os
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging import tags
+from packaging.tags import Tag
 
 from cuda_overhead import processes
 
@@ -39,13 +41,21 @@ class WheelTarget:
         return current + [f"manylinux{year}_{arch}" for year in (2014, 2010, 1)]
 
     @functools.cached_property
-    def tags(self) -> frozenset[tags.Tag]:
+    def tags(self) -> frozenset[Tag]:
         version = tuple(int(part) for part in self.python.rstrip("t").split("."))
         return frozenset(
             [
                 *tags.cpython_tags(version, [self.abi], self.platforms),
                 *tags.compatible_tags(version, self.abi.rstrip("t"), self.platforms),
             ]
+        )
+
+    def can_load(self, offered: frozenset[Tag]) -> bool:
+        """Also a wheel that was built here, with no promise about other systems."""
+        interpreters = {(tag.interpreter, tag.abi) for tag in self.tags}
+        system = re.compile(rf"any|(many)?linux\w*_{platform.machine()}")
+        return any(
+            (t.interpreter, t.abi) in interpreters and system.fullmatch(t.platform) for t in offered
         )
 
     def pip_options(self) -> list[str]:

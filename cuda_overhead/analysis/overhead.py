@@ -20,8 +20,12 @@ def over(result: Result, layer: str, baseline: str = "c") -> Estimate | None:
     return intervals.median([slow - fast for slow, fast in pairs])
 
 
-def standing(overhead: Estimate, *, null: bool, budget_ns: float = BUDGET_NS) -> Standing:
+def standing(
+    overhead: Estimate, processes: int, *, null: bool, budget_ns: float = BUDGET_NS
+) -> Standing:
     """The null driver shows only part of a GPU's overhead, so it never proves "under"."""
+    if processes < 2:  # one sample has no spread to judge by
+        return "uncertain"
     if overhead.low > budget_ns:
         return "over"
     return "under" if overhead.high <= budget_ns and not null else "uncertain"

@@ -13,10 +13,16 @@ FALSE_ALARMS = 0.01
 MISSES = 0.05
 """For one series at one look: the two-sided level at which "same" is declared."""
 MARGIN, MARGIN_NS = 0.01, 2.0
-LOOKS = (8, 12, 16, 24, 40)
+TOLERANCE = 0.03
+"""The slowdown that "same" rules out."""
+LOOKS = (8, 14, 24, 40, 64)
 """After this many pairs, series are judged, and only the undecided go on."""
+LIKELY = 0.01
+"""The level, for one series alone, at which a change is worth all the pairs that it takes."""
+COUNT_MARGIN = 0.005
 
 Verdict = Literal["slower", "faster", "same", "uncertain"]
+Outlook = Literal["settled", "open", "likely"]
 
 
 @dataclass(frozen=True)
@@ -34,14 +40,16 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Change:
-    base_ns: float
-    head_ns: float
-    """The base's time, moved by the paired change."""
+    base: float
+    head: float
+    """The base's value, moved by the paired change."""
     change: float
     low: float
     high: float
     verdict: Verdict
     pairs: int
+    outlook: Outlook = "settled"
+    """Whether further pairs could turn it into a proven change."""
 
 
 def alpha_for(series: int, looks: int) -> float:
@@ -49,8 +57,8 @@ def alpha_for(series: int, looks: int) -> float:
     return FALSE_ALARMS / (max(series, 1) * looks)
 
 
-def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0, tolerance: float = 0.03) -> Change:
-    """A change under `factor` is not reported. "Same" rules out a slowdown of `tolerance`."""
+def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0) -> Change:
+    """A change under `factor` is not reported."""
     raw_ns = statistics.median(pairs.base_ns)
     base_ns = raw_ns - pairs.empty_ns
     scale_ns = max(base_ns, 1.0)  # a cached property can take no time at all
@@ -63,25 +71,35 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0, tolerance: float =
         )
         return intervals.Estimate(*bounds)
 
-    strict, loose = fractions(alpha), fractions(MISSES)
+    strict, loose, likely = fractions(alpha), fractions(MISSES), fractions(LIKELY)
     margin = max(MARGIN, MARGIN_NS / scale_ns)
-    tolerance = max(tolerance, factor - 1, 2 * margin)
+    up, down = loose.value > max(margin, factor - 1), loose.value < min(-margin, 1 / factor - 1)
     verdict: Verdict = "uncertain"
-    if strict.low > 0 and loose.low > margin and 1 + strict.value > factor:
+    outlook: Outlook = "settled"
+    if up and strict.low > 0 and loose.low > margin:
         verdict = "slower"
-    elif strict.high < 0 and loose.high < -margin and 1 + strict.value < 1 / factor:
+    elif down and strict.high < 0 and loose.high < -margin:
         verdict = "faster"
-    elif loose.high < tolerance and not _may_be_faster(loose, margin, factor):
-        verdict = "same"
-    head_ns = base_ns + strict.value * scale_ns
-    return Change(
-        base_ns, head_ns, strict.value, loose.low, loose.high, verdict, len(pairs.base_ns)
-    )
+    else:
+        if loose.high < max(TOLERANCE, factor - 1, 2 * margin):
+            verdict = "same"
+        if (up and likely.low > 0) or (down and likely.high < -margin):
+            outlook = "likely"
+        elif verdict == "uncertain" or up or (down and loose.high < -margin):
+            outlook = "open"
+    head_ns = base_ns + loose.value * scale_ns
+    count = len(pairs.base_ns)
+    return Change(base_ns, head_ns, loose.value, loose.low, loose.high, verdict, count, outlook)
 
 
-def _may_be_faster(found: intervals.Estimate, margin: float, factor: float) -> bool:
-    """A likely gain is worth the further pairs that would prove it."""
-    return found.high < -margin and 1 + found.value < 1 / factor
+def judge_counts(base: float, head: float, *, factor: float = 1.0) -> Change:
+    """Counts repeat exactly, so the size of a change decides."""
+    change, factor = (head - base) / max(base, 1.0), max(factor, 1 + COUNT_MARGIN)
+    return Change(base, head, change, change, change, by_size(change, factor), 1)
+
+
+def by_size(change: float, factor: float) -> Verdict:
+    return "slower" if 1 + change > factor else "faster" if 1 + change < 1 / factor else "same"
 
 
 def judge_together(controls: Sequence[Pairs], alpha: float) -> Change:

@@ -13,7 +13,7 @@ from asv_runner.discovery import list_benchmarks
 
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.sampling.auditing import all_series
-from cuda_overhead.sampling.tally import Series, Suite
+from cuda_overhead.sampling.tally import Selection, Series, Suite, series_name
 from cuda_overhead.worker import suite
 
 
@@ -27,7 +27,14 @@ class Catalogue:
     def versions(self) -> dict[str, int]:
         return {name: operation.version for name, operation in self.operations.items()}
 
-    def select(self, patterns: Sequence[str] | None) -> list[Series]:
+    def named(self, names: Iterable[str]) -> Selection:
+        found: dict[str, list[Series]] = {"time": [], "track": []}
+        for operation, _, method in (name.rpartition(".") for name in names):
+            kind, _, layer = method.partition("_")
+            found[kind].append((operation, layer))
+        return Selection(self.operations, found["time"], found["track"])
+
+    def select(self, patterns: Sequence[str] | None) -> Selection:
         check_patterns(patterns)
         names = [
             n for n in self.benchmarks if not patterns or any(re.search(p, n) for p in patterns)
@@ -37,26 +44,22 @@ class Catalogue:
                 f"No benchmarks selected: no series matches {' or '.join(patterns or [])}. "
                 "Names look like event.Query.time_bindings."
             )
-        return [split(name) for name in names]
+        return self.named(names)
 
-    def only(self, pattern: str) -> Series:
-        found = [split(pattern)] if pattern in self.benchmarks else self.select([pattern])
-        if len(found) > 1:
-            names = ", ".join("{}.time_{}".format(*series) for series in found[:5])
+    def select_times(self, patterns: Sequence[str] | None) -> Selection:
+        """For a command with no choice of kind: a count's name selects its series too."""
+        found = self.select(patterns)
+        return Selection(self.operations, list(dict.fromkeys(found.timed + found.counted)))
+
+    def only(self, pattern: str) -> Selection:
+        """One series. A pattern that fits both its time and its count means the time."""
+        found = self.named([pattern]) if pattern in self.benchmarks else self.select([pattern])
+        if len(matches := found.timed or found.counted) > 1:
+            names = ", ".join(map(series_name, matches[:5]))
             raise CannotMeasure(
-                f"{pattern!r} matches {len(found)} series. Name one, such as {names}."
+                f"{pattern!r} matches {len(matches)} series. Name one, such as {names}."
             )
-        return found[0]
-
-    def covering(self, selected: Iterable[Series]) -> Suite:
-        """One layer is measured with its whole operation, and always with the reference."""
-        names = {suite.REFERENCE, *(name for name, _ in selected)}
-        return {name: kind for name, kind in self.operations.items() if name in names}
-
-
-def split(name: str) -> Series:
-    operation, _, layer = name.rpartition(".time_")
-    return operation, layer
+        return Selection(self.operations, found.timed) if found.timed else found
 
 
 def check_patterns(patterns: Sequence[str] | None) -> None:
@@ -83,9 +86,9 @@ def discover(folder: Path) -> Catalogue:
         place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else folder
         raise CannotMeasure(f"The suite does not import ({place}): {error!r}") from None
     benchmarks = {entry["name"]: entry for entry in json.loads(listing.getvalue())}
-    ours = set(all_series(operations))
+    ours = {series_name(series): series for series in all_series(operations)}
     for name, entry in benchmarks.items():
-        if split(name) not in ours or entry["params"]:
+        if name not in ours or entry["params"]:
             raise CannotMeasure(
                 f"{name} cannot be sampled. A benchmark is a time_<layer> method of an Operation "
                 "subclass, with no params: see docs/adding.md."
@@ -97,4 +100,14 @@ def discover(folder: Path) -> Catalogue:
             )
     if suite.REFERENCE not in operations:
         raise CannotMeasure(f"The suite has no {suite.REFERENCE}. Restore benchmarks/reference.py.")
-    return Catalogue(operations, benchmarks)
+    counts = [
+        _count_entry(ours[name], entry)
+        for name, entry in benchmarks.items()
+        if ours[name][1] != "c"
+    ]
+    return Catalogue(operations, benchmarks | {entry["name"]: entry for entry in counts})
+
+
+def _count_entry(series: Series, timed: dict[str, Any]) -> dict[str, Any]:
+    shared = {key: timed[key] for key in ("code", "params", "param_names", "version")}
+    return shared | {"name": series_name(series, "track"), "type": "track", "unit": "instructions"}

@@ -9,14 +9,21 @@ from asv.console import log
 from asv_runner.console import color_print
 from asv_runner.statistics import compute_stats
 
-from cuda_overhead import comparing
-from cuda_overhead.asv_plugin import options, pairing
-from cuda_overhead.asv_plugin.pairing import Paired
+from cuda_overhead.asv_plugin import options, view
 from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.comparing import Comparison, series_name
+from cuda_overhead.comparing import pairing
+from cuda_overhead.comparing.outcome import STATUS, Comparison, is_control
+from cuda_overhead.comparing.pairing import Paired, Side
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.render import terminal
-from cuda_overhead.sampling.tally import Series
+from cuda_overhead.sampling.tally import Selection, series_name
+from cuda_overhead.store.record import Layer, Record
+
+NOISE_CHECK = (
+    "Both sides are the same commit, so this only checks this machine's noise. To compare two "
+    "releases, name them: `asv continuous v13.1.1 v13.2.0`. To compare the commits of a checkout, "
+    "set CUDA_OVERHEAD_REPO to its path."
+)
 
 
 def command(session: Session, args: Any, _stock: Any) -> int:
@@ -24,28 +31,27 @@ def command(session: Session, args: Any, _stock: Any) -> int:
         raise CannotMeasure("--factor is a ratio of at least 1, such as 1.05 for 5%.")
     head = session.repo.get_hash_from_name(args.branch)
     base = session.repo.get_hash_from_name(args.base or f"{args.branch}^")
-    selected = session.catalogue.select(args.bench)
+    selection = session.measurable(session.catalogue.select(args.bench), quick=args.quick)
     chosen = options.from_arguments(session.conf, args)
     statuses = []
     with session.measuring(args.machine):
         if base == head:
-            terminal.paragraph(pairing.NOISE_CHECK, "yellow")
+            terminal.paragraph(NOISE_CHECK, "yellow")
         for env in session.environments(args.env_spec):
             log.info(f"Sampling {base[:8]} and {head[:8]} in alternation, in {env.name}")
             log.flush()
             bench = session.bench(env)
-            paired = pairing.measure(
-                session, bench, (base, head), selected, chosen, factor=args.factor
-            )
+            sides = Side.at(bench, base), Side.at(bench, head)
+            paired = pairing.measure(bench, *sides, selection, chosen, factor=args.factor)
+            if not args.quick:
+                paired.store_in(session.store)
             session.view.refresh()
-            statuses.append(_report(session, args, paired, selected))
+            statuses.append(_report(session, args, paired, selection))
     return max(statuses)
 
 
-def _report(session: Session, args: Any, paired: Paired, selected: list[Series]) -> int:
-    comparison = (
-        paired.comparison if args.use_stats else comparing.by_size(paired.comparison, args.factor)
-    )
+def _report(session: Session, args: Any, paired: Paired, selection: Selection) -> int:
+    comparisons = [c if args.use_stats else c.by_size(args.factor) for c in paired.comparisons]
     if paired.head.machine.driver == "null":
         terminal.paragraph(terminal.NULL_LABEL, "bold yellow")
     asv_compare._is_result_better = _is_better
@@ -53,8 +59,8 @@ def _report(session: Session, args: Any, paired: Paired, selected: list[Series])
         session.conf,
         paired.base.commit,
         paired.head.commit,
-        resultset_1=_rows(paired, comparison, selected, head=False),
-        resultset_2=_rows(paired, comparison, selected, head=True),
+        resultset_1=_rows(paired.base, comparisons, selection, head=False),
+        resultset_2=_rows(paired.head, comparisons, selection, head=True),
         factor=args.factor,
         split=args.split,
         only_changed=args.only_changed,
@@ -65,48 +71,49 @@ def _report(session: Session, args: Any, paired: Paired, selected: list[Series])
     if args.show_stderr:
         for name, text in paired.details.items():
             print(f"{name}:\n{text}")
-    if uncertain := comparison.having("uncertain"):
-        listed = ", ".join(
-            f"{series_name(s)} ({comparison.changes[s].change:+.0%})" for s in uncertain
-        )
+    times = comparisons[0]
+    if uncertain := times.having("uncertain"):
+        listed = ", ".join(f"{series_name(s)} ({times.changes[s].change:+.0%})" for s in uncertain)
         terminal.paragraph(f"Too noisy to decide: {listed}", "yellow")
-    for problem in comparison.problems:
-        terminal.paragraph(problem, "red")
-    _print_conclusion(comparison)
-    return comparison.status
+    _print_conclusion(comparisons)
+    return max(STATUS[comparison.verdict] for comparison in comparisons)
 
 
-def _print_conclusion(comparison: Comparison) -> None:
+def _print_conclusion(comparisons: list[Comparison]) -> None:
     """In asv's words, which scripts look for."""
-    if comparison.having("slower"):
+    problems = [problem for comparison in comparisons for problem in comparison.problems]
+    for problem in problems:
+        terminal.paragraph(problem, "red")
+    if any(comparison.having("slower") for comparison in comparisons):
         color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE DECREASED.", "red")
-    elif comparison.having("faster") and not comparison.problems:
+    elif any(comparison.having("faster") for comparison in comparisons) and not problems:
         color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE INCREASED.", "green")
-    elif not comparison.problems:
+    elif not problems:
         color_print("BENCHMARKS NOT SIGNIFICANTLY CHANGED.", "green")
-    if comparison.problems:
+    if problems:
         color_print("THE COMPARISON IS INCOMPLETE.", "red")
 
 
 def _rows(
-    paired: Paired, comparison: Comparison, selected: list[Series], *, head: bool
+    record: Record, comparisons: list[Comparison], selection: Selection, *, head: bool
 ) -> Iterator[Any]:
     """This run's own samples. asv would read them back from disk, and could find older ones."""
-    record = paired.head if head else paired.base
-    for series in selected:
-        result = record.operations[series[0]]
-        layer = result.layers[series[1]]
-        value, stats = (math.nan if layer.failed is None else None), None
-        if layer.samples_ns:
-            value, stats = compute_stats([ns * 1e-9 for ns in layer.samples_ns], result.calls)
-        if stats and (change := comparison.changes.get(series)):
-            value = (change.head_ns if head else change.base_ns) * 1e-9
-            stats["wins"] = change.verdict == (
-                "faster" if head else "slower"
-            ) and not comparing.is_control(series)
-        yield series_name(series), [], [value], [stats], [None], str(result.version), "", ""
+    for comparison in comparisons:
+        for series in selection.timed if comparison.kind == "time" else selection.counted:
+            name, operation = series_name(series, comparison.kind), selection.suite[series[0]]
+            end, stats = record.ends[name], None
+            value = view.value_of(end)
+            if change := comparison.changes.get(series):
+                value = change.head if head else change.base
+                if isinstance(end, Layer):
+                    value *= 1e-9
+                    _, stats = compute_stats([ns * 1e-9 for ns in end.samples_ns], operation.calls)
+                    stats["wins"] = change.verdict == (
+                        "faster" if head else "slower"
+                    ) and not is_control(series)
+            yield name, [], [value], [stats], [None], str(operation.version), "", ""
 
 
 def _is_better(a: float, b: float, a_stats: Any, _b_stats: Any, factor: float, **_: Any) -> bool:
-    """Stands in for asv's test. Without statistics, asv is asking whether to print a "~"."""
-    return bool(a_stats[0].get("wins")) if a_stats else a < b / factor
+    """Stands in for asv's test. Without statistics it is a count, or asv's question of a "~"."""
+    return bool(a_stats[0].get("wins")) if a_stats and a_stats[0] else a < b / factor

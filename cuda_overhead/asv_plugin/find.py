@@ -7,22 +7,25 @@ from typing import Any
 
 from asv.console import log
 
-from cuda_overhead import comparing, finding
+from cuda_overhead import finding
 from cuda_overhead.analysis import intervals
-from cuda_overhead.asv_plugin import options, pairing
+from cuda_overhead.asv_plugin import options
 from cuda_overhead.asv_plugin.repository import UnknownRevision
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.bench import Bench
+from cuda_overhead.comparing import pairing, times
+from cuda_overhead.comparing.pairing import Side
 from cuda_overhead.errors import FINE, CannotMeasure
 from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.tally import Series, Tally
+from cuda_overhead.sampling.tally import Selection
+from cuda_overhead.sampling.worker import Target
 from cuda_overhead.subject.base import BrokenCommit
 
 PROBE_PAIRS = 6
 
 
 def command(session: Session, args: Any, _stock: Any) -> int:
-    series = session.catalogue.only(args.bench)
+    selection = session.measurable(session.catalogue.only(args.bench))
     commits = session.repo.get_hashes_from_range(args.range)[::-1]
     if not commits:
         raise CannotMeasure(f"{args.range} holds no commits. Write the range as GOOD..BAD.")
@@ -33,8 +36,8 @@ def command(session: Session, args: Any, _stock: Any) -> int:
         bench = session.bench(session.environments(args.env_spec)[0])
         if bench.installed:
             raise CannotMeasure("Commits cannot be searched in an existing environment.")
-        search = _Search(session, bench, series, options.from_arguments(session.conf, args))
-        while commits and search.sample([commits[0]], 1) is None:
+        search = _Search(session, bench, selection, options.from_arguments(session.conf, args))
+        while commits and search.ratio(commits[0], commits[0], pairs=1) is None:
             del commits[0]
         ratio = functools.cache(lambda index: search.ratio(commits[0], commits[index]))
         if all(ratio(index) is None for index in range(len(commits) - 1, 0, -1)):
@@ -53,50 +56,51 @@ def command(session: Session, args: Any, _stock: Any) -> int:
 
 
 class _Search:
-    def __init__(self, session: Session, bench: Bench, series: Series, chosen: Options) -> None:
-        self.session, self.bench, self.series, self.options = session, bench, series, chosen
+    def __init__(
+        self, session: Session, bench: Bench, selection: Selection, chosen: Options
+    ) -> None:
+        self.session, self.bench, self.selection, self.options = session, bench, selection, chosen
+        (self.series,) = selection.timed + selection.counted
         self.name = session.repo.get_decorated_hash
 
-    def sample(self, commits: list[str], count: int) -> list[Tally] | None:
-        operations = self.session.catalogue.covering([self.series])
+    def ratio(self, fixed: str, probe: str, pairs: int = PROBE_PAIRS) -> float | None:
         log.flush()
         try:
-            sampler = self.bench.sampler(
-                list(map(self.bench.target, commits)), operations, self.options
-            )
-            sampler.sample_until(count, [self.series[0]])
+            targets = [self.bench.target(fixed), self.bench.target(probe)]
+            value = self._timed(targets, pairs) if self.selection.timed else self._counted(targets)
         except BrokenCommit as error:
-            reason = str(error)
-        else:
-            ended = [
-                side.ended[self.series] for side in sampler.tallies if self.series in side.ended
-            ]
-            if not ended:
-                return sampler.tallies
-            reason = ended[0].failed or ended[0].skipped or ""
-        log.warning(f"Stepping round {self.name(commits[-1])}: {reason}")
-        return None
-
-    def ratio(self, fixed: str, probe: str) -> float | None:
-        sides = self.sample([fixed, probe], PROBE_PAIRS)
-        if sides is None:
+            log.warning(f"Stepping round {self.name(probe)}: {error}")
             return None
-        value = intervals.median(
-            comparing.pairs_of(sides[0], sides[1], self.series).log_ratios
-        ).value
-        log.info(f"{self.name(probe)}: {math.expm1(value):+.1%} against {self.name(fixed)}")
+        if probe != fixed:
+            log.info(f"{self.name(probe)}: {math.expm1(value):+.1%} against {self.name(fixed)}")
         return value
+
+    def _timed(self, targets: list[Target], pairs: int) -> float:
+        sampler = self.bench.sampler(targets, self.selection.operations, self.options)
+        sampler.sample_until(pairs, [self.series[0]])
+        base, head = sampler.tallies
+        if ended := base.ended.get(self.series) or head.ended.get(self.series):
+            raise BrokenCommit(ended.failed or ended.skipped)
+        return intervals.median(times.pairs_of(base, head, self.series).log_ratios).value
+
+    def _counted(self, targets: list[Target]) -> float:
+        counter = self.bench.counter(self.selection, self.options)
+        base, head = (side[self.series] for side in counter.count_each(targets, [self.series]))
+        if not base.instructions or not head.instructions:
+            raise BrokenCommit(head.failed or head.skipped or "it has no count")
+        return math.log(head.instructions / base.instructions)
 
     def confirm(self, span: list[str], direction: str, *, store: bool) -> None:
         """`span` runs from the last commit before the step to the first one after it."""
         log.flush()
-        ends = (span[0], span[-1])
-        paired = pairing.measure(
-            self.session, self.bench, ends, [self.series], self.options, store=store
-        )
-        change = paired.comparison.changes.get(self.series)
-        if change is None or paired.comparison.problems:
-            raise CannotMeasure(" ".join(paired.comparison.problems))
+        sides = Side.at(self.bench, span[0]), Side.at(self.bench, span[-1])
+        paired = pairing.measure(self.bench, *sides, self.selection, self.options)
+        if store:
+            paired.store_in(self.session.store)
+        (comparison,) = paired.comparisons
+        if comparison.problems:
+            raise CannotMeasure(" ".join(comparison.problems))
+        change = comparison.changes[self.series]
         size = (
             f"{change.change:+.1%} ({change.low:+.1%} to {change.high:+.1%}) against "
             f"{self.name(span[0])}"

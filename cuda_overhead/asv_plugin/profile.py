@@ -15,7 +15,8 @@ from cuda_overhead.sampling.worker import Worker
 
 def command(session: Session, args: Any, stock: Any) -> int:
     def run_benchmarks(benchmarks: Any, env: Any, **_: Any) -> Any:
-        series = session.catalogue.only(next(iter(benchmarks)))
+        selection = session.catalogue.only(next(iter(benchmarks)))
+        (series,) = selection.timed + selection.counted
         bench = session.bench(env)
         tally = Tally(bench.target(None if bench.installed else env.commit))
         operations, timeout_s = session.catalogue.operations, session.conf.default_benchmark_timeout

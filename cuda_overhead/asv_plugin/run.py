@@ -1,6 +1,7 @@
 """`asv run`: asv picks the commits and what is missing, and our sampler measures it."""
 
 import dataclasses
+import re
 from typing import Any
 
 from asv.commands import run as asv_run
@@ -9,12 +10,10 @@ from asv.machine import Machine
 from asv.results import Results, iter_results_for_machine
 
 from cuda_overhead.asv_plugin import options, view
-from cuda_overhead.asv_plugin.catalogue import split
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.errors import FINE, UNMEASURED, CannotMeasure, warn
 from cuda_overhead.render import report_data, report_table, terminal
-from cuda_overhead.sampling.tally import Series
-from cuda_overhead.store import current
+from cuda_overhead.sampling.tally import Selection
 from cuda_overhead.store.record import Record
 
 
@@ -38,27 +37,26 @@ class _Run:
     def run_benchmarks(self, benchmarks: Any, env: Any, results: Any, **_: Any) -> None:
         """Stands in for asv.runner.run_benchmarks."""
         log.flush()
-        selected = [split(name) for name in benchmarks]
-        operations = self.session.catalogue.covering(selected)
-        record, details = self.session.bench(env).run(results.commit_hash, operations, self.options)
+        selection = self.session.catalogue.named(benchmarks)
+        record, details = self.session.bench(env).run(results.commit_hash, selection, self.options)
         record = dataclasses.replace(record, appended=bool(self.args.append_samples))
         if record.commit and not (self.args.quick or self.args.dry_run):
             self.session.store.add(record)
         self.records.append(record)
-        self._log(record, selected, details)
+        self._log(record, selection, details)
 
-    def _log(self, record: Record, selected: list[Series], details: dict[str, str]) -> None:
-        layers = [record.operations[name].layers[layer] for name, layer in selected]
-        measured = sum(bool(layer.samples_ns) for layer in layers)
-        skipped = sum(layer.skipped is not None for layer in layers)
-        self.measured += measured
-        for _ in layers:
+    def _log(self, record: Record, selection: Selection, details: dict[str, str]) -> None:
+        ends = [record.ends[name] for name in selection.names]
+        skipped = sum(end.skipped is not None for end in ends)
+        failed = sum(end.failed is not None for end in ends)
+        self.measured += (measured := len(ends) - skipped - failed)
+        for _ in ends:
             log.step()
         log.info(
-            f"{measured} series measured, {skipped} skipped, {len(layers) - measured - skipped} "
-            f"failed, in {record.duration_s:g} s"
+            f"{measured} series measured, {skipped} skipped, {failed} failed, in "
+            f"{record.duration_s:g} s"
         )
-        for reason, name in _failures(record).items():
+        for reason, name in record.failures.items():
             log.error(terminal.printable(f"{name} failed: {reason}"))
         if self.args.show_stderr:
             for name, text in details.items():
@@ -79,8 +77,8 @@ class _Run:
         if self.args.quick or self.args.dry_run or not shown.commit:
             print("These results are not stored.")
         print()
-        report_table.print_report(report_data.build(current.choose([shown], versions), versions))
-        if failed := [record for record in self.records if _failures(record)]:
+        report_table.print_report(report_data.build([shown], versions))
+        if failed := [record for record in self.records if record.failures]:
             names = ", ".join(
                 r.revision or (r.commit or "the installed packages")[:22] for r in failed
             )
@@ -92,16 +90,6 @@ class _Run:
         return FINE
 
 
-def _failures(record: Record) -> dict[str, str]:
-    """Each reason, with the first operation that it struck."""
-    found: dict[str, str] = {}
-    for name, result in record.operations.items():
-        for layer in result.layers.values():
-            if layer.failed is not None:
-                found.setdefault(layer.failed, name)
-    return found
-
-
 def command(session: Session, args: Any, stock: Any) -> int:
     if args.profile:
         raise CannotMeasure("Profiles are not stored with results. Use `asv profile SERIES [REV]`.")
@@ -110,7 +98,8 @@ def command(session: Session, args: Any, stock: Any) -> int:
             "--durations has no effect: series are interleaved, so none has a duration of its own."
         )
     if args.bench != ["just-discover"]:
-        session.catalogue.select(args.bench)
+        selection = session.measurable(session.catalogue.select(args.bench), quick=args.quick)
+        args.bench = [f"^(?:{'|'.join(map(re.escape, selection.names))})$"]
     installed = [not env.can_install_project() for env in session.environments(args.env_spec)]
     if args.set_commit_hash and not all(installed):
         raise CannotMeasure(

@@ -1,6 +1,7 @@
 """One command's view of the workspace: its config, subject, suite, store and machine."""
 
 import contextlib
+import dataclasses
 import functools
 import os
 import sys
@@ -18,6 +19,8 @@ from cuda_overhead.asv_plugin.view import View
 from cuda_overhead.bench import Bench
 from cuda_overhead.errors import FINE, CannotMeasure, exit_status
 from cuda_overhead.files import remove_partials
+from cuda_overhead.sampling import counting
+from cuda_overhead.sampling.tally import Selection
 from cuda_overhead.sampling.target import Host
 from cuda_overhead.store.record import Environment
 from cuda_overhead.store.records import Store
@@ -87,6 +90,23 @@ class Session:
             for folder in (cache, *cache.glob("*/")):
                 remove_partials(folder, older_than_s=_ABANDONED_AFTER_S)
             yield
+
+    def measurable(self, selection: Selection, *, quick: bool = False) -> Selection:
+        """Without the counts, where they cannot be had or would slow a quick run."""
+        if not selection.counted or (quick and selection.timed):
+            return dataclasses.replace(selection, counted=[])
+        try:
+            if self.gpu:
+                raise CannotMeasure(
+                    "Instructions are not counted on a GPU. CUDA_OVERHEAD_DRIVER=null counts them."
+                )
+            counting.find_valgrind()
+        except CannotMeasure as error:
+            if not selection.timed:
+                raise
+            print(error, file=sys.stderr, flush=True)
+            return dataclasses.replace(selection, counted=[])
+        return selection
 
     def environments(self, specs: Sequence[str] | None = None) -> list[Any]:
         found = list(asv_environment.get_environments(self.conf, specs))

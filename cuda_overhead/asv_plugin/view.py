@@ -6,6 +6,7 @@ import itertools
 import json
 import math
 import os
+import statistics
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -20,7 +21,7 @@ from cuda_overhead import locks
 from cuda_overhead.asv_plugin.catalogue import Catalogue
 from cuda_overhead.files import write_atomically
 from cuda_overhead.store import current
-from cuda_overhead.store.record import Layer, Machine, Record
+from cuda_overhead.store.record import Count, Layer, Machine, Record
 from cuda_overhead.store.records import COMMIT_CHARACTERS, Store
 from cuda_overhead.worker.suite import REFERENCE
 
@@ -44,18 +45,16 @@ def machine_fields(machine: Machine) -> dict[str, str]:
     return {"machine": machine.name, **fields}
 
 
-def add_series(
-    results: Any, name: str, version: int, calls: int, layer: Layer, **extra: Any
-) -> None:
-    """To asv, a skip is NaN and a failure is None."""
-    if layer.samples_ns:
-        seconds = [ns * 1e-9 for ns in layer.samples_ns]
-        outcome = BenchmarkResult([seconds[0]], [seconds], [calls], 0, "", None)
-    else:
-        value = math.nan if layer.failed is None else None
-        outcome = BenchmarkResult([value], [None], [None], 0, "", None)
+def value_of(end: Layer | Count) -> float | None:
+    """To asv, a time is in seconds, a skip is NaN and a failure is None."""
+    if end.failed is not None or end.skipped is not None:
+        return math.nan if end.failed is None else None
+    return end.instructions if isinstance(end, Count) else statistics.median(end.samples_ns) * 1e-9
+
+
+def _add(results: Any, name: str, version: int, outcome: Any, started_at: datetime) -> None:
     benchmark = {"name": name, "version": str(version), "params": []}
-    results.add_result(benchmark, outcome, record_samples=True, **extra)
+    results.add_result(benchmark, outcome, record_samples=True, started_at=started_at)
 
 
 class View:
@@ -117,10 +116,16 @@ class View:
                 result, record = chosen.result, chosen.record
                 started_at = datetime.fromisoformat(record.started_at)
                 for layer_name, layer in result.layers.items():
-                    series = f"{name}.time_{layer_name}"
-                    add_series(
-                        results, series, result.version, result.calls, layer, started_at=started_at
+                    seconds = [ns * 1e-9 for ns in layer.samples_ns] or None
+                    outcome = BenchmarkResult(
+                        [value_of(layer)], [seconds], [result.calls], 0, "", None
                     )
+                    _add(results, f"{name}.time_{layer_name}", result.version, outcome, started_at)
+            started_at = datetime.fromisoformat(max(record.started_at for record in same))
+            for name, counts in current.choose_counts(same, self._catalogue.versions).items():
+                for layer_name, count in counts.layers.items():
+                    outcome = BenchmarkResult([value_of(count)], [None], [None], 0, "", None)
+                    _add(results, f"{name}.track_{layer_name}", counts.version, outcome, started_at)
             results.save(str(self.folder))
             about = f"{first.machine.name}/machine.json"
             if self._differs(self.folder / about, machine):
@@ -160,10 +165,8 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 def _without_empty_skips(record: Record) -> Record:
     """A run in which everything was skipped must not count as done when a range is resumed."""
-    layers = (
-        layer for n, r in record.operations.items() if n != REFERENCE for layer in r.layers.values()
-    )
-    if all(layer.skipped is not None for layer in layers):
+    ends = [end for name, end in record.ends.items() if not name.startswith(f"{REFERENCE}.")]
+    if ends and all(end.skipped is not None for end in ends):
         kept = {name: result for name, result in record.operations.items() if name == REFERENCE}
-        return dataclasses.replace(record, operations=kept)
+        return dataclasses.replace(record, operations=kept, counts={})
     return record

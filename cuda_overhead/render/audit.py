@@ -4,9 +4,8 @@ import dataclasses
 
 from cuda_overhead import machine
 from cuda_overhead.bench import Bench
-from cuda_overhead.render import terminal
 from cuda_overhead.render.report_data import FORMAT, Data, audit_fields
-from cuda_overhead.render.terminal import paragraph, show
+from cuda_overhead.render.terminal import Output
 from cuda_overhead.sampling.tally import Suite, Tally
 from cuda_overhead.worker import suite
 
@@ -52,18 +51,18 @@ def count(data: Data, key: str) -> int:
     return sum(key in layer for o in data["operations"] for layer in o["layers"].values())
 
 
-def print_audit(data: Data) -> None:
-    terminal.heading(data)
+def print_audit(data: Data, out: Output) -> None:
+    out.heading(data)
     for operation in data["operations"]:
-        show(operation["name"], "bold")
+        out.show(operation["name"], "bold")
         lines: dict[tuple[str, str], list[str]] = {}
         for name, layer in operation["layers"].items():
             if "skipped" not in layer or name in ("c", "bindings", "core"):
                 lines.setdefault(_line(layer), []).append(name)
         for (text, style), names in lines.items():
-            paragraph(f"{', '.join(names)}: {text}", style, indent="  ")
-    show()
-    paragraph(
+            out.paragraph(f"{', '.join(names)}: {text}", style, indent="  ")
+    out.show()
+    out.paragraph(
         f"{count(data, 'driver_calls')} series traced: {count(data, 'unfair')} unfair, "
         f"{count(data, 'leaks')} leaking, {count(data, 'failed')} failed."
     )

@@ -1,12 +1,12 @@
 """A report as plain data: the JSON that users read, and the input of every other format."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cuda_overhead.analysis import fairness, intervals, overhead
-from cuda_overhead.store.current import Chosen
-from cuda_overhead.store.record import Audit, Result
+from cuda_overhead.store import current
+from cuda_overhead.store.record import Audit, Counts, Record, Result
 from cuda_overhead.worker.suite import REFERENCE, layer_rank
 
 FORMAT = 1
@@ -15,15 +15,16 @@ Data = dict[str, Any]
 
 
 def build(
-    chosen: Mapping[str, Chosen],
-    versions: Mapping[str, int],
-    earlier: Mapping[str, Chosen] | None = None,
+    records: Sequence[Record], versions: Mapping[str, int], earlier: Sequence[Record] = ()
 ) -> Data:
-    """`earlier` is another commit's results, to show the driver calls that changed since."""
-    records = [entry.record for entry in chosen.values()]
-    newest = max(records, key=lambda record: (bool(record.packages), record.started_at))
+    """`earlier` is another commit's records, to show the driver calls that changed since."""
+    chosen = current.choose(records, versions)
+    used = [entry.record for entry in chosen.values()] or records
+    newest = max(used, key=lambda record: (bool(record.packages), record.started_at))
     null = newest.machine.driver == "null"
     operations = {name: _operation(name, entry.result, null=null) for name, entry in chosen.items()}
+    for name, counts in current.choose_counts(records, versions).items():
+        _add_counts(operations, name, counts)
     for name, operation in operations.items():
         if versions.get(name) != operation["version"]:
             operation["outdated"] = True
@@ -31,24 +32,53 @@ def build(
     order = {name: index for index, name in enumerate(versions)}
     data = {
         "format": FORMAT,
-        "subject": newest.subject,
+        **origin(newest),
         "commit": newest.commit,
         "revision": newest.revision,
-        "driver": newest.machine.driver,
-        "machine": newest.machine.name,
-        "cpu": newest.machine.cpu,
-        "gpu": newest.machine.gpu,
-        "host": newest.host,
-        "python": newest.python,
         "packages": newest.packages,
         "libraries": newest.libraries,
         "measured_at": newest.started_at,
         "reference": reference and reference["layers"],
         "operations": sorted(operations.values(), key=lambda o: order.get(o["name"], len(order))),
     }
-    if earlier:
-        data["driver_call_changes"] = _call_changes(earlier, chosen)
+    if before := current.choose(earlier, versions):
+        data["driver_call_changes"] = {
+            "since": earlier[0].commit,
+            "since_revision": earlier[0].revision,
+            "series": call_changes(
+                {name: entry.result for name, entry in before.items()},
+                {name: entry.result for name, entry in chosen.items()},
+            ),
+        }
     return data
+
+
+def origin(record: Record) -> Data:
+    return {
+        "subject": record.subject,
+        "driver": record.machine.driver,
+        "machine": record.machine.name,
+        "cpu": record.machine.cpu,
+        "gpu": record.machine.gpu,
+        "host": record.host,
+        "python": record.python,
+    }
+
+
+def _add_counts(operations: dict[str, Data], name: str, counts: Counts) -> None:
+    untimed: Data = {
+        "name": name,
+        "upstream_id": counts.upstream_id,
+        "version": counts.version,
+        "layers": {},
+    }
+    operation = operations.setdefault(name, untimed)
+    for layer, count in counts.layers.items() if operation["version"] == counts.version else ():
+        if count.instructions is not None:
+            operation["layers"].setdefault(layer, {})["instructions"] = count.instructions
+        else:
+            ended = {"skipped": count.skipped} if count.failed is None else {"failed": count.failed}
+            operation["layers"].setdefault(layer, ended)
 
 
 def audit_fields(audits: Mapping[str, Audit]) -> dict[str, Data]:
@@ -88,7 +118,7 @@ def _layer(result: Result, name: str, *, null: bool) -> Data:
     extra: Data = {"processes": len(layer.samples_ns)}
     if cost := overhead.over(result, name):
         numbers.update(overhead_ns=cost.value, overhead_low=cost.low, overhead_high=cost.high)
-        extra["budget"] = overhead.standing(cost, null=null)
+        extra["budget"] = overhead.standing(cost, len(layer.samples_ns), null=null)
     if name == "core" and (cost := overhead.over(result, name, "bindings")):
         numbers["over_bindings_ns"] = cost.value
     if layer.modules is not None:
@@ -96,16 +126,14 @@ def _layer(result: Result, name: str, *, null: bool) -> Data:
     return {key: round(value, 2) for key, value in numbers.items()} | extra
 
 
-def _call_changes(earlier: Mapping[str, Chosen], later: Mapping[str, Chosen]) -> Data:
+def call_changes(earlier: Mapping[str, Result], later: Mapping[str, Result]) -> list[Data]:
     changes = []
     for name in sorted(earlier.keys() & later.keys()):
-        old, new = earlier[name].result, later[name].result
+        old, new = earlier[name], later[name]
         for layer in new.layers.keys() & old.layers.keys() if old.version == new.version else ():
             before, after = old.layers[layer].audit, new.layers[layer].audit
             if before and after and any(found := fairness.name_changes(before, after)):
                 changes.append(
                     {"operation": name, "layer": layer, "added": found[0], "removed": found[1]}
                 )
-    record = next(iter(earlier.values())).record
-    changes.sort(key=lambda change: (change["operation"], change["layer"]))
-    return {"since": record.commit, "since_revision": record.revision, "series": changes}
+    return sorted(changes, key=lambda change: (change["operation"], change["layer"]))

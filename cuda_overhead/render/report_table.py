@@ -8,7 +8,7 @@ from cuda_overhead.analysis.intervals import COVERAGE
 from cuda_overhead.analysis.overhead import BUDGET_NS
 from cuda_overhead.render import terminal
 from cuda_overhead.render.report_data import Data
-from cuda_overhead.render.terminal import Cell, duration, paragraph, show
+from cuda_overhead.render.terminal import Cell, Output, duration
 
 MAIN_LAYERS = ("c", "bindings", "core")
 _CALL_MARKS = {
@@ -17,38 +17,52 @@ _CALL_MARKS = {
     "other calls": "o",
     "other arguments": "a",
 }
+CALL_LEGEND = (
+    "Beside C, core makes: n no driver call, e extra calls, o other calls, a other arguments. "
+    "`cuda-overhead audit` names them."
+)
 _NAMES_SHOWN = 6
 
 
-def print_report(data: Data) -> None:
+HEADERS = ("ns per call", "C", "bindings", "over C ", "±", "core", "over C ", "±", "over bind.", "")
+
+
+def print_report(data: Data, out: Output = terminal) -> None:
     operations = data["operations"]
-    terminal.heading(data)
+    out.heading(data)
     if any("ns" in layer for o in operations for layer in o["layers"].values()):
-        headers = [
-            "ns per call",
-            "C",
-            "bindings",
-            "over C ",
-            "±",
-            "core",
-            "over C ",
-            "±",
-            "over bind.",
-            "",
-        ]
-        terminal.table(headers, map(_row, operations))
-        _print_other_layers(operations)
-        show()
-        _print_legend(data)
-    _print_notes(operations)
-    _print_call_changes(data.get("driver_call_changes"))
+        out.table(HEADERS, map(_row, operations))
+        _print_other_layers(operations, out)
+        out.show()
+        _print_legend(data, out)
+    else:
+        _print_counts(operations, out)
+    print_notes(operations, out)
+    _print_call_changes(data.get("driver_call_changes"), out)
+
+
+def _print_counts(operations: list[Data], out: Output) -> None:
+    rows = [
+        [f"{operation['name']}.track_{name}", f"{layer['instructions']:,.0f}"]
+        for operation in operations
+        for name, layer in operation["layers"].items()
+        if "instructions" in layer
+    ]
+    if rows:
+        out.table(["", "instructions per call"], rows)
 
 
 def _row(operation: Data) -> list[Cell]:
     c, bindings, core = (operation["layers"].get(name, {}) for name in MAIN_LAYERS)
     over_bindings = duration(core["over_bindings_ns"], "+") if "over_bindings_ns" in core else ""
-    marks = _marks(core, c, bindings)
-    return [operation["name"], _time(c), *_cells(bindings), *_cells(core), over_bindings, marks]
+    return [
+        operation["name"],
+        _time(c),
+        *_cells(bindings),
+        *_cells(core),
+        over_bindings,
+        marks(core, c, bindings),
+    ]
 
 
 def _time(layer: Data) -> Cell:
@@ -56,7 +70,7 @@ def _time(layer: Data) -> Cell:
         return Text("FAILED", "red")
     if "skipped" in layer:
         return Text("skip", "dim")
-    return duration(layer["ns"]) if layer else ""
+    return duration(layer["ns"]) if "ns" in layer else ""
 
 
 def _cells(layer: Data) -> list[Cell]:
@@ -70,43 +84,39 @@ def _cells(layer: Data) -> list[Cell]:
     return [_time(layer), Text(duration(value, "+") + mark, style), Text(reach, "dim")]
 
 
-def _marks(shown: Data, *others: Data) -> Text:
+def marks(shown: Data, *others: Data) -> Text:
     layers = (shown, *others)
-    marks = Text(_CALL_MARKS.get(shown.get("differs", {}).get("kind"), ""))
-    marks.append("U" * any("unfair" in layer for layer in layers), "red")
-    marks.append("L" * any("leaks" in layer for layer in layers), "red")
-    return marks
+    found = Text(_CALL_MARKS.get(shown.get("differs", {}).get("kind"), ""))
+    found.append("U" * any("unfair" in layer for layer in layers), "red")
+    found.append("L" * any("leaks" in layer for layer in layers), "red")
+    return found
 
 
-def _print_other_layers(operations: list[Data]) -> None:
+def _print_other_layers(operations: list[Data], out: Output) -> None:
     rows = [
-        [operation["name"], name, *_cells(layer), _marks(layer)]
+        [operation["name"], name, *_cells(layer), marks(layer)]
         for operation in operations
         for name, layer in operation["layers"].items()
         if name not in MAIN_LAYERS and "ns" in layer
     ]
     if rows:
-        show()
-        terminal.table(["Other layers", "", "ns", "over C ", "±", ""], rows, left=2)
+        out.show()
+        out.table(["Other layers", "", "ns", "over C ", "±", ""], rows, left=2)
 
 
-def _print_legend(data: Data) -> None:
+def _print_legend(data: Data, out: Output) -> None:
     layers = [layer for o in data["operations"] for layer in o["layers"].values() if "ns" in layer]
     fewest = min(layer["processes"] for layer in layers)
     if fewest >= 5:
         method = f"Medians of {fewest} processes; ± holds the overhead's {COVERAGE:.0%} interval."
     else:
         method = f"Rough: only {fewest} process{'es' * (fewest > 1)}, too few for an interval."
-    paragraph(f"{method}  ! over the {BUDGET_NS / 1000:g} µs budget  ? may be over", "dim")
+    out.paragraph(f"{method}  ! over the {BUDGET_NS / 1000:g} µs budget  ? may be over", "dim")
     if any("driver_calls" in layer for layer in layers):
-        paragraph(
-            "Beside C, core makes: n no driver call, e extra calls, o other calls, a other "
-            "arguments. `cuda-overhead audit` names them.",
-            "dim",
-        )
+        out.paragraph(CALL_LEGEND, "dim")
 
 
-def _print_notes(operations: list[Data]) -> None:
+def print_notes(operations: list[Data], out: Output) -> None:
     notes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for operation in operations:
         name = operation["name"]
@@ -128,9 +138,9 @@ def _print_notes(operations: list[Data]) -> None:
                 notes["Modules", "how many each import loads"].append(f"{name} {layer['modules']}")
     for (kind, reason), names in sorted(notes.items(), key=lambda note: note[0][0].isupper()):
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        show()
-        paragraph(f"{kind}: {reason}", "red" if kind.isupper() else "")
-        paragraph(", ".join(names[:_NAMES_SHOWN]) + more, "dim", indent="  ")
+        out.show()
+        out.paragraph(f"{kind}: {reason}", "red" if kind.isupper() else "")
+        out.paragraph(", ".join(names[:_NAMES_SHOWN]) + more, "dim", indent="  ")
 
 
 def describe_call_change(change: Data) -> str:
@@ -139,13 +149,13 @@ def describe_call_change(change: Data) -> str:
     )
 
 
-def _print_call_changes(changes: Data | None) -> None:
+def _print_call_changes(changes: Data | None, out: Output) -> None:
     if changes and changes["series"]:
-        show()
-        paragraph(
+        out.show()
+        out.paragraph(
             f"Driver calls changed since {changes['since_revision'] or changes['since'][:8]}:",
             "bold",
         )
         for change in changes["series"]:
             series = f"{change['operation']}.time_{change['layer']}"
-            paragraph(f"{series}: {describe_call_change(change)}", indent="  ")
+            out.paragraph(f"{series}: {describe_call_change(change)}", indent="  ")

@@ -5,8 +5,8 @@ import json
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
 from rich.console import Console
 from rich.text import Text
@@ -17,6 +17,20 @@ NULL_LABEL = (
 )
 
 Cell = str | Text
+
+
+class Output(Protocol):
+    """This module, or markdown.py."""
+
+    def heading(self, data: dict[str, Any]) -> None: ...
+
+    def show(self, line: Cell = "", style: str = "") -> None: ...
+
+    def paragraph(self, text: str, style: str = "", indent: str = "") -> None: ...
+
+    def table(
+        self, headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1
+    ) -> None: ...
 
 
 def printable(text: str) -> str:
@@ -75,19 +89,27 @@ def print_json(data: Any) -> None:
 
 
 def heading(data: dict[str, Any]) -> None:
-    """Which commit, packages and machine a report, an audit or a comparison is about."""
-    packages = ", ".join(f"{name} {version}" for name, version in sorted(data["packages"].items()))
-    commit = f"commit {data['commit'][:8]}" if data["commit"] else "as installed"
-    paragraph(f"{packages or data.get('revision') or 'Not built'} ({commit})", "bold")
-    machine_lines(data)
-
-
-def machine_lines(data: dict[str, Any]) -> None:
-    gpu = f"{data['gpu']}, driver {data['host'].get('driver_version')}; " if data["gpu"] else ""
-    paragraph(f"{gpu}{data['cpu']}; Python {data['python']}")
-    if data["driver"] == "null":
-        paragraph(NULL_LABEL, "bold yellow")
+    for text, style in heading_lines(data):
+        paragraph(text, style)
     show()
+
+
+def heading_lines(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Which packages and machine a report, an audit or a comparison is about, with styles."""
+    for label, side in [(f"{k.upper()}: ", data[k]) for k in ("base", "head") if k in data] or [
+        ("", data)
+    ]:
+        packages = ", ".join(f"{name} {v}" for name, v in sorted(side["packages"].items()))
+        origin = (
+            f"commit {side['commit'][:8]}"
+            if side["commit"]
+            else side.get("revision") or "as installed"
+        )
+        yield f"{label}{packages or side.get('revision') or 'Not built'} ({origin})", "bold"
+    gpu = f"{data['gpu']}, driver {data['host'].get('driver_version')}; " if data["gpu"] else ""
+    yield f"{gpu}{data['cpu']}; Python {data['python']}", ""
+    if data["driver"] == "null":
+        yield NULL_LABEL, "bold yellow"
 
 
 def tolerate_any_encoding() -> None:

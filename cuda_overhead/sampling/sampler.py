@@ -1,7 +1,9 @@
 """Take one sample of every series from each fresh worker, or from each pair of workers."""
 
 import contextlib
+import math
 import random
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -63,16 +65,22 @@ class Sampler:
         """`exclusive` says that the GPU allows one context, so whole workers must alternate."""
         self.tallies = [Tally(target) for target in targets]
         self.count = 0
+        self.cost_s: dict[str, float] = {}
+        """What each operation's batches took when it was last sampled."""
         self._operations, self._options, self._exclusive = operations, options, exclusive
         self._random = random.Random()
 
-    def sample_until(self, count: int, names: Collection[str]) -> None:
+    def sample_until(
+        self, count: int, names: Collection[str], deadline_s: float = math.inf
+    ) -> None:
+        """After the deadline, on the monotonic clock, it stops at the next even count."""
         label = "Process" if len(self.tallies) == 1 else "Pair"
         with progress.display(label, count) as advance:
-            while self.count < count:
+            while self.count < count and (self.count % 2 or time.monotonic() < deadline_s):
                 # The driver favours one of two contexts, so each side is first in every other pair.
                 sides = self.tallies[:: -1 if self.count % 2 else 1]
                 schedule = self._schedule(names)
+                self.cost_s.update(dict.fromkeys(names, 0.0))
                 for group in [[side] for side in sides] if self._exclusive else [sides]:
                     self._sample(group, schedule, advance)
                 self.count += 1
@@ -119,10 +127,12 @@ class Sampler:
             turns = list(zip(workers, sides, found, strict=True))
             for step, series in enumerate(schedule):
                 advance(series[0], self.count + step / len(schedule))
+                start_s = time.monotonic()
                 for worker, side, batches in turns:
                     if series in side.ended:
                         continue
                     timeout_s = self._options.timeout_s
                     if reply := request(worker, side, "batch", series, self._operations, timeout_s):
                         batches[series].append(reply)
+                self.cost_s[series[0]] += time.monotonic() - start_s
         return found

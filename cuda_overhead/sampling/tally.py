@@ -3,18 +3,42 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from cuda_overhead.sampling.worker import Target
 from cuda_overhead.store.record import Audit, Layer, Result
 from cuda_overhead.worker import suite
 from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker.suite import REFERENCE
 
 Suite = Mapping[str, type[Operation]]
 Series = tuple[str, str]
 """An operation's name and a layer."""
 Batches = dict[Series, list[dict[str, Any]]]
 """One worker's replies."""
+Kind = Literal["time", "track"]
+"""asv's prefixes for a time, and for an instruction count."""
+
+
+def series_name(series: Series, kind: Kind = "time") -> str:
+    return f"{series[0]}.{kind}_{series[1]}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    suite: Suite
+    timed: list[Series]
+    counted: list[Series] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [*map(series_name, self.timed), *(series_name(s, "track") for s in self.counted)]
+
+    @property
+    def operations(self) -> Suite:
+        """To time. One layer is timed with its whole operation, and always with the reference."""
+        names = {REFERENCE, *(name for name, _ in self.timed)} if self.timed else ()
+        return {name: kind for name, kind in self.suite.items() if name in names}
 
 
 @dataclass

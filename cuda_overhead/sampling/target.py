@@ -66,7 +66,7 @@ class Host:
                     f"The loader cannot search {first}. Use a path without : ; or $."
                 )
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, [first, env.get("LD_LIBRARY_PATH")]))
-        return Target(self.python.executable, spec, env, build.packages)
+        return Target(self.python.executable, spec, env, build.packages, build.released)
 
     def _environment(self, *, isolated: bool) -> dict[str, str]:
         env = dict(os.environ)

@@ -27,6 +27,9 @@ class Target:
     spec: Spec
     env: dict[str, str]
     packages: dict[str, str]
+    released: bool = True
+    under: tuple[str, ...] = ()
+    """A command that runs the worker, such as Valgrind."""
 
 
 class WorkerDied(Exception):
@@ -41,7 +44,7 @@ class Worker:
         self._target = target
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [target.python, "-P", WORKER_SCRIPT, target.spec.encode()],
+            [*target.under, target.python, "-P", WORKER_SCRIPT, target.spec.encode()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
@@ -61,15 +64,14 @@ class Worker:
 
     def hello(self) -> tuple[dict[str, str], dict[str, str]]:
         """The versions of the packages and of the libraries, once the packages are proven right."""
-        reply = self._start("hello")
+        reply = self.start("hello")
         imported = {name: found["version"] for name, found in reply["packages"].items()}
         build = self._target.spec.build
         for name, found in reply["packages"].items():
             pinned = self._target.packages.get(name)
             # With no build there is nothing to hold to: an editable install outruns its metadata.
-            if build and not (
-                found["version"] == pinned and Path(found["file"]).is_relative_to(build)
-            ):
+            right = found["version"] == pinned if self._target.released else pinned is not None
+            if build and not (right and Path(found["file"]).is_relative_to(build)):
                 raise BrokenCommit(
                     f"A worker imported {name} {found['version']} from {found['file']}, but this "
                     f"commit has {pinned or 'none'}. Remove the stray copy, or delete .asv/."
@@ -77,9 +79,9 @@ class Worker:
         return self._target.packages | imported, reply["libraries"]
 
     def open(self, core: int | None, *, trace: bool = False) -> None:
-        self._start("open", core=core, trace=trace)
+        self.start("open", core=core, trace=trace)
 
-    def _start(self, step: str, **arguments: Any) -> dict[str, Any]:
+    def start(self, step: str, **arguments: Any) -> dict[str, Any]:
         try:
             return self.ask(step, START_TIMEOUT_S, **arguments)
         except WorkerDied as death:

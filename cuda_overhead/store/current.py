@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from cuda_overhead.store.record import Record, Result
+from cuda_overhead.store.record import Counts, Record, Result
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,23 @@ def choose(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, 
                 chosen[name] = Chosen(_joined(old.result, result), record)
             elif not old or _rank(new, versions.get(name)) >= _rank(old, versions.get(name)):
                 chosen[name] = new
+    return chosen
+
+
+def choose_counts(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Counts]:
+    """Counts stand alone, so each layer has its own choice: a number, and then the newest."""
+    chosen: dict[str, Counts] = {}
+    for record in sorted(records, key=lambda record: (record.started_at, record.id)):
+        for name, new in record.counts.items():
+            old, wanted = chosen.get(name, new), versions.get(name)
+            if old.version == new.version:
+                kept = {k: c for k, c in old.layers.items() if c.instructions is not None}
+                fresh = {k: c for k, c in new.layers.items() if c.instructions is not None}
+                chosen[name] = dataclasses.replace(
+                    new, layers=old.layers | new.layers | kept | fresh
+                )
+            else:
+                chosen[name] = max(old, new, key=lambda c: (c.version == wanted, c.version))
     return chosen
 
 

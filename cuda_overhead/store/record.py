@@ -3,6 +3,8 @@
 Every later release must open what this one wrote: add fields with defaults, and change none.
 """
 
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -90,6 +92,29 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Count:
+    """Exactly one of these says how counting a series ended."""
+
+    instructions: FiniteFloat | None = None
+    """Per call, less those of an empty call."""
+    skipped: str | None = None
+    failed: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.instructions, self.skipped, self.failed).count(None) != 2:
+            raise ValueError("a count has instructions, or is skipped, or has failed")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One operation's Python layers."""
+
+    version: int
+    layers: dict[str, Count]
+    upstream_id: str | None = None
+
+
+@dataclass(frozen=True)
 class Record:
     format: Literal[1]
     id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,32}$")]
@@ -111,3 +136,28 @@ class Record:
     paired_with: _Commit | None = None
     appended: bool = False
     """From --append-samples: its samples add to those of earlier records."""
+    counts: dict[str, Counts] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.counts and self.machine.driver != "null":
+            raise ValueError("instructions are counted only on the null driver")
+
+    @functools.cached_property
+    def ends(self) -> dict[str, Layer | Count]:
+        """How each series ended, by its name in asv."""
+        parts: dict[str, Mapping[str, Result | Counts]] = {
+            "time": self.operations,
+            "track": self.counts,
+        }
+        return {
+            f"{name}.{kind}_{layer}": end
+            for kind, operations in parts.items()
+            for name, operation in operations.items()
+            for layer, end in operation.layers.items()
+        }
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Each reason, with the first operation that it struck."""
+        ends = reversed(self.ends.items())
+        return {end.failed: name.rpartition(".")[0] for name, end in ends if end.failed is not None}

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,14 +20,15 @@ _RECORD = TypeAdapter(Record)
 def encode(record: Record) -> str:
     """One line per operation, which suits both git and a reader."""
     data = _RECORD.dump_python(record, mode="json", exclude_defaults=True)
-    operations = data.pop("operations")
+    compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
-    def lines(entries: dict[str, object]) -> list[str]:
-        compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-        return [f"{compact(key)}:{compact(value)}" for key, value in entries.items()]
+    def lines(entries: dict[str, Any], opened: tuple[str, ...] = ()) -> str:
+        parts = (
+            f"{compact(k)}:{lines(v) if k in opened else compact(v)}" for k, v in entries.items()
+        )
+        return "{\n" + ",\n".join(parts) + "\n}"
 
-    inner = ",\n".join(lines(operations))
-    return "{" + ",\n".join([*lines(data), f'"operations":{{\n{inner}\n}}']) + "}\n"
+    return lines(data, ("operations", "counts")) + "\n"
 
 
 def decode(text: str) -> Record:

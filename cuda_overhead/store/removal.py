@@ -5,12 +5,15 @@ import secrets
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any, TypeVar
 
 from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.store.record import Record, Result
+from cuda_overhead.store.record import Counts, Record, Result
 from cuda_overhead.store.records import Store
 
 KEYS = ("benchmark", "commit_hash", "machine", "python", "driver", "cpu", "gpu", "arch")
+
+_Part = TypeVar("_Part", Result, Counts)
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,14 @@ def plan(store: Store, patterns: list[str]) -> list[Removal]:
     removals = []
     for path, record in store.read_all(store.paths()).items():
         if all(fnmatchcase(_fields(record)[key], glob) for key, glob in wanted.items()):
-            kept = _without(record.operations, series)
-            if count := _count(record.operations) - _count(kept):
-                remainder = dataclasses.replace(record, id=secrets.token_hex(4), operations=kept)
-                removals.append(Removal(path, count, remainder if kept else None))
+            rest = dataclasses.replace(
+                record,
+                id=secrets.token_hex(4),
+                operations=_without(record.operations, "time", series),
+                counts=_without(record.counts, "track", series),
+            )
+            if count := len(record.ends) - len(rest.ends):
+                removals.append(Removal(path, count, rest if rest.ends else None))
     return removals
 
 
@@ -56,16 +63,12 @@ def _fields(record: Record) -> dict[str, str]:
     }
 
 
-def _without(operations: dict[str, Result], glob: str) -> dict[str, Result]:
+def _without(operations: dict[str, _Part], kind: str, glob: str) -> dict[str, _Part]:
     kept = {}
-    for name, result in operations.items():
-        layers = {
-            k: v for k, v in result.layers.items() if not fnmatchcase(f"{name}.time_{k}", glob)
+    for name, part in operations.items():
+        layers: Any = {
+            k: v for k, v in part.layers.items() if not fnmatchcase(f"{name}.{kind}_{k}", glob)
         }
         if layers:
-            kept[name] = dataclasses.replace(result, layers=layers)
+            kept[name] = dataclasses.replace(part, layers=layers)
     return kept
-
-
-def _count(operations: dict[str, Result]) -> int:
-    return sum(len(result.layers) for result in operations.values())

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.subject.ledger import Wheel
 
 
 class BrokenCommit(CannotMeasure):
@@ -19,6 +20,8 @@ class Build:
     packages: dict[str, str]
     """The versions that a worker must find itself importing."""
     cuda_major: int
+    released: bool = True
+    """Otherwise a package may report another version than its wheel, and its path decides."""
 
 
 class Subject(Protocol):
@@ -27,6 +30,8 @@ class Subject(Protocol):
     repo: Path
     branches: list[str]
     revision_help: str
+
+    def parts(self, commit: str, python: Interpreter) -> list[Wheel]: ...
 
     def build(self, commit: str, python: Interpreter) -> Build: ...
 

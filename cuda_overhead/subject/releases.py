@@ -55,9 +55,11 @@ class Releases:
             wheels.append(libraries.pinned("cuda-python", target))
         return wheels
 
+    def parts(self, commit: str, python: Interpreter) -> list[Wheel]:
+        return self.wheels(commit, python.wheels)
+
     def build(self, commit: str, python: Interpreter) -> Build:
-        folder = self._store.merged(self.wheels(commit, python.wheels), python)
-        return Build(folder, self.pins(commit), self.cuda_major(commit))
+        return self._store.build(self.parts(commit, python), python)
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         pins = self.pins(commit)

@@ -5,14 +5,20 @@ import os
 import shutil
 import sys
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 
 from cuda_overhead import processes
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.files import cached_folder, scratch_folder
 from cuda_overhead.interpreter import Interpreter, WheelTarget
+from cuda_overhead.subject.base import BrokenCommit, Build
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.worker.loading import PACKAGES
 
 
 def pip(*arguments: str | Path, failure: str) -> str:
@@ -66,8 +72,26 @@ class WheelStore:
         name = hashlib.sha256(key.encode()).hexdigest()[:24]
         return cached_folder(self.cache / "builds" / name, fill)
 
+    def build(
+        self, wheels: Sequence[Wheel], python: Interpreter, *, released: bool = True
+    ) -> Build:
+        packages = {wheel.package: wheel.version for wheel in wheels if wheel.package in PACKAGES}
+        if "cuda-bindings" not in packages:
+            raise BrokenCommit("This commit has no cuda-bindings.")
+        major = Version(packages["cuda-bindings"]).major
+        return Build(self.merged(wheels, python), packages, major, released)
+
+    def adopt(self, file: Path) -> Wheel:
+        """Keep a copy of a wheel that no index has."""
+        package, version, _, _ = parse_wheel_filename(file.name)
+        wheel = Wheel(package, str(version), file.name, sha256_of(file))
+        if not (copy := self._downloads / wheel.sha256 / file.name).is_file():
+            with scratch_folder(copy.parent) as scratch:
+                Path(shutil.copyfile(file, scratch / file.name)).replace(copy)
+        return wheel
+
     def _local(self, wheel: Wheel) -> Path | None:
-        places = (self.wheelhouse, self._downloads / wheel.sha256)
+        places = (self._downloads / wheel.sha256, self.wheelhouse)
         return next((p / wheel.filename for p in places if (p / wheel.filename).is_file()), None)
 
     def _checked(self, wheel: Wheel) -> Path:
@@ -112,8 +136,11 @@ def _explain_download(names: str, said: str) -> str:
 
 
 def unzip(wheel: Path, folder: Path) -> None:
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(folder)
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise CannotMeasure(f"{wheel.name} is damaged: {error}.") from None
 
 
 def link_into(folder: Path, sources: Sequence[Path]) -> None:

@@ -27,6 +27,7 @@ class FreshProcess(Operation):
 
     calls: ClassVar[int] = 1
     batches: ClassVar[int] = 1
+    uncounted = "it runs in a fresh interpreter"
 
     def run(self, code: str, prepare: str = "") -> None:
         spec = loading.spec

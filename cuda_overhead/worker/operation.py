@@ -24,6 +24,8 @@ class Operation:
     """Calls per batch: about a millisecond's worth, and at least 256 for launches."""
     batches: ClassVar[int] = 7
     """Batches per worker. The worker's sample is the fastest: disturbances only add time."""
+    uncounted: ClassVar[str | None] = None
+    """Why its instructions are not counted, if they are not."""
     rounds: ClassVar[int] = 1
     """For asv, which would otherwise call the sampler twice."""
 

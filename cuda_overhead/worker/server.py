@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cuda_overhead.worker import loading, suite
+from cuda_overhead.worker.counting import Counter
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.outcomes import Judge
 from cuda_overhead.worker.spec import Spec
@@ -46,6 +47,13 @@ class Server:
 
     def audit(self, operation: str, layer: str) -> dict[str, Any]:
         return self._judge.attempt(lambda: self._tracer.audit(self._series(operation, layer)))
+
+    def start_counting(self, library: str) -> dict[str, Any]:
+        self._counter = Counter(library)
+        return {}
+
+    def count(self, operation: str, layer: str) -> dict[str, Any]:
+        return self._judge.attempt(lambda: self._counter.count(self._series(operation, layer)))
 
     def profile(self, operation: str, layer: str) -> dict[str, Any]:
         def run() -> dict[str, Any]:

@@ -27,37 +27,37 @@ def _loop(body: Callable[[], None], calls: int) -> int:
     return perf_counter_ns() - start
 
 
-def _copy(function: Any, namespace: dict[str, Any] | None = None) -> Any:
+def private_copy(function: Any, namespace: dict[str, Any] | None = None) -> Any:
     """Python specialises bytecode for the types that it meets, so each series gets its own."""
     code = function.__code__.replace()
     scope = function.__globals__ if namespace is None else namespace
     return types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
 
 
-class _Empty:
+class Empty:
     def method(self) -> None:
         pass
 
 
-_empty_loop = _copy(_loop)
+_empty_loop = private_copy(_loop)
 
 
 def empty_call_ns() -> float:
     """What the loop and the method call cost. The host subtracts it from Python layers."""
-    return float(_empty_loop(_Empty().method, EMPTY_CALLS) / EMPTY_CALLS)
+    return float(_empty_loop(Empty().method, EMPTY_CALLS) / EMPTY_CALLS)
 
 
 class Series:
     def __init__(self, operation: type[Operation], layer: str) -> None:
         self.operation, self.layer = operation, layer
         method = getattr(operation, f"time_{layer}")
-        self._timed, self._loop = _copy(method), _copy(_loop)
+        self.timed, self._loop = private_copy(method), private_copy(_loop)
         with_statuses = [id(module) for module in (apis.driver, apis.runtime, apis.nvrtc)]
         watched = {
             name: Watched(value) if id(value) in with_statuses else value
             for name, value in method.__globals__.items()
         }
-        self.call_checked = _copy(method, watched)
+        self.call_checked = private_copy(method, watched)
         self._has_run = False
 
     @contextlib.contextmanager
@@ -77,7 +77,7 @@ class Series:
 
     def run(self, instance: Operation, calls: int) -> int:
         """Nanoseconds for that many calls, from an idle GPU."""
-        body = types.MethodType(self._timed, instance)
+        body = types.MethodType(self.timed, instance)
         gpu.reset()
         gc.disable()
         try:
@@ -93,7 +93,7 @@ class Series:
         calls = self.operation.calls
         with self.prepared() as instance:
             if isinstance(instance, FreshProcess):
-                self._timed(instance)
+                self.timed(instance)
                 return {"ns": instance.elapsed_ns, "modules": instance.modules}
             if calls >= WARM_UP_SHARE or not self._has_run:
                 self.call_checked(instance)

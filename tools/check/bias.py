@@ -6,9 +6,10 @@ import statistics
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cuda_overhead import comparing
 from cuda_overhead.analysis import intervals
+from cuda_overhead.comparing.times import pairs_of
 from cuda_overhead.sampling.sampler import Options
+from cuda_overhead.sampling.tally import series_name
 from tools.check import common
 
 LIMIT = 0.02
@@ -24,12 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     with common.head() as (session, bench, target):
-        operations = session.catalogue.covering(session.catalogue.select(args.bench))
+        operations = session.catalogue.select_times(args.bench).operations
         sampler = bench.sampler([target, target], operations, Options())
         sampler.sample_until(args.pairs, operations)
     base, head = sampler.tallies
     ratios = {
-        comparing.series_name(series): comparing.pairs_of(base, head, series).log_ratios
+        series_name(series): pairs_of(base, head, series).log_ratios
         for series in sorted(filter(base.measured, base.raw_ns))
     }
     if args.save:

@@ -16,7 +16,7 @@ from cuda_overhead.subject import history, ledger
 from tools.check import common
 
 RANGE, COMMITS = "HEAD~3..HEAD", 3
-_RUN = [common.program("asv"), "run", RANGE, "-b", "event.Query", "-a", "repeat=1"]
+_RUN = [common.program("asv"), "run", RANGE, "-b", "event.Query.time_", "-a", "repeat=1"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:

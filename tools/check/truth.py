@@ -14,10 +14,9 @@ from cbaseline import build as native
 from cuda_overhead import processes
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.bench import Bench
-from cuda_overhead.comparing import series_name
 from cuda_overhead.sampling import cores
 from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.tally import Series
+from cuda_overhead.sampling.tally import Series, series_name
 from cuda_overhead.sampling.worker import Target
 from cuda_overhead.subject.libraries import Libraries
 from tools.check import common, plain
@@ -34,10 +33,7 @@ def main(args: Namespace) -> int:
     independent: dict[Series, list[float]] = defaultdict(list)
     with common.head() as (session, bench, target), tempfile.TemporaryDirectory() as folder:
         program = _compile(session, bench, Path(folder))
-        operations, core = (
-            session.catalogue.covering(session.catalogue.select(args.bench)),
-            cores.choose(),
-        )
+        operations, core = session.catalogue.select_times(args.bench).operations, cores.choose()
         sampler = bench.sampler([target], operations, Options(affinity=[core]))
         (tally,) = sampler.tallies
         for count in range(1, args.processes + 1):  # in turns, so that drift hits all three

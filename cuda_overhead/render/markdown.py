@@ -1,0 +1,51 @@
+"""The terminal's tables and paragraphs as GitHub's Markdown. Whatever they hold stays text."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from cuda_overhead.render.terminal import Cell, heading_lines, printable
+
+_WORD_JOINER = "&#8288;"
+
+
+def escape(cell: Cell) -> str:
+    text = printable(str(cell)).strip()
+    text = re.sub(
+        r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]\B(?= |$|[-=])|(?<=\d)[.)](?= )",
+        r"\\\g<0>",
+        text,
+    )
+    # GitHub makes mentions, references and links out of text, whatever backslashes it had.
+    return re.sub(r"@|\\#|:(?=\S)|\bwww(?=\.)", rf"\g<0>{_WORD_JOINER}", text)
+
+
+def heading(data: dict[str, Any]) -> None:
+    for text, style in heading_lines(data):
+        paragraph(text, style)
+
+
+def show(line: Cell = "", style: str = "") -> None:
+    if line:
+        paragraph(str(line), style)
+
+
+def paragraph(text: str, style: str = "", indent: str = "") -> None:
+    strong = "**" if "bold" in style else ""
+    print(f"{'- ' if indent else ''}{strong}{escape(text)}{strong}\n")
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> None:
+    rule = [":--" if column < left else "--:" for column in range(len(headers))]
+    for cells in (map(escape, headers), rule, *(map(escape, row) for row in rows)):
+        print(f"| {' | '.join(cells)} |")
+    print()
+
+
+@contextlib.contextmanager
+def folded(summary: str) -> Iterator[None]:
+    """`summary` is our own text."""
+    print(f"<details><summary>{summary}</summary>\n")
+    yield
+    print("</details>\n")

@@ -1,0 +1,121 @@
+"""Count instructions per call, in workers that run under Callgrind on the null driver."""
+
+import contextlib
+import dataclasses
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cbaseline import build as native
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.sampling import auditing
+from cuda_overhead.sampling.sampler import Restart, request
+from cuda_overhead.sampling.tally import Series, Suite, Tally
+from cuda_overhead.sampling.worker import Target, Worker
+from cuda_overhead.store.record import Count, Counts
+
+Found = dict[Series, Count]
+
+SLOWDOWN = 10
+"""How much longer a request may take under Callgrind."""
+_OPTIONS = (
+    "--tool=callgrind",
+    "--quiet",
+    "--vgdb=no",
+    "--instr-atstart=no",
+    "--collect-atstart=no",
+    "--dump-line=no",
+    "--read-inline-info=no",
+    "--command-line-only=yes",
+)
+_REPEATABLE = {
+    "PYTHONHASHSEED": "0",
+    # What an allocation costs depends on all earlier ones, unless it comes from this cache.
+    "PYTHONMALLOC": "malloc",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
+}
+
+
+def find_valgrind() -> tuple[str, Path]:
+    """The program, and the folder that holds valgrind/callgrind.h."""
+    remedy = "Install it (`apt install valgrind`, `dnf install valgrind-devel`)."
+    program = shutil.which("valgrind")
+    if program is None:
+        raise CannotMeasure(f"Instructions are not counted: no Valgrind. {remedy}")
+    for include in (Path(program).resolve().parents[1] / "include", Path("/usr/include")):
+        if (include / "valgrind/callgrind.h").is_file():
+            return program, include
+    raise CannotMeasure(f"Instructions are not counted: Valgrind lacks callgrind.h. {remedy}")
+
+
+class Counter:
+    def __init__(self, cache: Path, operations: Suite, timeout_s: float) -> None:
+        self._valgrind, include = find_valgrind()
+        self._library = native.counter(cache, include)
+        self._operations, self._timeout_s = operations, timeout_s
+
+    def count_each(
+        self, targets: Sequence[Target], wanted: list[Series], layout: int = 0
+    ) -> list[Found]:
+        """Side by side, because a count does not depend on what else is running."""
+        with ThreadPoolExecutor(len(targets)) as pool:
+            return list(pool.map(lambda target: self.count(target, wanted, layout), targets))
+
+    def count(self, target: Target, wanted: list[Series], layout: int = 0) -> Found:
+        """`layout` picks one of many arrangements of the heap."""
+        assert target.spec.null
+        found = {s: Count(skipped=why) for s in wanted if (why := self._operations[s[0]].uncounted)}
+        countable = [series for series in wanted if series not in found]
+        # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
+        tally = auditing.audit(target, self._operations, countable, self._timeout_s)
+        while todo := [s for s in countable if s not in found and s not in tally.ended]:
+            with contextlib.suppress(Restart):
+                self._run_worker(tally, todo, found, layout)
+        ended = {s: Count(None, layer.skipped, layer.failed) for s, layer in tally.ended.items()}
+        return {series: ended.get(series) or found[series] for series in wanted}
+
+    def _run_worker(self, tally: Tally, todo: list[Series], found: Found, layout: int) -> None:
+        with tempfile.TemporaryDirectory() as dumps:
+            target = dataclasses.replace(
+                tally.target,
+                under=(
+                    self._valgrind,
+                    *_OPTIONS,
+                    f"--callgrind-out-file={dumps.replace('%', '%%')}/dump",
+                ),
+                env=tally.target.env | _REPEATABLE | {"_CUDA_OVERHEAD_LAYOUT": str(layout)},
+            )
+            with Worker(target) as worker:
+                worker.hello()
+                worker.open(None)
+                worker.start("start_counting", library=str(self._library))
+                empty = _take_dump(Path(dumps))
+                timeout_s = self._timeout_s * SLOWDOWN
+                for series in todo:
+                    if reply := request(
+                        worker, tally, "count", series, self._operations, timeout_s
+                    ):
+                        per_call = (_take_dump(Path(dumps)) - empty) / reply["calls"]
+                        found[series] = Count(round(per_call, 1))
+
+
+def _take_dump(folder: Path) -> int:
+    """The newest dump's count. An older one is from a series that failed after it was counted."""
+    dumps = sorted(folder.glob("dump.*"), key=lambda path: int(path.suffix[1:]))
+    total = re.search(rb"^summary: (\d+)", dumps[-1].read_bytes() if dumps else b"", re.MULTILINE)
+    if total is None:
+        raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
+    for dump in dumps:
+        dump.unlink()
+    return int(total[1])
+
+
+def by_operation(found: Found, operations: Suite) -> dict[str, Counts]:
+    counts: dict[str, Counts] = {}
+    for (name, layer), count in found.items():
+        kind = operations[name]
+        counts.setdefault(name, Counts(kind.version, {}, kind.upstream_id)).layers[layer] = count
+    return counts
