@@ -111,7 +111,7 @@ class GetKernel(_Loaded):
 class ProgramCompile(Operation):
     """From source to cubin."""
 
-    calls, batches = 1, 3
+    calls, batches = 1, 2
     uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:
@@ -143,7 +143,7 @@ class ProgramCompile(Operation):
 class Link(Operation):
     """From PTX to cubin, with nvJitLink."""
 
-    calls, batches = 1, 3
+    calls, batches = 1, 2
     uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:

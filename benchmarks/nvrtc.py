@@ -54,7 +54,7 @@ class CompileProgram(Operation):
     """Without fetching the result. Core always fetches it: see module.ProgramCompile."""
 
     upstream_id = "nvrtc.nvrtc_compile_program"
-    calls, batches = 1, 3
+    calls, batches = 1, 2
     uncounted = "nearly all of its instructions are the compiler's"
 
     def setup(self) -> None:

@@ -66,7 +66,7 @@ class Bench:
         (tally,), found = sampler.tallies, {}
         if selection.counted:
             try:
-                found = self.counter(selection, options).count(tally.target, selection.counted)
+                found = self.counter(selection, options).count(tally, selection.counted)
             except BrokenCommit as error:
                 found = dict.fromkeys(selection.counted, Count(failed=f"under Valgrind: {error}"))
         return self.record(commit, clock, tally, found, selection, options), tally.details

@@ -17,7 +17,7 @@ from cuda_overhead.comparing import pairing, times
 from cuda_overhead.comparing.pairing import Side
 from cuda_overhead.errors import FINE, CannotMeasure
 from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.tally import Selection
+from cuda_overhead.sampling.tally import Selection, Tally
 from cuda_overhead.sampling.worker import Target
 from cuda_overhead.subject.base import BrokenCommit
 
@@ -85,7 +85,8 @@ class _Search:
 
     def _counted(self, targets: list[Target]) -> float:
         counter = self.bench.counter(self.selection, self.options)
-        base, head = (side[self.series] for side in counter.count_each(targets, [self.series]))
+        found = counter.count_each(list(map(Tally, targets)), [self.series])
+        base, head = (side[self.series] for side in found)
         if not base.instructions or not head.instructions:
             raise BrokenCommit(head.failed or head.skipped or "it has no count")
         return math.log(head.instructions / base.instructions)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from cuda_overhead.analysis import verdict
 from cuda_overhead.comparing.outcome import Comparison, gaps
 from cuda_overhead.sampling.counting import Counter, Found
-from cuda_overhead.sampling.tally import Series
-from cuda_overhead.sampling.worker import Target
+from cuda_overhead.sampling.tally import Series, Tally
 
 LAYOUTS = 3
 """Where objects lie decides which of Python's cache entries collide, and that moves a few counts
@@ -14,10 +13,10 @@ by up to 2%. So a series that differs is counted in this many layouts, and the l
 
 
 def compare(
-    counter: Counter, targets: Sequence[Target], selected: list[Series], *, factor: float = 1.0
+    counter: Counter, sides: Sequence[Tally], selected: list[Series], *, factor: float = 1.0
 ) -> tuple[Comparison, list[Found]]:
     """Also each side's counts in the first layout, which is the one that a history holds."""
-    first = counter.count_each(targets, selected)
+    first = counter.count_each(sides, selected)
     base, head = (
         {s: c.instructions for s, c in side.items() if c.instructions is not None} for side in first
     )
@@ -26,7 +25,7 @@ def compare(
         if not (moved := [s for s, change in changes.items() if change.verdict != "same"]):
             break
         for lowest, again in zip(
-            (base, head), counter.count_each(targets, moved, layout), strict=True
+            (base, head), counter.count_each(sides, moved, layout), strict=True
         ):
             for series, count in again.items():
                 lowest[series] = min(lowest[series], count.instructions or lowest[series])

@@ -69,7 +69,7 @@ def measure(
     if selection.counted:
         counter = bench.counter(selection, options)
         comparison, counts = instructions.compare(
-            counter, targets, selection.counted, factor=factor
+            counter, tallies, selection.counted, factor=factor
         )
         comparisons.append(comparison)
     if not any(comparison.changes for comparison in comparisons):

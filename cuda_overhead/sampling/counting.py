@@ -14,7 +14,7 @@ from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.sampling import auditing
 from cuda_overhead.sampling.sampler import Restart, request
 from cuda_overhead.sampling.tally import Series, Suite, Tally
-from cuda_overhead.sampling.worker import Target, Worker
+from cuda_overhead.sampling.worker import Worker
 from cuda_overhead.store.record import Count, Counts
 
 Found = dict[Series, Count]
@@ -31,7 +31,7 @@ _OPTIONS = (
     "--read-inline-info=no",
     "--command-line-only=yes",
 )
-_REPEATABLE = {
+REPEATABLE = {
     "PYTHONHASHSEED": "0",
     # What an allocation costs depends on all earlier ones, unless it comes from this cache.
     "PYTHONMALLOC": "malloc",
@@ -58,35 +58,39 @@ class Counter:
         self._operations, self._timeout_s = operations, timeout_s
 
     def count_each(
-        self, targets: Sequence[Target], wanted: list[Series], layout: int = 0
+        self, sides: Sequence[Tally], wanted: list[Series], layout: int = 0
     ) -> list[Found]:
         """Side by side, because a count does not depend on what else is running."""
-        with ThreadPoolExecutor(len(targets)) as pool:
-            return list(pool.map(lambda target: self.count(target, wanted, layout), targets))
+        with ThreadPoolExecutor(len(sides)) as pool:
+            return list(pool.map(lambda side: self.count(side, wanted, layout), sides))
 
-    def count(self, target: Target, wanted: list[Series], layout: int = 0) -> Found:
-        """`layout` picks one of many arrangements of the heap."""
-        assert target.spec.null
+    def count(self, timed: Tally, wanted: list[Series], layout: int = 0) -> Found:
+        """`timed` may be empty. `layout` picks one of many arrangements of the heap."""
+        assert timed.target.spec.null
         found = {s: Count(skipped=why) for s in wanted if (why := self._operations[s[0]].uncounted)}
         countable = [series for series in wanted if series not in found]
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
-        tally = auditing.audit(target, self._operations, countable, self._timeout_s)
+        untried = [s for s in countable if s not in timed.raw_ns and s not in timed.ended]
+        tally = auditing.audit(timed.target, self._operations, untried, self._timeout_s)
+        tally.ended |= timed.ended
         while todo := [s for s in countable if s not in found and s not in tally.ended]:
             with contextlib.suppress(Restart):
                 self._run_worker(tally, todo, found, layout)
         ended = {s: Count(None, layer.skipped, layer.failed) for s, layer in tally.ended.items()}
-        return {series: ended.get(series) or found[series] for series in wanted}
+        return {series: found.get(series) or ended[series] for series in wanted}
 
     def _run_worker(self, tally: Tally, todo: list[Series], found: Found, layout: int) -> None:
+        spec = tally.target.spec  # Valgrind takes a second to load a linker that nothing here uses
         with tempfile.TemporaryDirectory() as dumps:
             target = dataclasses.replace(
                 tally.target,
+                spec=dataclasses.replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
                 under=(
                     self._valgrind,
                     *_OPTIONS,
                     f"--callgrind-out-file={dumps.replace('%', '%%')}/dump",
                 ),
-                env=tally.target.env | _REPEATABLE | {"_CUDA_OVERHEAD_LAYOUT": str(layout)},
+                env=tally.target.env | REPEATABLE | {"_CUDA_OVERHEAD_LAYOUT": str(layout)},
             )
             with Worker(target) as worker:
                 worker.hello()

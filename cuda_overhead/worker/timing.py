@@ -59,6 +59,8 @@ class Series:
         }
         self.call_checked = private_copy(method, watched)
         self._has_run = False
+        # A call of milliseconds dwarfs the checks, so the timed call is itself the checked one.
+        self._is_slow = operation.calls == 1
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[Operation]:
@@ -77,7 +79,7 @@ class Series:
 
     def run(self, instance: Operation, calls: int) -> int:
         """Nanoseconds for that many calls, from an idle GPU."""
-        body = types.MethodType(self.timed, instance)
+        body = types.MethodType(self.call_checked if self._is_slow else self.timed, instance)
         gpu.reset()
         gc.disable()
         try:
@@ -95,7 +97,7 @@ class Series:
             if isinstance(instance, FreshProcess):
                 self.timed(instance)
                 return {"ns": instance.elapsed_ns, "modules": instance.modules}
-            if calls >= WARM_UP_SHARE or not self._has_run:
+            if not (self._is_slow and self._has_run):
                 self.call_checked(instance)
             if calls >= WARM_UP_SHARE:
                 self.run(instance, calls // WARM_UP_SHARE)
@@ -103,5 +105,6 @@ class Series:
             elapsed_ns = self.run(instance, calls)
             if self.layer == "c":  # a twin checks every status itself
                 return {"ns": elapsed_ns / calls}
-            self.call_checked(instance)
+            if not self._is_slow:
+                self.call_checked(instance)
         return {"ns": elapsed_ns / calls, "empty_ns": empty_call_ns()}

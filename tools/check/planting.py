@@ -1,0 +1,123 @@
+"""A release of cuda-bindings in which one function does extra work, and the size of that work."""
+
+import dataclasses
+import math
+import re
+import statistics
+import tempfile
+import zipfile
+from pathlib import Path
+
+from cbaseline import build as native
+from cuda_overhead import processes
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.bench import Bench
+from cuda_overhead.sampling import counting
+from cuda_overhead.subject import ledger
+from cuda_overhead.subject.ledger import Wheel
+
+SERIES = "pointer_attributes.MemoryType.time_bindings"
+"""The only one that calls the planted function."""
+
+_HERE = Path(__file__).parent
+_PLANT = """
+from cuda.bindings import _extra_work, driver
+_original = driver.cuPointerGetAttribute
+driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps})
+"""
+
+
+class Planter:
+    def __init__(self, session: Session, bench: Bench, folder: Path) -> None:
+        self._session, self._python, self._folder = session, bench.host.python, folder
+        head = session.repo.get_hash_from_name("HEAD")
+        self._env = bench.target(head).env
+        parts = {wheel.package: wheel for wheel in session.subject.parts(head, self._python)}
+        self._source, self._others = parts.pop("cuda-bindings"), list(parts.values())
+        self._extension = folder / "_extra_work.so"
+        source = _HERE / "extra_work.c"
+        options = [*native.FLAGS, "-shared", "-isystem", str(self._python.include)]
+        processes.output(
+            [*native.compiler(), *options, source, "-o", self._extension],
+            "extra_work.c does not compile",
+        )
+
+    def wheel(self, steps: int) -> Path:
+        """The newest bindings as a post-release."""
+        (source,) = self._session.wheels.files([self._source], self._python.wheels)
+        old, new = self._source.version, f"{self._source.version}.post1"
+        path = self._folder / f"{steps}-steps" / source.name.replace(old, new)
+        path.parent.mkdir(exist_ok=True)
+        with zipfile.ZipFile(source) as original, zipfile.ZipFile(path, "w") as planted:
+            for name in original.namelist():
+                content = original.read(name)
+                if name == "cuda/bindings/__init__.py":
+                    content += _PLANT.format(steps=steps).encode()
+                elif name.endswith(("/_version.py", "/METADATA")):
+                    content = content.replace(old.encode(), new.encode())
+                planted.writestr(zipfile.ZipInfo(name.replace(old, new)), content)
+            planted.writestr(
+                zipfile.ZipInfo("cuda/bindings/_extra_work.so"), self._extension.read_bytes()
+            )
+        return path
+
+    def slower_by(self, wanted: float) -> tuple[Wheel, float]:
+        """The wheel, and its slowdown as plain loops in five more processes find it."""
+        _, build = self._built(0)
+        steps, floor = 200, self._ratio(build, "0")
+        for _ in range(4):
+            found = statistics.median(self._ratio(build, str(steps)) for _ in range(3))
+            factor = (1 + wanted - floor) / max(found - floor, 1e-3)
+            steps = max(1, round(steps * min(max(factor, 0.1), 4)))
+        wheel, build = self._built(steps)
+        return wheel, statistics.median(self._ratio(build) for _ in range(5)) - 1
+
+    def longer_by(self, wanted: float) -> tuple[Wheel, float]:
+        """The wheel, and its further instructions as the totals of whole processes give them."""
+        _, build = self._built(0)
+        nothing, original = self._total(build, "nothing"), self._total(build, "original")
+        floor, far = self._total(build, "planted", "0"), self._total(build, "planted", "100")
+        missing = wanted * (original - nothing) - (floor - original)
+        wheel, build = self._built(max(0, math.ceil(missing / (far - floor) * 100)))
+        return wheel, (self._total(build, "planted") - original) / (original - nothing)
+
+    def _built(self, steps: int) -> tuple[Wheel, str]:
+        wheel = self._session.wheels.adopt(self.wheel(steps))
+        return wheel, str(self._session.wheels.merged([wheel, *self._others], self._python))
+
+    def _script(self, *arguments: str) -> list[str | Path]:
+        return [self._python.executable, "-P", _HERE / "planted_call.py", *arguments]
+
+    def _ratio(self, build: str, *steps: str) -> float:
+        return float(
+            processes.output(
+                self._script(build, "ratio", *steps), "The plain loop failed", env=self._env
+            )
+        )
+
+    def _total(self, build: str, *arguments: str) -> int:
+        with tempfile.NamedTemporaryFile() as out:
+            valgrind = [
+                "valgrind",
+                "--tool=cachegrind",
+                "--cache-sim=no",
+                f"--cachegrind-out-file={out.name}",
+            ]
+            processes.output(
+                [*valgrind, *self._script(build, *arguments)],
+                "Valgrind failed",
+                env=self._env | counting.REPEATABLE,
+            )
+            return int(re.findall(rb"summary: (\d+)", Path(out.name).read_bytes())[0])
+
+
+def release(root: Path, wheel: Wheel) -> None:
+    """Make the wheel the newest commit of the workspace at `root`."""
+    releases = ledger.read(root / "releases.jsonl")
+    planted = dataclasses.replace(
+        releases[-1],
+        package=wheel.package,
+        version=wheel.version,
+        wheels={wheel.filename: wheel.sha256},
+    )
+    ledger.write(root / "releases.jsonl", [*releases, planted])

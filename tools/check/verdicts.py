@@ -1,0 +1,118 @@
+"""How often a comparison says "slower": for identical code, and for a planted slowdown."""
+
+import contextlib
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuda_overhead import processes
+from tools.check import common, planting
+
+SUBSET = r"^(ctx_device|event|pointer_attributes)\..*time_"
+"""For planted slowdowns."""
+
+_NEIGHBOUR = """
+import random, time
+while True:
+    until = time.monotonic() + random.uniform(0.05, 2)
+    while time.monotonic() < until:
+        sorted(random.random() for _ in range(200_000))
+    time.sleep(random.uniform(0, 0.5))
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    slower: list[str]
+    uncertain: int
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("command", choices=("compare", "continuous", "instructions"))
+    parser.add_argument("--plant", type=float, default=0, metavar="PERCENT", help="default: none")
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--tolerate", type=int, default=0, metavar="N", help="wrong verdicts")
+    parser.add_argument("--busy", action="store_true", help="start a busy neighbour")
+    parser.add_argument(
+        "-b", "--bench", metavar="REGEX", help="default: the whole suite, or a subset if planted"
+    )
+
+
+def main(args: Namespace) -> int:
+    pattern = args.bench or (SUBSET if args.plant else ".")
+    sought = planting.SERIES.replace(
+        "time_", "track_" if args.command == "instructions" else "time_"
+    )
+    outcomes, times_s = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        root = common.scratch_workspace(Path(folder, "workspace"))
+        if args.plant:
+            _plant(root, args.plant / 100, counted=args.command == "instructions")
+        sides = ["HEAD^" if args.plant else "HEAD", "HEAD", "-b", pattern]
+        with _neighbour() if args.busy else contextlib.nullcontext():
+            for _ in range(args.runs):
+                start_s = time.monotonic()
+                outcomes.append(_run(root, args.command, sides))
+                times_s.append(time.monotonic() - start_s)
+                print(f"  {times_s[-1]:4.0f} s  {outcomes[-1]}", flush=True)
+    targets = common.Targets()
+    alarms = sum(bool(set(o.slower) - {sought if args.plant else ""}) for o in outcomes)
+    found = sum(sought in o.slower and o.status == 1 for o in outcomes)
+    wrong = args.runs - found if args.plant else alarms
+    targets.report(
+        wrong <= args.tolerate,
+        f"of {args.runs} runs, {f'{found} found it, ' * bool(args.plant)}{alarms} called another "
+        f"series slower, {sum(o.status == 2 for o in outcomes)} ended unmeasured; median "
+        f"{statistics.median(times_s):.0f} s, longest {max(times_s):.0f} s",
+    )
+    return targets.status
+
+
+def _plant(root: Path, size: float, *, counted: bool) -> None:
+    with common.head() as (session, bench, _):
+        planter = planting.Planter(session, bench, root.parent)
+        wheel, confirmed = planter.longer_by(size) if counted else planter.slower_by(size)
+    planting.release(root, wheel)
+    print(
+        f"Planted in {planting.SERIES}: {confirmed:+.2%}, measured without the harness", flush=True
+    )
+
+
+def _run(root: Path, command: str, sides: list[str]) -> Outcome:
+    if command == "continuous":
+        words = [common.program("asv"), "continuous", *sides]
+    else:
+        words = [
+            common.program("cuda-overhead"),
+            "compare",
+            *sides,
+            "--self-check",
+            "--format=json",
+        ]
+        words += ["--instructions"] * (command == "instructions")
+    done = subprocess.run(words, cwd=root, stdout=subprocess.PIPE, text=True, check=False)
+    if command == "continuous":
+        slower = re.findall(r"^\| \+ .*\| (\S+) *\|$", done.stdout, re.MULTILINE)
+        return Outcome(done.returncode, slower, done.stdout.partition("Too noisy")[2].count("%)"))
+    rows = [row for row in json.loads(done.stdout)["series"] if not row["control"]]
+    slower = [row["name"] for row in rows if row["verdict"] == "slower"]
+    return Outcome(done.returncode, slower, sum(row["verdict"] == "uncertain" for row in rows))
+
+
+@contextlib.contextmanager
+def _neighbour() -> Iterator[None]:
+    command = [sys.executable, "-c", _NEIGHBOUR]
+    with subprocess.Popen(command, preexec_fn=processes.die_with_parent) as process:  # noqa: PLW1509
+        try:
+            yield
+        finally:
+            process.kill()
