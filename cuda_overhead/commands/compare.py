@@ -65,7 +65,7 @@ def _compare(args: Namespace) -> Data:
             )
             for side in given
         )
-        if not (len(commits) == 2 or args.self_check) and base.target == head.target:
+        if not (len(commits) == 2 or args.self_check) and base.target.spec == head.target.spec:
             raise CannotMeasure(
                 "Both sides have the same wheels. Add --self-check if that is meant."
             )

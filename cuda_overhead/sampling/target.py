@@ -1,6 +1,7 @@
 """Gather all that a worker needs to measure one build."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -61,9 +62,9 @@ class Host:
         env = self._environment(isolated=build.folder is not None)
         if self.gpu is None:
             first = str(native.null_driver(cache, headers).parent)
-            if any(character in first for character in ":;$"):
+            if special := re.search(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)", first):
                 raise CannotMeasure(
-                    f"The loader cannot search {first}. Use a path without : ; or $."
+                    f"The loader cannot search {first}. Use a path without {special[0]!r}."
                 )
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, [first, env.get("LD_LIBRARY_PATH")]))
         return Target(self.python.executable, spec, env, build.packages, build.released)

@@ -87,6 +87,7 @@ def _make_stock_project(folder: Path) -> None:
         "repo": ".",
         "branches": ["main"],
         "benchmark_dir": "stock",
+        "environment_type": "existing",
     }
     (folder / "asv.conf.json").write_text(json.dumps(config))
     git.run(folder, "init", "--quiet", "--initial-branch=main")

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cuda_overhead import machine
+from cuda_overhead.errors import CannotMeasure
+from tests.helpers import Space
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+os.environ.pop("CUDA_OVERHEAD_REPO", None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            found = machine.find_gpu()
+        except CannotMeasure as error:
+            pytest.skip(str(error))
+        if found is None:
+            pytest.skip("no GPU")
+
+
+@pytest.fixture
+def space(tmp_path):
+    return Space.create(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def _measured(tmp_path_factory):
+    space = Space.create(tmp_path_factory.mktemp("measured") / "workspace")
+    space.asv("run", "HEAD~2..HEAD", "-b", r"event\.(Query|Record)\.time_", "-a", "repeat=2")
+    return space
+
+
+@pytest.fixture
+def measured(_measured, tmp_path):
+    """A workspace with event.Query and event.Record stored for HEAD and its parent."""
+    return _measured.copy_to(tmp_path / "workspace")

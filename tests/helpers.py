@@ -1,0 +1,155 @@
+"""A workspace in which tests type real commands."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.store.records import Store
+from cuda_overhead.subject import ledger
+from tools.check import common
+
+ROOT = common.ROOT
+DATA = ROOT / "tests/data"
+QUERY = ("-b", "event.Query.time_", "-a", "repeat=2")
+"""The smallest useful run."""
+
+_IMPORTS = """\
+import os, time
+from cuda_overhead.worker.apis import core, driver, twins
+from cuda_overhead.worker.errors import Skip
+from cuda_overhead.worker import compat
+from cuda_overhead.worker.fixtures import gpu
+from cuda_overhead.worker.operation import Operation
+"""
+
+
+def needs(program):
+    missing = not shutil.which(program) and not os.environ.get("CI")
+    return pytest.mark.skipif(missing, reason=f"{program} is not installed")
+
+
+def wait_for(condition, timeout_s=90):
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@dataclass
+class Done:
+    out: str
+    err: str
+
+    @property
+    def said(self):
+        """Both streams, with wrapped lines joined."""
+        return " ".join((self.out + self.err).split())
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@dataclass
+class Space:
+    root: Path
+    programs: Path = Path(common.program("asv")).parent
+
+    @classmethod
+    def create(cls, root):
+        return cls(common.scratch_workspace(root))
+
+    def copy_to(self, root):
+        shutil.copytree(self.root, root, symlinks=True, ignore=shutil.ignore_patterns("env"))
+        return Space(root)
+
+    def _options(self, env):
+        merged = os.environ | {"CUDA_OVERHEAD_DRIVER": "null"} | (env or {})
+        env = {key: str(value) for key, value in merged.items() if value is not None}
+        return {"cwd": self.root, "env": env, "text": True}
+
+    def run(self, program, *arguments, status=0, env=None, stdin="", under=(), traceback=False):
+        command = [*under, self.programs / program, *arguments]
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            check=False,
+            timeout=900,
+            **self._options(env),
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert traceback or "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+        return Done(done.stdout, done.stderr)
+
+    def start(self, program, *arguments, env=None, **options):
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        return subprocess.Popen(
+            [self.programs / program, *arguments], **streams | options, **self._options(env)
+        )
+
+    def asv(self, *arguments, **options):
+        return self.run("asv", *arguments, **options)
+
+    def cli(self, *arguments, **options):
+        return self.run("cuda-overhead", *arguments, **options)
+
+    def layers(self, command="report", *arguments, **options):
+        """A report's or an audit's layers, by operation."""
+        data = self.cli(command, *arguments, "--format", "json", **options).json
+        return {operation["name"]: operation["layers"] for operation in data["operations"]}
+
+    def records(self, subject="releases"):
+        return sorted(Store(self.root / "results" / subject).load(), key=lambda r: r.started_at)
+
+    def ledger(self):
+        return ledger.read(self.root / "releases.jsonl")
+
+    @contextlib.contextmanager
+    def session(self):
+        """In this process, for a test that needs a build's files."""
+        with contextlib.chdir(self.root):
+            session = Session.open()
+            session.gpu = None
+            with session.measuring():
+                yield session, session.bench(session.environments()[0])
+
+    def asv_results(self):
+        """What asv's own files hold, by commit and series."""
+        files = (json.loads(p.read_text()) for p in self.root.glob(".asv/results/**/*-*.json"))
+        return {
+            f["commit_hash"]: {k: v[0] and v[0][0] for k, v in f["results"].items()} for f in files
+        }
+
+    def add_family(self, python, c=None):
+        """As the family `extra`."""
+        (self.root / "benchmarks/extra.py").write_text(_IMPORTS + textwrap.dedent(python))
+        if c:
+            (self.root / "cbaseline/extra.c").write_text('#include "twins.h"\n' + c)
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+
+    def configure(self, **values):
+        path = self.root / "asv.conf.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | values, indent=1))

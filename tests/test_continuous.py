@@ -1,0 +1,82 @@
+"""`asv continuous`, `asv find` and `asv profile`."""
+
+import re
+
+import pytest
+
+STEP = ("v13.1.1", "v13.2.0")
+"""cuEventQuery more than doubles."""
+EVENT = ("-b", "event.Query.time_bindings")
+ON_HEAD = """
+class Changes(Operation):
+    def setup_bindings(self):
+        if compat.version("cuda-bindings") >= (13, 2):
+            raise {}("gone")
+    def time_bindings(self):
+        driver.cuCtxGetCurrent()
+"""
+
+
+def marked(done, mark):
+    return re.findall(rf"^\| {re.escape(mark)} .*\| (\S+) *\|$", done.out, re.MULTILINE)
+
+
+def test_a_real_slowdown_is_named_and_both_sides_are_stored(space):
+    done = space.asv("continuous", *STEP, *EVENT, status=1)
+    assert marked(done, "+") == ["event.Query.time_bindings"]
+    assert "PERFORMANCE DECREASED" in done.out
+    assert "NULL DRIVER" in done.out
+    base, head = sorted(space.records(), key=lambda record: record.commit_date_ms)
+    assert (base.revision, head.revision, base.paired_with) == (*STEP, head.commit)
+
+
+def test_a_gain_passes_and_the_factor_is_the_threshold(space):
+    assert marked(space.asv("continuous", *STEP[::-1], *EVENT), "-") == [
+        "event.Query.time_bindings"
+    ]
+    assert "NOT SIGNIFICANTLY CHANGED" in space.asv("continuous", *STEP, *EVENT, "--factor=10").out
+
+
+def test_a_slower_import_is_found(space):
+    done = space.asv("continuous", "v13.3.1", "v13.4.1", "-b", "ImportDriver.time_", status=1)
+    assert marked(done, "+") == ["startup.ImportDriver.time_bindings"]
+
+
+def test_one_commit_is_sampled_twice_as_a_check_of_noise(space):
+    said = space.asv("continuous", "main", "HEAD", *EVENT).said
+    assert "only checks this machine's noise" in said
+    assert "CUDA_OVERHEAD_REPO" in said
+    first, second = (record.ends["event.Query.time_bindings"] for record in space.records())
+    assert first.samples_ns != second.samples_ns
+
+
+@pytest.mark.parametrize(
+    ("error", "message"), [("Skip", "skipped on HEAD: gone"), ("ValueError", "failed on HEAD")]
+)
+def test_a_series_lost_on_head_is_unmeasured_but_the_table_is_printed(space, error, message):
+    space.add_family(ON_HEAD.format(error))
+    done = space.asv("continuous", *STEP, *EVENT, "-b", "extra.*time_", status=2)
+    assert message in done.said
+    assert marked(done, "+") == ["event.Query.time_bindings"]
+
+
+def test_measuring_nothing_is_no_pass(space):
+    said = space.asv("continuous", "HEAD", "-b", "runtime.GetDevice.time_", status=2).said
+    assert "Nothing was measured" in said
+    assert "NOT SIGNIFICANTLY" not in said
+
+
+def test_find_names_the_release_and_confirms_it(space):
+    said = space.asv("find", "v13.2.0~3..v13.2.0", EVENT[1]).said
+    assert re.search(r"Greatest regression found: \w+ <v13.2.0>", said)
+    assert "Confirmed (null driver)" in said
+
+
+def test_find_says_when_there_is_no_step(space):
+    assert "No improvement found" in space.asv("find", "v13.2.0^!", EVENT[1], "--invert").said
+
+
+def test_profile_shows_one_batch(space):
+    assert re.search(
+        r"2000 .*\(time_bindings\)", space.asv("profile", "event.Query.time_bindings", "HEAD").out
+    )

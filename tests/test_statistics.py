@@ -1,0 +1,181 @@
+"""The intervals and the verdict, on seeded simulated samples and against SciPy."""
+
+import math
+import random
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from cuda_overhead import finding
+from cuda_overhead.analysis import intervals, overhead, verdict
+from cuda_overhead.comparing import outcome, times
+from cuda_overhead.sampling.sampler import Options
+from cuda_overhead.sampling.tally import Tally
+from cuda_overhead.store.record import Layer, Result
+from tests.helpers import ROOT
+
+
+@pytest.fixture
+def stats():
+    return pytest.importorskip("scipy.stats")
+
+
+def noise(rng, spread):
+    """One process in ten is disturbed."""
+    return rng.gauss(0, spread * (6 if rng.random() < 0.1 else 1))
+
+
+class Simulated:
+    """Stands in for the sampler: a machine whose speed drifts, and a slowdown in one series."""
+
+    def __init__(self, rng, count, slowdown=0.0, spread=0.015):
+        self.rng, self.slowdown, self.spread, self.count = rng, slowdown, spread, 0
+        self.series = [(f"op{index}", "bindings") for index in range(count)]
+        self.tallies = [Tally(None), Tally(None)]
+        self.cost_s = {name: 0.01 for name, _ in self.series}
+
+    def sample_until(self, count, names, deadline_s=None):
+        for _ in range(self.count, count):
+            for series in (s for s in self.series if s[0] in names):
+                base = 1000 * self.rng.uniform(1, 1.8)
+                head = (
+                    base
+                    * math.exp(noise(self.rng, self.spread))
+                    * (1 + self.slowdown * (series[0] == "op0"))
+                )
+                for tally, ns in zip(self.tallies, (base, head), strict=True):
+                    tally.add_process({series: [{"ns": ns}]})
+        self.count = count
+
+    def compare(self):
+        return times.compare(self, self.series, Options())
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 5, 24, 39])
+@pytest.mark.parametrize("alpha", [0.05, 1e-5])
+def test_t_quantiles_match_scipy(stats, alpha, freedom):
+    assert intervals.t_quantile(alpha, freedom) == pytest.approx(stats.t.isf(alpha / 2, freedom))
+
+
+@pytest.mark.parametrize("count", [4, 8, 14, 40])
+def test_the_trimmed_interval_matches_scipys_test(stats, count):
+    rng = random.Random(count)
+    samples = [noise(rng, 1) for _ in range(count)]
+    ours = intervals.trimmed_mean(samples, 0.05)
+    assert ours.value == pytest.approx(stats.trim_mean(samples, intervals.TRIM))
+    # Yuen's test against a constant is the one-sample test.
+    for bound in (ours.low, ours.high):
+        shifted = [sample - bound for sample in samples]
+        test = stats.ttest_ind(shifted, [0.0] * count, equal_var=False, trim=intervals.TRIM)
+        assert test.pvalue == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("count", [5, 8, 16, 41])
+def test_the_medians_interval_matches_scipy(stats, count):
+    rng = random.Random(count)
+    samples = [noise(rng, 1) for _ in range(count)]
+    ours = intervals.median(samples)
+    assert (ours.low, ours.high) == tuple(
+        stats.quantile_test(samples).confidence_interval(intervals.COVERAGE)
+    )
+
+
+@pytest.mark.parametrize("count", [8, 24])
+def test_intervals_cover_as_often_as_they_claim(count):
+    rng = random.Random(0)
+    draws = [[noise(rng, 1) for _ in range(count)] for _ in range(2000)]
+
+    def coverage(estimate):
+        return sum(found.low <= 0 <= found.high for found in map(estimate, draws)) / len(draws)
+
+    assert 0.89 < coverage(intervals.median) < 0.96
+    assert 0.93 < coverage(lambda draw: intervals.trimmed_mean(draw, 0.05)) < 0.975
+
+
+def test_false_alarms_stay_under_one_percent_of_runs_through_all_looks():
+    rng = random.Random(0)
+    runs = [Simulated(rng, 8, spread=0.1).compare() for _ in range(300)]
+    assert sum(bool(run.having("slower") or run.having("faster")) for run in runs) <= 3
+
+
+@pytest.mark.parametrize(("slowdown", "least"), [(0.03, 39), (0.02, 34)])
+def test_a_small_slowdown_is_found_and_pairs_go_to_the_undecided(slowdown, least):
+    rng = random.Random(0)
+    runs = [Simulated(rng, 30, slowdown).compare() for _ in range(40)]
+    assert sum(run.having("slower") == [("op0", "bindings")] for run in runs) >= least
+    pairs = sorted(change.pairs for run in runs for change in run.changes.values())
+    assert pairs[len(pairs) // 2] == verdict.LOOKS[0] < pairs[-1]
+
+
+def test_after_the_deadline_only_a_likely_change_goes_on(monkeypatch):
+    clock = iter([0, 1, *[1000] * 10])
+    monkeypatch.setattr(times, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    changes = Simulated(random.Random(3), 10, slowdown=0.15, spread=0.06).compare().changes
+    assert [series for series, c in changes.items() if c.pairs > verdict.LOOKS[0]] == [
+        ("op0", "bindings")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "jitter", "factor", "expected"),
+    [
+        (1000, 1020, 0.001, 1.0, "slower"),
+        (1000, 980, 0.001, 1.0, "faster"),
+        (1000, 1005, 0.0001, 1.0, "same"),  # significant, but inside the margin
+        (50, 51.5, 0.0001, 1.0, "same"),  # 3%, but under 2 ns
+        (1000, 1000, 0.1, 1.0, "uncertain"),
+        (1000, 1080, 0.001, 1.1, "same"),
+        (1000, 1150, 0.001, 1.1, "slower"),
+    ],
+)
+def test_the_rule(base, head, jitter, factor, expected):
+    heads = [head * (1 + jitter * (-1) ** index) for index in range(8)]
+    assert verdict.judge(verdict.Pairs([base] * 8, heads), 1e-4, factor=factor).verdict == expected
+
+
+def test_a_change_is_a_share_of_the_time_less_the_empty_call():
+    change = verdict.judge(verdict.Pairs([130.0] * 8, [140.0] * 8, empty_ns=30), 1e-4)
+    assert (change.base, change.head, change.change) == pytest.approx((100, 110, 0.1))
+
+
+def test_a_process_gives_its_fastest_batch_less_the_empty_call():
+    tally = Tally(None)
+    python = [{"ns": ns, "empty_ns": empty} for ns, empty in ((230, 51), (130, 30), (135, 31))]
+    tally.add_process({("op", "bindings"): python, ("op", "c"): [{"ns": 9}, {"ns": 5}]})
+    assert tally.net_ns == {("op", "bindings"): [100], ("op", "c"): [5]}
+
+
+def test_overhead_comes_from_differences_within_a_process():
+    found = overhead.over(
+        Result(1, 1, {"c": Layer((10, 500, 90)), "core": Layer((5, 495, 85))}), "core"
+    )
+    assert (found.low, found.value, found.high) == (-5, -5, -5)
+
+
+@pytest.mark.parametrize(("head", "expected"), [(1010, "slower"), (1002, "same"), (990, "faster")])
+def test_one_percent_of_instructions_is_a_change(head, expected):
+    assert verdict.judge_counts(1000, head).verdict == expected
+
+
+@pytest.mark.parametrize("step", range(1, 12))
+def test_bisection_finds_any_step_and_goes_round_a_broken_commit(step):
+    low, high = finding.bisect(12, lambda index: None if index == 6 else 0.2 * (index >= step))
+    assert (low, high) == ((5, 7) if step in (6, 7) else (step - 1, step))
+
+
+def test_the_docs_state_the_rules_constants():
+    page = re.sub(r"\s+", " ", (ROOT / "docs/verdict.md").read_text())
+    for phrase in (
+        f"{verdict.FALSE_ALARMS:.0%} of runs",
+        f"{verdict.MARGIN:.0%} or {verdict.MARGIN_NS:g} ns",
+        f"a slowdown of {verdict.TOLERANCE:.0%}",
+        f"{1 - verdict.MISSES:.0%} interval",
+        f"{1 - verdict.LIKELY:.0%} interval",
+        f"{intervals.TRIM:.0%} trimmed mean",
+        f"{', '.join(map(str, verdict.LOOKS[:-1]))} and {verdict.LOOKS[-1]} pairs",
+        f"{times.PATIENCE:g} times as long as the first look, or {times.PATIENCE_S:g} s",
+        f"over {outcome.MOST_UNCERTAIN:.0%} of the series",
+        f"more than {verdict.COUNT_MARGIN:.1%}",
+    ):
+        assert phrase in page
