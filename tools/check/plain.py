@@ -8,6 +8,7 @@ import ast
 import contextlib
 import inspect
 import json
+import math
 import os
 import subprocess
 import sys
@@ -25,7 +26,8 @@ from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.spec import Spec
 
 SPEC_VARIABLE = "CHECK_SPEC"
-REPEATS = 5
+PASSES, REPEATS = 3, 2
+"""Passes are seconds apart, so that one slow spell of the host cannot cover them all."""
 
 
 def start() -> dict[str, type[Operation]]:
@@ -54,7 +56,7 @@ def timer(instance: Operation, layer: str) -> timeit.Timer:
 
 def loop_ns(instance: Operation, layer: str) -> float:
     clock, times = timer(instance, layer), []
-    for _ in range(REPEATS if instance.calls > 1 else 2):
+    for _ in range(REPEATS):
         gpu.reset()
         times.append(clock.timeit(instance.calls) / instance.calls * 1e9)
     return min(times)
@@ -81,13 +83,14 @@ def fresh_ns(instance: FreshProcess, layer: str) -> float:
 def with_timeit(core: int, wanted: list[list[str]]) -> None:
     operations = start()
     os.sched_setaffinity(0, {core})
-    found = []
-    for name, layer in wanted:
-        with prepared(operations[name], layer) as instance:
-            if isinstance(instance, FreshProcess):
-                found.append(fresh_ns(instance, layer))
-            else:
-                found.append(loop_ns(instance, layer))
+    found = [math.inf] * len(wanted)
+    for done in range(PASSES):
+        for index, (name, layer) in enumerate(wanted):
+            if done and operations[name].calls == 1:
+                continue  # these take milliseconds, and the harness repeats them no more
+            with prepared(operations[name], layer) as instance:
+                fresh = isinstance(instance, FreshProcess)
+                found[index] = min(found[index], (fresh_ns if fresh else loop_ns)(instance, layer))  # type: ignore[arg-type]
     print(json.dumps([found, fixtures.cubin().hex()]), flush=True)
     os._exit(0)
 
