@@ -1,4 +1,4 @@
-"""GPU objects that live as long as the worker. What a batch needs afresh comes from Operation."""
+"""The GPU, its streams and the kernels. A stream lasts one batch, and the rest last the worker."""
 
 import functools
 import hashlib
@@ -27,7 +27,6 @@ class Gpu:
         self.device = cu.cuDeviceGet(0)
         self.context = cu.cuDevicePrimaryCtxRetain(self.device)
         cu.cuCtxSetCurrent(self.context)
-        self.stream = cu.cuStreamCreate(apis.driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         self.capability = (
             self.attribute("COMPUTE_CAPABILITY_MAJOR"),
             self.attribute("COMPUTE_CAPABILITY_MINOR"),
@@ -47,18 +46,33 @@ class Gpu:
         self.cu.cuCtxSynchronize()
 
     def unwind(self) -> None:
-        """Undo what would outlast a batch: an unfinished capture, and the context stack."""
-        streams = [self.stream, *([self.core_stream.handle] if "core_stream" in vars(self) else [])]
-        for stream in streams:
-            if int(self.cu.cuStreamIsCapturing(stream)):  # a body failed half way
-                apis.driver.cuStreamEndCapture(stream)
+        """Undo what would outlast a batch: its streams, and the context stack.
+
+        A stream's past changes what it costs: after one allocation, a wait takes 70% longer.
+        """
+        made = vars(self)
+        made.pop("cupy_stream", None)
+        if "core_stream" in made:
+            self._end_capture(self.core_stream.handle)
+            made.pop("core_stream").close()
+        if "stream" in made:
+            self._end_capture(self.stream)
+            self.cu.cuStreamDestroy(made.pop("stream"))
         # Some cuda.core releases push on every `set_current`.
         while int(self.cu.cuCtxGetCurrent()):
             self.cu.cuCtxPopCurrent()
 
+    def _end_capture(self, stream: Any) -> None:
+        if int(self.cu.cuStreamIsCapturing(stream)):  # a body failed half way
+            apis.driver.cuStreamEndCapture(stream)
+
     def attribute(self, name: str) -> int:
         attribute = getattr(apis.driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(self.cu.cuDeviceGetAttribute(attribute, self.device))
+
+    @functools.cached_property
+    def stream(self) -> Any:
+        return self.cu.cuStreamCreate(apis.driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
 
     @functools.cached_property
     def core_device(self) -> Any:

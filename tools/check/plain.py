@@ -62,6 +62,11 @@ def loop_ns(instance: Operation, layer: str) -> float:
     return min(times)
 
 
+def bare_loop_ns() -> float:
+    """What timeit's own loop adds to every figure."""
+    return min(timeit.repeat(number=10_000, repeat=20)) / 10_000 * 1e9
+
+
 def fresh_ns(instance: FreshProcess, layer: str) -> float:
     """From outside: the whole life of an interpreter, less that of one that does nothing."""
 
@@ -91,7 +96,7 @@ def with_timeit(core: int, wanted: list[list[str]]) -> None:
             with prepared(operations[name], layer) as instance:
                 fresh = isinstance(instance, FreshProcess)
                 found[index] = min(found[index], (fresh_ns if fresh else loop_ns)(instance, layer))  # type: ignore[arg-type]
-    print(json.dumps([found, fixtures.cubin().hex()]), flush=True)
+    print(json.dumps([found, bare_loop_ns(), fixtures.cubin().hex()]), flush=True)
     os._exit(0)
 
 

@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     independent: dict[Series, list[float]] = defaultdict(list)
+    loops_ns = []
     with common.head() as (session, bench, target), tempfile.TemporaryDirectory() as folder:
         program = _compile(session, bench, Path(folder))
         operations, core = session.catalogue.select_times(args.bench).operations, cores.choose()
@@ -39,7 +40,8 @@ def main(args: Namespace) -> int:
         for count in range(1, args.processes + 1):  # in turns, so that drift hits all three
             sampler.sample_until(count, operations)
             wanted = [s for s in tally.raw_ns if tally.measured(s) and s[1] != "c"]
-            found, cubin = _timeit(target, core, wanted)
+            found, loop_ns, cubin = _timeit(target, core, wanted)
+            loops_ns.append(loop_ns)
             for series, ns in (found | _run(program, cubin, target, core)).items():
                 independent[series].append(ns)
     rows = {
@@ -49,7 +51,10 @@ def main(args: Namespace) -> int:
     }
     targets = common.Targets()
     _judge(targets, "a standalone C program", {s: r for s, r in rows.items() if s[1] == "c"})
-    _judge(targets, "a plain timeit loop", {s: r for s, r in rows.items() if s[1] != "c"})
+    python, loop_ns = {s: r for s, r in rows.items() if s[1] != "c"}, statistics.median(loops_ns)
+    _judge(targets, "a plain timeit loop", python)
+    net = {series: (ours, theirs - loop_ns) for series, (ours, theirs) in python.items()}
+    _judge(targets, f"that loop less its own {loop_ns:.1f} ns", net)
     return targets.status
 
 
@@ -71,8 +76,10 @@ def _judge(targets: common.Targets, other: str, rows: dict[Series, tuple[float, 
         )
 
 
-def _timeit(target: Target, core: int, wanted: list[Series]) -> tuple[dict[Series, float], bytes]:
-    """The times, and the empty kernel for the C program."""
+def _timeit(
+    target: Target, core: int, wanted: list[Series]
+) -> tuple[dict[Series, float], float, bytes]:
+    """The times, that of the bare loop, and the empty kernel for the C program."""
     order = random.sample(wanted, len(wanted))
     answer = processes.output(
         [sys.executable, "-m", plain.__name__, str(core)],
@@ -80,8 +87,8 @@ def _timeit(target: Target, core: int, wanted: list[Series]) -> tuple[dict[Serie
         env=target.env | {plain.SPEC_VARIABLE: target.spec.encode()},
         stdin=json.dumps(order),
     )
-    times, cubin = json.loads(answer.splitlines()[-1])
-    return dict(zip(order, times, strict=True)), bytes.fromhex(cubin)
+    times, loop_ns, cubin = json.loads(answer.splitlines()[-1])
+    return dict(zip(order, times, strict=True)), loop_ns, bytes.fromhex(cubin)
 
 
 def _compile(session: Session, bench: Bench, folder: Path) -> Path:
