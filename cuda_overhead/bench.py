@@ -1,5 +1,6 @@
 """Measure commits of a subject on this machine, and make the records."""
 
+import dataclasses
 import secrets
 import time
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from cuda_overhead.sampling.tally import Selection, Suite, Tally, all_failed, ro
 from cuda_overhead.sampling.target import Host
 from cuda_overhead.sampling.worker import Target
 from cuda_overhead.store.record import FORMAT, Count, Counts, Environment, Machine, Record, Result
-from cuda_overhead.subject.base import BrokenCommit, Build, Subject
+from cuda_overhead.subject.base import BrokenCommit, Build, Subject, identity_of
 from cuda_overhead.worker.loading import PACKAGES
 
 
@@ -130,6 +131,15 @@ class Bench:
             empty_ns=tuple(map(rounded, tally.empty_ns)) if tally else (),
             operations=results,
             counts=counts,
+        )
+
+    def identity(self, commit: str) -> str | None:
+        return identity_of(self.subject, commit, self.host.python)
+
+    def inherited(self, commit: str, measured: Record) -> Record:
+        empty = self._record(commit, Clock(), {}, {})
+        return dataclasses.replace(
+            empty, packages=measured.packages, inherited_from=measured.commit
         )
 
     def _installed_build(self, commit: str | None) -> Build:

@@ -77,6 +77,28 @@ def parser() -> argparse.ArgumentParser:
         help="as in asv; existing:same audits what is installed",
     )
 
+    backfill = add("backfill", "Measure what a range of commits lacks, coarse to fine.")
+    backfill.add_argument("range", metavar="RANGE", help="OLD..NEW, a branch, or ALL")
+    backfill.add_argument(
+        "-b", "--bench", action="append", metavar="REGEX", help="only these series"
+    )
+    backfill.add_argument(
+        "--repeat", type=int, metavar="N", help="processes per commit; default: 8"
+    )
+    backfill.add_argument(
+        "-m", "--machine", metavar="NAME", help="store the results under this name"
+    )
+    backfill.add_argument("--shard", metavar="I/N", help="do share I of N, counted from 1")
+    backfill.add_argument("--slurm", action="store_true", help="submit it as Slurm jobs, and wait")
+    backfill.add_argument("--jobs", type=int, metavar="N", help="Slurm jobs per stage; default: 4")
+    for stage in ("build", "measure"):
+        backfill.add_argument(
+            f"--{stage}-option",
+            action="append",
+            metavar="NAME=VALUE",
+            help=f"for sbatch, when it submits a {stage} job",
+        )
+
     pack = add("pack", "Gather the wheels that a host with no network needs.")
     pack.add_argument(
         "revisions", nargs="*", default=["HEAD"], metavar="REV", help="or a range; default: HEAD"

@@ -1,6 +1,7 @@
 """Read and check asv.conf.json."""
 
 import difflib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from cuda_overhead.files import read_text
 NAMES = ("asv.conf.json", "asv.conf.jsonc")
 PLUGIN = ".cuda_overhead.asv_plugin"
 RELEASES = "releases"
+REPO_VARIABLE = "CUDA_OVERHEAD_REPO"
 
 DEFAULTS = {
     "repo": RELEASES,
@@ -61,6 +63,13 @@ def find(start: Path) -> Path:
         f"No asv.conf.json in {start} or above it. Change to the workspace, or make one with "
         "`cuda-overhead init DIR`."
     )
+
+
+def anchor_repo_variable(typed_in: Path) -> None:
+    """A relative path in it starts where the command was typed, and not at the config."""
+    given = os.environ.get(REPO_VARIABLE, "").strip()
+    if given and given != RELEASES and (typed_in / given).is_dir():
+        os.environ[REPO_VARIABLE] = str(typed_in / given)
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 import codecs
 import contextlib
+import hashlib
 import os
+import platform
 import shutil
 import tempfile
 import time
@@ -16,6 +18,8 @@ MAX_FILE_BYTES = 16 * 2**20
 """The limit for a record, a ledger or a config. Real ones are over 100 times smaller."""
 
 PARTIAL = ".partial-"
+HOST_ID = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
+"""Not the hostname itself, because results are published."""
 
 
 def read_text(path: Path) -> str:
@@ -42,7 +46,7 @@ def read_text(path: Path) -> str:
 def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
     """Pass durable=False for a file that can be derived again after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
+    partial = path.with_name(f"{PARTIAL}{HOST_ID}-{uuid.uuid4().hex}")
     try:
         with partial.open("w", encoding="utf-8") as file:
             file.write(text)
@@ -82,8 +86,8 @@ def cached_folder(path: Path, fill: Callable[[Path], object]) -> Path:
 
 
 def remove_partials(folder: Path, older_than_s: float = 0.0) -> None:
-    """Clear what killed writers left. Give an age unless a lock keeps live writers out."""
-    for path in folder.glob(f"{PARTIAL}*"):
+    """Clear what killed writers left: by age, or else this host's, under its lock."""
+    for path in folder.glob(f"{PARTIAL}{'' if older_than_s else HOST_ID}*"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime < older_than_s:
                 continue

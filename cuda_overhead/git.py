@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
 
 REPO_VARIABLES = (
     "GIT_DIR",
@@ -16,7 +17,17 @@ REPO_VARIABLES = (
 """Set inside a git hook, or by `git bisect run`."""
 
 
-def run(repo: Path, *arguments: str, stdin: str = "") -> str:
+def run(repo: Path, *arguments: str, stdin: str = "", failure: str | None = None) -> str:
     env = {key: value for key, value in os.environ.items() if key not in REPO_VARIABLES}
     command = ["git", "-C", str(repo), *arguments]
-    return processes.output(command, f"`git {arguments[0]}` failed", env=env, stdin=stdin)
+    return processes.output(
+        command, failure or f"`git {arguments[0]}` failed", env=env, stdin=stdin
+    )
+
+
+def ask(repo: Path, *arguments: str) -> str:
+    """For a question that git answers with a failure when there is no such thing."""
+    try:
+        return run(repo, *arguments).removesuffix("\n")
+    except CannotMeasure:
+        return ""

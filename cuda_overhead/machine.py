@@ -1,6 +1,5 @@
 """Which driver to use, and what this machine is called in the results."""
 
-import hashlib
 import json
 import os
 import platform
@@ -12,6 +11,7 @@ from typing import Any
 
 from cuda_overhead import processes
 from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import HOST_ID
 from cuda_overhead.sampling.worker import WORKER_SCRIPT
 from cuda_overhead.store.record import MACHINE_NAME, Machine
 
@@ -103,9 +103,9 @@ def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
 
 
 def describe_host(gpu: Gpu | None) -> dict[str, str]:
-    """Stored with each result. The hostname is hashed, because results are published."""
+    """Stored with each result."""
     host = {
-        "id": hashlib.sha256(platform.node().encode()).hexdigest()[:8],
+        "id": HOST_ID,
         "kernel": platform.release(),
         "driver_version": "null",
     }

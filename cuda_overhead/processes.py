@@ -14,9 +14,9 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
 
-def die_with_parent() -> None:
+def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
     """For `preexec_fn`. It holds even if the parent gets SIGKILL while the child hangs."""
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _prctl(_PR_SET_PDEATHSIG, by)
 
 
 def output(
@@ -46,11 +46,15 @@ def output(
         raise CannotMeasure(f"{failure}: no answer within {timeout_s:g} s.") from None
     if done.returncode == 0:
         return done.stdout
-    if os.strerror(errno.ENOSPC) in done.stderr + done.stdout:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    raise_if_disk_full(done.stderr + done.stdout)
     raise CannotMeasure(
         f"{failure}:\n{tail(done.stderr or done.stdout) or ending(done.returncode)}"
     )
+
+
+def raise_if_disk_full(said: str) -> None:
+    if os.strerror(errno.ENOSPC) in said:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def tail(text: str, lines: int = 8) -> str:

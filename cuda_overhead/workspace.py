@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cbaseline
 from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import HOST_ID
 
 _SEEDS = ("asv.conf.json", "releases.jsonl", "benchmarks")
 
@@ -41,7 +42,8 @@ class Workspace:
 
     @property
     def measuring_lock(self) -> Path:
-        return self.generated / "measuring.lock"
+        """One for each host, because the nodes of a cluster share a workspace."""
+        return self.generated / f"measuring-{HOST_ID}.lock"
 
 
 def init(folder: Path) -> None:

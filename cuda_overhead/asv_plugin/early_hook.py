@@ -11,6 +11,7 @@ from typing import Any
 from asv import config
 
 _stock_load = config.Config.load
+_started_in = Path.cwd()  # asv changes to the config's folder before it loads it
 
 
 def _is_ours(path: Path) -> bool:
@@ -27,7 +28,7 @@ def _load(path: str | None = None) -> Any:
         return _stock_load(path)
     from cuda_overhead.asv_plugin.session import load_config_or_exit
 
-    return load_config_or_exit(file)
+    return load_config_or_exit(file, _started_in)
 
 
 config.Config.load = _load

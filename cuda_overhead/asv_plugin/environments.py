@@ -11,7 +11,7 @@ from typing import Any
 from asv import environment, util
 from asv.plugins.virtualenv import Virtualenv
 
-from cuda_overhead import processes
+from cuda_overhead import locks, processes
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.subject.wheels import pip
 from cuda_overhead.workspace import Workspace
@@ -39,11 +39,14 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
 
     def create(self) -> None:
         """The info file is written last, so a killed creation is done again."""
-        if not self._is_setup and not self.check_presence():
-            if Path(self._path).exists():
-                util.long_path_rmtree(self._path)
-            self._setup()
-            self.save_info_file(self._path)
+        if self._is_setup:
+            return
+        with locks.held(self.workspace.generated / "environments.lock"):  # hosts may share them
+            if not self.check_presence():
+                if Path(self._path).exists():
+                    util.long_path_rmtree(self._path)
+                self._setup()
+                self.save_info_file(self._path)
         self._is_setup = True
 
     def check_presence(self) -> bool:

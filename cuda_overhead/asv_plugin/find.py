@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -37,6 +38,10 @@ def command(session: Session, args: Any, _stock: Any) -> int:
         if bench.installed:
             raise CannotMeasure("Commits cannot be searched in an existing environment.")
         search = _Search(session, bench, selection, options.from_arguments(session.conf, args))
+        commits = _first_of_each_build(bench, commits)
+        if len(commits) == 1:
+            log.info(f"No {direction} found: every commit of the range has the same wheels.")
+            return FINE
         while commits and search.ratio(commits[0], commits[0], pairs=1) is None:
             del commits[0]
         ratio = functools.cache(lambda index: search.ratio(commits[0], commits[index]))
@@ -53,6 +58,12 @@ def command(session: Session, args: Any, _stock: Any) -> int:
             return FINE
         search.confirm(commits[step[0] : step[1] + 1], direction, store=not args.skip_save)
     return FINE
+
+
+def _first_of_each_build(bench: Bench, commits: list[str]) -> list[str]:
+    """A commit with its parent's wheels cannot be the one."""
+    runs = itertools.groupby(commits, lambda commit: bench.identity(commit) or commit)
+    return [next(run) for _, run in runs]
 
 
 class _Search:

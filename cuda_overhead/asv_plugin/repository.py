@@ -48,6 +48,8 @@ def install(conf: Any, subject: Subject) -> SubjectRepo:
     SubjectRepo.subject = subject
     conf.repo, conf.dvcs = str(subject.repo), SubjectRepo.dvcs
     repo = SubjectRepo()
+    if conf.branches == ["main"] and "main" not in subject.branches:
+        conf.branches = subject.branches[:1]
     for branch in conf.branches:
         try:
             repo.get_hash_from_name(branch)

@@ -17,7 +17,7 @@ from cuda_overhead import config, git, interpreter, locks, machine
 from cuda_overhead.asv_plugin import catalogue, environments, repository
 from cuda_overhead.asv_plugin.view import View
 from cuda_overhead.bench import Bench
-from cuda_overhead.errors import FINE, CannotMeasure, exit_status
+from cuda_overhead.errors import FINE, CannotMeasure, exit_status, warn
 from cuda_overhead.files import remove_partials
 from cuda_overhead.sampling import counting
 from cuda_overhead.sampling.tally import Selection
@@ -25,6 +25,7 @@ from cuda_overhead.sampling.target import Host
 from cuda_overhead.store.record import Environment
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject.base import Subject
+from cuda_overhead.subject.checkout import Checkout
 from cuda_overhead.subject.releases import Releases
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.workspace import Workspace
@@ -32,7 +33,8 @@ from cuda_overhead.workspace import Workspace
 _ABANDONED_AFTER_S = 24 * 3600
 
 
-def load_config_or_exit(path: Path) -> Any:
+def load_config_or_exit(path: Path, started_in: Path) -> Any:
+    config.anchor_repo_variable(started_in)
     loaded = []
 
     def load() -> int:
@@ -64,6 +66,7 @@ class Session:
         """For commands that do not come through asv."""
         file = (path or config.find(Path.cwd())).resolve()
         conf = Config.from_json(config.load(file))
+        config.anchor_repo_variable(Path.cwd())
         os.chdir(file.parent)
         return cls(conf)
 
@@ -83,9 +86,17 @@ class Session:
     def measuring(self, machine_name: str | None = None) -> Iterator[None]:
         """Check what every measurement needs, and keep other runs out."""
         self.machine = machine.identify(self.gpu, machine_name)
-        native.compiler()
-        with locks.held(self.workspace.measuring_lock):
+        with self.building():
             self.store.admit(self.machine)
+            yield
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        """It takes the measuring lock too: a build would disturb a measurement on this host."""
+        native.compiler()
+        if caveat := self.subject.caveat():
+            warn(caveat)
+        with locks.held(self.workspace.measuring_lock):
             cache = self.workspace.cache
             for folder in (cache, *cache.glob("*/")):
                 remove_partials(folder, older_than_s=_ABANDONED_AFTER_S)
@@ -117,25 +128,22 @@ class Session:
             )
         return found
 
+    def python(self, env: Any) -> interpreter.Interpreter:
+        env.create()
+        found = env.find_executable("python") if env.can_install_project() else env._executable
+        return interpreter.inspect(Path(found))
+
     def bench(self, env: Any) -> Bench:
         """Inside `measuring`."""
-        env.create()
-        installed = not env.can_install_project()
-        python = interpreter.inspect(
-            Path(env._executable if installed else env.find_executable("python"))
-        )
+        installed, python = not env.can_install_project(), self.python(env)
         host = Host(self.workspace, self.gpu, python, env.env_vars)
         named = Environment(env.name, python.version, dict(env.requirements), dict(env.env_vars))
         return Bench(self.subject, host, self.machine, named, installed)
 
     def _subject(self) -> Subject:
-        repo = os.environ.get("CUDA_OVERHEAD_REPO", "").strip() or self.conf.repo
+        repo = os.environ.get(config.REPO_VARIABLE, "").strip() or self.conf.repo
         if repo != config.RELEASES:
-            raise CannotMeasure(
-                f"The repo is {repo!r}, but only the release history can be built so far. Unset "
-                'CUDA_OVERHEAD_REPO and keep "repo": "releases". To measure a checkout, install it '
-                "and run `asv run --python=same`."
-            )
+            return Checkout(repo, self.workspace.ledger, self.wheels)
         return Releases(self.workspace.ledger, self.wheels)
 
     def _view_folder(self) -> Path:
@@ -146,4 +154,6 @@ class Session:
                 f'"results_dir" in asv.conf.json overlaps {records}, which holds the run records. '
                 'It is only for asv\'s derived files: use ".asv/results".'
             )
-        return folder
+        # Beside it, because asv reads every file below the folder as one repo's.
+        is_default = isinstance(self.subject, Releases)
+        return folder if is_default else folder.with_name(f"{folder.name}-{self.subject.name}")

@@ -98,7 +98,10 @@ class View:
 
     def _derive(self, records: Iterable[Record]) -> list[str]:
         files = []
-        ordered = sorted(records, key=lambda record: record.environment.name)
+        # A value repeated for an unchanged build would mislead step detection.
+        ordered = sorted(
+            (r for r in records if not r.inherited_from), key=lambda record: record.environment.name
+        )
         for _, group in itertools.groupby(ordered, lambda record: record.environment.name):
             same = [_without_empty_skips(record) for record in group]
             first, environment = same[0], same[0].environment

@@ -22,6 +22,8 @@ def main(args: Namespace) -> int:
     name, versions = _machine_name(session, args.machine), session.catalogue.versions
     records = _stored(session, name, args.revision, args.python)
     data = report_data.build(records, versions, _earlier(session, name, records[0], args.since))
+    if (commit := session.repo.get_hash_from_name(args.revision)) != data["commit"]:
+        data.update(commit=commit, revision=None, inherited_from=data["commit"])
     if args.bench:
         wanted = session.catalogue.select_times(args.bench).operations
         data["operations"] = [entry for entry in data["operations"] if entry["name"] in wanted]
@@ -65,15 +67,22 @@ def _earlier(session: Session, name: str, record: Record, since: str | None) -> 
     return _load(session, name, nearest) if nearest else []
 
 
-def _load(session: Session, name: str, commit: str, python: str | None = None) -> list[Record]:
+def _load(
+    session: Session, name: str, commit: str, python: str | None = None, *, follow: bool = True
+) -> list[Record]:
     """Of the environment measured last, because times from two Pythons do not compare."""
     records = [
         r for r in session.store.load(name, commit) if python in (None, r.environment.python)
     ]
     if not records:
         return []
-    newest = max(records, key=lambda record: (bool(record.packages), record.started_at))
-    return [record for record in records if record.environment.name == newest.environment.name]
+    newest = max(records, key=lambda r: (bool(r.packages), not r.inherited_from, r.started_at))
+    same = [
+        r for r in records if r.environment.name == newest.environment.name and not r.inherited_from
+    ]
+    if newest.inherited_from and follow:
+        return _load(session, name, newest.inherited_from, newest.environment.python, follow=False)
+    return same
 
 
 def _stored(session: Session, name: str, revision: str, python: str | None = None) -> list[Record]:

@@ -106,6 +106,8 @@ def heading_lines(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
             else side.get("revision") or "as installed"
         )
         yield f"{label}{packages or side.get('revision') or 'Not built'} ({origin})", "bold"
+    if data.get("inherited_from"):
+        yield f"Inherited from {data['inherited_from'][:8]}, which has identical wheels.", ""
     gpu = f"{data['gpu']}, driver {data['host'].get('driver_version')}; " if data["gpu"] else ""
     yield f"{gpu}{data['cpu']}; Python {data['python']}", ""
     if data["driver"] == "null":

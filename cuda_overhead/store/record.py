@@ -137,6 +137,8 @@ class Record:
     appended: bool = False
     """From --append-samples: its samples add to those of earlier records."""
     counts: dict[str, Counts] = field(default_factory=dict)
+    inherited_from: _Commit | None = None
+    """That commit has the same wheels, and was measured in its place. This record has no values."""
 
     def __post_init__(self) -> None:
         if self.counts and self.machine.driver != "null":
@@ -155,6 +157,12 @@ class Record:
             for name, operation in operations.items()
             for layer, end in operation.layers.items()
         }
+
+    @property
+    def has_values(self) -> bool:
+        """Of anything but the reference workload, which always runs."""
+        ends = (end for name, end in self.ends.items() if not name.startswith("reference."))
+        return any(end.skipped is None and end.failed is None for end in ends)
 
     @property
     def failures(self) -> dict[str, str]:

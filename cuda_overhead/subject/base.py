@@ -31,9 +31,23 @@ class Subject(Protocol):
     branches: list[str]
     revision_help: str
 
+    def identity(self, commit: str, python: Interpreter) -> str:
+        """Equal for commits with identical wheels. It builds nothing."""
+
+    def caveat(self) -> str | None:
+        """What a user must know before trusting a measurement."""
+
     def parts(self, commit: str, python: Interpreter) -> list[Wheel]: ...
 
     def build(self, commit: str, python: Interpreter) -> Build: ...
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         """Why packages of these versions cannot be that commit's, if that can be told."""
+
+
+def identity_of(subject: Subject, commit: str, python: Interpreter) -> str | None:
+    """None for a commit that is too broken to tell."""
+    try:
+        return subject.identity(commit, python)
+    except BrokenCommit:
+        return None

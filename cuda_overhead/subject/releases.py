@@ -1,5 +1,6 @@
 """The release history: a subject whose commits pin published wheels."""
 
+import hashlib
 from pathlib import Path
 
 from packaging.version import Version
@@ -54,6 +55,13 @@ class Releases:
         if pins.get("cuda-core") == "0.1.1":  # it reads this distribution's metadata
             wheels.append(libraries.pinned("cuda-python", target))
         return wheels
+
+    def identity(self, commit: str, python: Interpreter) -> str:
+        hashes = sorted(wheel.sha256 for wheel in self.parts(commit, python))
+        return hashlib.sha256(" ".join(hashes).encode()).hexdigest()[:20]
+
+    def caveat(self) -> str | None:
+        return None
 
     def parts(self, commit: str, python: Interpreter) -> list[Wheel]:
         return self.wheels(commit, python.wheels)

@@ -32,15 +32,28 @@ def version(package: str) -> tuple[int, ...]:
 
 
 def core_module_name() -> str:
-    return "cuda.core" if version("cuda-core") >= (0, 5) else "cuda.core.experimental"
+    """By its layout: the version of a checkout is only as good as its tags."""
+    core = importlib.import_module("cuda.core")
+    return "cuda.core" if hasattr(core, "Device") else "cuda.core.experimental"
 
 
 def import_core() -> Any:
     if not is_present("cuda.core"):
         raise Skip("cuda.core is not installed")
-    if version("cuda-core") < (0, 3, 2) and version("cuda-bindings") >= (13,):
+    is_old = core_module_name() != "cuda.core" and version("cuda-core") < (0, 3, 2)
+    if is_old and version("cuda-bindings") >= (13,):
         raise Skip("cuda-core supports cuda-bindings 13 from 0.3.2")
     return importlib.import_module(core_module_name())
+
+
+class Absent:
+    """Stands for a module that this build does not have."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        raise (AttributeError if name.startswith("_") else Skip)(f"{self._module} is not installed")
 
 
 def need(owner: Any, name: str) -> Any:
@@ -62,7 +75,7 @@ def core_graph(name: str) -> Any:
 
 
 def _is_first_core() -> bool:
-    return version("cuda-core") < (0, 2)
+    return not hasattr(apis.core, "ObjectCode")  # 0.1.1
 
 
 def launch_arguments(stream: Any, kernel: Any, *arguments: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Load the libraries, the twins and the packages under test, and say what was loaded."""
 
+import contextlib
 import ctypes
 import importlib
 import importlib.metadata
@@ -66,8 +67,14 @@ def load(given: Spec) -> None:
 
     apis.numpy = importlib.import_module("numpy")
     apis.twins = Twins(_import_twins())
-    for name in ("driver", "runtime", "nvrtc", "nvjitlink"):
-        setattr(apis, name, importlib.import_module(f"cuda.bindings.{name}"))
+    apis.driver = importlib.import_module("cuda.bindings.driver")
+    for name in ("runtime", "nvrtc", "nvjitlink"):
+        module = f"cuda.bindings.{name}"
+        setattr(
+            apis,
+            name,
+            (importlib.import_module if compat.is_present(module) else compat.Absent)(module),
+        )
     apis.core = _layer("core", compat.import_core)
     apis.v2 = _layer("bindings_v2", lambda: compat.import_if_present("cuda.bindings._v2.driver"))
     apis.cupy = _layer("cupy", lambda: compat.import_if_present("cupy"))
@@ -90,8 +97,9 @@ def imported_packages() -> dict[str, dict[str, str]]:
 
 
 def library_versions() -> dict[str, str]:
-    _, major, minor = apis.nvrtc.nvrtcVersion()
-    versions = {"nvrtc": f"{major}.{minor}", "numpy": apis.numpy.__version__}
+    versions = {"numpy": apis.numpy.__version__}
+    with contextlib.suppress(Skip):
+        versions["nvrtc"] = "{}.{}".format(*apis.nvrtc.nvrtcVersion()[1:])
     return versions | ({"cupy": apis.cupy.__version__} if apis.cupy else {})
 
 

@@ -1,0 +1,1 @@
+"""Fill in the results that a range of commits lacks."""

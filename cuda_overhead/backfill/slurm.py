@@ -1,0 +1,133 @@
+"""A backfill as Slurm jobs: CPU jobs build into the shared cache, then exclusive jobs measure."""
+
+import dataclasses
+import os
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import submitit
+from submitit.core.utils import FailedJobError, pickle_load
+
+from cuda_overhead import processes
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.backfill import share
+from cuda_overhead.backfill.plan import Shard
+from cuda_overhead.backfill.share import Task
+from cuda_overhead.errors import UNMEASURED, CannotMeasure, exit_status, warn
+
+ATTEMPTS = 3
+POLL_S = 1.0
+SLOWEST_POLL_S = 30.0
+
+Stage = Callable[[Session, Task], int]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    jobs: int
+    build_options: Mapping[str, str]
+    measure_options: Mapping[str, str]
+    """Both as sbatch names them."""
+
+
+def run(session: Session, config: Path, task: Task, cluster: Cluster) -> int:
+    if not shutil.which("sbatch"):
+        raise CannotMeasure("--slurm needs sbatch. Run it on a login node, or leave --slurm out.")
+    session.catalogue.select(task.patterns)
+    count = min(cluster.jobs, len(task.commits))
+    tasks = [dataclasses.replace(task, shard=Shard(n, count)) for n in range(1, count + 1)]
+    nodes = processes.output(["sinfo", "--noheader", "--format=%c %G"], "Slurm does not answer")
+    fewest_cores = min(int(line.split()[0].rstrip("+")) for line in nodes.splitlines())
+    build = {"cpus-per-task": str(min(fewest_cores, 16)), **cluster.build_options}
+    measure: dict[str, Any] = {"exclusive": True, "cpus-per-task": str(min(fewest_cores, 4))}
+    driver = os.environ.get("CUDA_OVERHEAD_DRIVER", "").strip().lower()
+    if driver == "gpu" or (driver != "null" and "gpu" in nodes):
+        measure["gres"], os.environ["CUDA_OVERHEAD_DRIVER"] = "gpu:1", "gpu"
+    folder = session.workspace.generated / "slurm"
+    _Stage("build", share.build, config, folder, build).run(tasks)
+    status = _Stage(
+        "measure", share.measure, config, folder, {**measure, **cluster.measure_options}
+    ).run(tasks)
+    session.view.refresh()
+    return status
+
+
+def _job(work: Stage, config: Path, task: Task) -> int:
+    return exit_status(lambda: work(Session.open(config), task))
+
+
+class _Stage:
+    def __init__(
+        self, name: str, work: Stage, config: Path, folder: Path, options: Mapping[str, Any]
+    ) -> None:
+        self._name, self._work, self._config = name, work, config
+        self._executor = submitit.SlurmExecutor(folder, max_num_timeout=0)
+        self._executor.update_parameters(
+            job_name=f"cuda-overhead-{name}",
+            time=12 * 60,
+            stderr_to_stdout=True,
+            additional_parameters=dict(options),
+        )
+        self._running: dict[Any, tuple[Task, int]] = {}
+
+    def run(self, tasks: list[Task]) -> int:
+        statuses, start_s = [], time.monotonic()
+        try:
+            for task in tasks:
+                self._submit(task, 1)
+            while self._running:
+                time.sleep(min(POLL_S + (time.monotonic() - start_s) / 60, SLOWEST_POLL_S))
+                statuses += [s for job in self._ended() if (s := self._collect(job)) is not None]
+        finally:
+            for job in self._running:
+                job.cancel(check=False)
+        return max(statuses)
+
+    def _submit(self, task: Task, attempt: int) -> None:
+        try:
+            job = self._executor.submit(_job, self._work, self._config, task)
+        except FailedJobError as error:
+            raise CannotMeasure(f"Slurm refused the {self._name} job: {error}") from None
+        self._running[job] = task, attempt
+        print(f"Job {job.job_id}: {self._name} {task.shard.number}/{task.shard.count}", flush=True)
+
+    def _ended(self) -> list[Any]:
+        """By the queue, because a cluster may keep no accounts."""
+        try:
+            queued = processes.output(
+                ["squeue", "--noheader", "--format=%i", f"--user={os.getuid()}"], "squeue failed"
+            ).split()
+        except CannotMeasure as error:
+            warn(f"{error}")
+            return []
+        return [job for job in self._running if job.job_id not in queued]
+
+    def _collect(self, job: Any) -> int | None:
+        """None if the job was lost, and runs again."""
+        task, attempt = self._running.pop(job)
+        log = os.path.relpath(job.paths.stdout)
+        try:
+            outcome, status = pickle_load(job.paths.result_pickle)
+        except (OSError, EOFError):
+            outcome, status = "lost", None
+        if outcome == "success":
+            last = (job.stdout() or "").splitlines()
+            said = [line for line in last if not line.startswith(("submitit ", "srun:"))][-1:]
+            print(
+                f"Job {job.job_id} ended with status {status}. {''.join(said)} Log: {log}",
+                flush=True,
+            )
+            return int(status)
+        if attempt == ATTEMPTS:
+            warn(
+                f"Job {job.job_id} was lost too, and is given up. Run the backfill again. Log: "
+                f"{log}"
+            )
+            return UNMEASURED
+        warn(f"Job {job.job_id} was lost, and is submitted again. Log: {log}")
+        self._submit(task, attempt + 1)
+        return None

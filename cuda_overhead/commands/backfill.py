@@ -1,0 +1,50 @@
+"""`cuda-overhead backfill`: many commits, on this machine or on Slurm."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from cuda_overhead import config
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.backfill import share, slurm
+from cuda_overhead.backfill.plan import Shard
+from cuda_overhead.errors import CannotMeasure
+
+DEFAULT_JOBS = 4
+
+
+def main(args: Namespace) -> int:
+    if args.slurm and args.shard:
+        raise CannotMeasure("--slurm makes its own shares. Use --jobs N in place of --shard.")
+    if not args.slurm and (args.jobs or args.build_option or args.measure_option):
+        raise CannotMeasure("--jobs, --build-option and --measure-option go with --slurm.")
+    if min(n for n in (args.jobs, args.repeat, 1) if n is not None) < 1:
+        raise CannotMeasure("--jobs and --repeat must be at least 1.")
+    file = (args.config or config.find(Path.cwd())).resolve()
+    session = Session.open(file)
+    spec = " ".join(session.conf.branches) if args.range == "ALL" else args.range
+    if not (commits := session.repo.get_hashes_from_range(spec)[::-1]):
+        raise CannotMeasure(f"{args.range} holds no commits. Write the range as OLD..NEW.")
+    task = share.Task(commits, args.bench, args.repeat, args.machine, _shard(args.shard or "1/1"))
+    if not args.slurm:
+        return share.measure(session, task)
+    cluster = slurm.Cluster(
+        args.jobs or DEFAULT_JOBS, _options(args.build_option), _options(args.measure_option)
+    )
+    return slurm.run(session, file, task, cluster)
+
+
+def _shard(text: str) -> Shard:
+    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise CannotMeasure(f"--shard is I/N, with I from 1 to N, such as 2/8; not {text!r}.")
+    return Shard(int(match[1]), int(match[2]))
+
+
+def _options(given: list[str] | None) -> dict[str, str]:
+    options = {}
+    for text in given or ():
+        if not (match := re.fullmatch(r"(?:--)?([a-z][a-z-]*)=(.+)", text)):
+            raise CannotMeasure(f"{text!r} is no sbatch option. Write it like partition=gpu.")
+        options[match[1]] = match[2]
+    return options

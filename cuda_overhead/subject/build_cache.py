@@ -1,0 +1,79 @@
+"""Folders kept by key, up to a size limit. Many processes may use them at once."""
+
+import collections
+import fcntl
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from cuda_overhead import locks
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import cached_folder, scratch_folder
+
+LIMIT_VARIABLE, DEFAULT_LIMIT_GB = "CUDA_OVERHEAD_CACHE_GB", 20.0
+_HELD = 16
+"""More entries than the two sides of a comparison need."""
+
+
+class BuildCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._locks = folder, folder / "locks"
+        self._held: collections.OrderedDict[str, BinaryIO] = collections.OrderedDict()
+        given = os.environ.get(LIMIT_VARIABLE, "").strip()
+        try:
+            self._limit = float(given or DEFAULT_LIMIT_GB) * 1e9
+        except ValueError:
+            self._limit = math.nan
+        if not self._limit >= 0:
+            raise CannotMeasure(f"{LIMIT_VARIABLE} is a number of gigabytes, not {given!r}.")
+
+    def path(self, key: str) -> Path:
+        return self._folder / key
+
+    def get(self, key: str, fill: Callable[[Path], object]) -> Path:
+        """Only one process fills an entry. None evicts it while this one is using it."""
+        self._hold(key)
+        path = self.path(key)
+        if not path.is_dir():
+            with locks.held(self._locks / f"{key}.making.lock"):
+                cached_folder(path, fill)
+            self._evict()
+        os.utime(path)
+        return path
+
+    def _hold(self, key: str) -> None:
+        if key not in self._held:
+            self._held[key] = self._open_lock(key)
+            fcntl.flock(self._held[key], fcntl.LOCK_SH)
+        self._held.move_to_end(key)
+        while len(self._held) > _HELD:
+            self._held.popitem(last=False)[1].close()
+
+    def _open_lock(self, key: str) -> BinaryIO:
+        self._locks.mkdir(parents=True, exist_ok=True)
+        return (self._locks / f"{key}.used").open("a+b")
+
+    def _evict(self) -> None:
+        """The least recently used go first."""
+        with locks.held(self._locks / "evicting.lock"):
+            entries = [p for p in self._folder.glob("*-*") if p.is_dir() and p.name[0] != "."]
+            sizes = {path: _size(path) for path in entries}
+            for path in sorted(entries, key=lambda path: path.stat().st_mtime):
+                if sum(sizes.values()) <= self._limit:
+                    break
+                with self._open_lock(path.name) as lock:
+                    try:
+                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    except BlockingIOError:
+                        continue
+                    with scratch_folder(self._folder) as bin_:
+                        path.rename(bin_ / path.name)
+                del sizes[path]
+
+
+def _size(folder: Path) -> float:
+    """A file that several entries link to counts for each by its share."""
+    found = (Path(parent, name).lstat() for parent, _, names in os.walk(folder) for name in names)
+    return sum(file.st_size / file.st_nlink for file in found)

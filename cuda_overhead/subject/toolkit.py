@@ -1,0 +1,83 @@
+"""The CUDA headers that a commit is built against."""
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import scratch_folder
+from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.subject.build_cache import BuildCache
+from cuda_overhead.subject.wheels import link_into, pip, sha256_of, unzip
+
+# What cuda.h, cuda_runtime.h, nvrtc.h, cudaProfiler.h and cufile.h need. Before CUDA 13, the
+# crt/ headers come with nvcc.
+_PARTS = "cudart,nvrtc,profiler,cufile,cccl"
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    major: int
+    minor: int
+    users: Path | None
+    """The user's own, if it is of this version."""
+
+    @classmethod
+    def of_version(cls, cuda_version: int) -> "Toolkit":
+        """As cuda.h writes it: 13010 is 13.1."""
+        named = (os.environ.get(name) for name in ("CUDA_PATH", "CUDA_HOME"))
+        roots = (Path(root).expanduser() for root in named if root)
+        fitting = next((root for root in roots if _version(root) // 10 == cuda_version // 10), None)
+        return cls(cuda_version // 1000, cuda_version // 10 % 100, fitting)
+
+    def __str__(self) -> str:
+        origin = self.users or "NVIDIA's wheels"
+        return f"CUDA {self.major}.{self.minor} headers from {origin}"
+
+    @property
+    def identity(self) -> str:
+        return (
+            f"{self.major}.{self.minor} {self.users and sha256_of(self.users / 'include/cuda.h')}"
+        )
+
+    def root(self, cache: BuildCache) -> Path:
+        return self.users or cache.get(f"toolkit-{self.major}.{self.minor}", self._assemble)
+
+    def _assemble(self, root: Path) -> None:
+        """NVIDIA's wheels as a toolkit's folder: the headers, and the static runtime."""
+        parts = f"{_PARTS},{'crt' if self.major >= 13 else 'nvcc'}"
+        wanted = f"cuda-toolkit[{parts}]=={self.major}.{self.minor}.*"
+        print(f"Downloading {self}", file=sys.stderr, flush=True)
+        with scratch_folder(root) as scratch:
+            try:
+                pip(
+                    "download",
+                    "--quiet",
+                    "--only-binary=:all:",
+                    "-d",
+                    scratch,
+                    wanted,
+                    failure="pip says",
+                )
+            except CannotMeasure as error:
+                raise BrokenCommit(
+                    f"Could not download {self}. Check the network, or set CUDA_HOME to that "
+                    f"toolkit. {error}"
+                ) from None
+            for wheel in scratch.glob("*.whl"):
+                unzip(wheel, scratch)
+            link_into(root / "include", sorted(scratch.glob("nvidia/*/include")))
+            (root / "lib").mkdir()
+            for library in scratch.glob("nvidia/*/lib/*.a"):
+                shutil.move(library, root / "lib" / library.name)
+        (root / "lib64").symlink_to("lib")
+
+
+def _version(root: Path) -> int:
+    header = root / "include/cuda.h"
+    text = header.read_bytes() if header.is_file() else b""
+    found = re.search(rb"#\s*define\s+CUDA_VERSION\s+(\d+)", text)
+    return int(found[1]) if found else 0

@@ -1,0 +1,92 @@
+"""Find the user's repo and ask about it. Nothing here writes to it."""
+
+import hashlib
+import re
+import shlex
+from pathlib import Path
+
+from cuda_overhead import git, locks
+from cuda_overhead.errors import CannotMeasure, warn
+from cuda_overhead.files import cached_folder
+
+_URL = re.compile(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:")
+
+
+def is_url(location: str) -> bool:
+    return bool(_URL.match(location))
+
+
+def locate(location: str, cache: Path) -> Path:
+    """The top of a working tree, a bare repo, or our mirror of a URL."""
+    repo = _mirror(location, cache) if is_url(location) else _top(Path(location).expanduser())
+    if git.run(repo, "rev-parse", "--is-shallow-repository").strip() == "true":
+        where = "in that repo" if is_url(location) else ""
+        command = "git" if where else f"git -C {shlex.quote(str(repo))}"
+        raise CannotMeasure(
+            f"{location} is a shallow clone, so it lacks the history and the tags that versions "
+            f"come from. Deepen it{where and ' ' + where}: {command} fetch --unshallow --tags"
+        )
+    if not git.ask(repo, "rev-list", "-1", "--all"):
+        raise CannotMeasure(f"{location} has no commits.")
+    return repo
+
+
+def _top(path: Path) -> Path:
+    remedy = 'Set CUDA_OVERHEAD_REPO, or "repo" in asv.conf.json, to a cuda-python checkout.'
+    if not path.is_dir():
+        raise CannotMeasure(f"The repo {path} does not exist. {remedy}")
+    if found := git.ask(path, "rev-parse", "--show-toplevel"):
+        return Path(found)
+    return Path(
+        git.run(
+            path,
+            "rev-parse",
+            "--absolute-git-dir",
+            failure=f"{path} is no git repo. {remedy} git says",
+        ).strip()
+    )
+
+
+def _mirror(url: str, cache: Path) -> Path:
+    folder = cache / f"mirror-{hashlib.sha256(url.encode()).hexdigest()[:16]}"
+    with locks.held(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            return cached_folder(
+                folder, lambda new: git.run(new, "clone", "--quiet", "--mirror", "--", url, ".")
+            )
+        try:
+            git.run(folder, "fetch", "--quiet", "--prune", "origin")
+        except CannotMeasure as error:
+            warn(f"The repo could not be fetched, so its last copy is used. {error}")
+    return folder
+
+
+def branches(repo: Path) -> list[str]:
+    """The default one first, and a detached HEAD last."""
+    found = git.run(repo, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+    remote = git.ask(repo, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    current = git.ask(repo, "symbolic-ref", "--short", "HEAD")
+    likely = [remote.removeprefix("origin/"), "main", "master", current]
+    first = [name for name in likely if name in found][:1] or [remote] * bool(remote)
+    return list(dict.fromkeys([*first, *found, *["HEAD"] * (not current)]))
+
+
+def has_uncommitted_changes(repo: Path) -> bool:
+    return bool(git.ask(repo, "--no-optional-locks", "status", "--porcelain"))
+
+
+def copy_commit(repo: Path, commit: str, folder: Path) -> None:
+    """With the history and the tags, which the projects take their versions from."""
+    if git.ask(repo, "config", "--get-regexp", r"remote\..*\.promisor"):
+        git.run(repo, "archive", "--output=/dev/null", commit)  # fetches a partial clone's files
+    git.run(
+        repo,
+        "clone",
+        "--quiet",
+        "--shared",
+        "--no-checkout",
+        "--template=",
+        ".",
+        str(folder.absolute()),
+    )
+    git.run(folder, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", commit)
