@@ -18,8 +18,11 @@ MAX_FILE_BYTES = 16 * 2**20
 """The limit for a record, a ledger or a config. Real ones are over 100 times smaller."""
 
 PARTIAL = ".partial-"
-HOST_ID = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
-"""Not the hostname itself, because results are published."""
+_BOOT = Path("/proc/sys/kernel/random/boot_id")
+HOST_ID = hashlib.sha256(
+    _BOOT.read_bytes() if _BOOT.exists() else platform.node().encode()
+).hexdigest()[:8]
+"""One boot of one host. Cloned machines share a hostname, and containers on one machine do not."""
 
 
 def read_text(path: Path) -> str:

@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from cuda_overhead import machine
 from cuda_overhead.errors import CannotMeasure
 from tests.helpers import Space
+from tools.check import toy
 
 settings.register_profile(
     "seeded",
@@ -32,6 +34,14 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def space(tmp_path):
     return Space.create(tmp_path / "workspace")
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    """A toy checkout, as the subject."""
+    path = tmp_path / "cuda python"
+    monkeypatch.setenv("CUDA_OVERHEAD_REPO", str(path))
+    return SimpleNamespace(path=path, commits=toy.create(path))
 
 
 @pytest.fixture(scope="session")

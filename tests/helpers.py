@@ -33,7 +33,9 @@ from cuda_overhead.worker.operation import Operation
 
 
 def needs(program):
-    missing = not shutil.which(program) and not os.environ.get("CI")
+    missing = not shutil.which(
+        program, path=f"{os.environ['PATH']}:/usr/sbin"
+    ) and not os.environ.get("CI")
     return pytest.mark.skipif(missing, reason=f"{program} is not installed")
 
 
@@ -132,9 +134,9 @@ class Space:
             with session.measuring():
                 yield session, session.bench(session.environments()[0])
 
-    def asv_results(self):
+    def asv_results(self, folder="results"):
         """What asv's own files hold, by commit and series."""
-        files = (json.loads(p.read_text()) for p in self.root.glob(".asv/results/**/*-*.json"))
+        files = (json.loads(p.read_text()) for p in self.root.glob(f".asv/{folder}/*/*-*.json"))
         return {
             f["commit_hash"]: {k: v[0] and v[0][0] for k, v in f["results"].items()} for f in files
         }

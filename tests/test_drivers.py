@@ -70,7 +70,6 @@ def test_a_new_kernel_or_hostname_keeps_the_history(measured, tmp_path):
     measured.asv("run", "HEAD~2^!", *QUERY, env={"PYTHONPATH": tmp_path, "HOME": tmp_path})
     first, _, last = measured.records()
     assert (last.host["kernel"], last.machine) == ("99.0", first.machine)
-    assert last.host["id"] != first.host["id"]
     measured.asv("publish")
     assert len(list(measured.root.glob(".asv/html/graphs/arch*/**/event.Query.time_c.json"))) == 1
 

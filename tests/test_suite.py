@@ -15,8 +15,10 @@ GOOD_REASONS = re.compile(
 )
 BREAKS = [
     "v12.8.0",  # no core, and a cuda/__init__.py
+    "cuda-core-v0.1.1",  # the stream is in the launch config
+    "cuda-core-v0.2.0",
     "v12.9.0",  # a .pth file
-    "cuda-core-v0.3.1",  # the first core on the driver API alone; graphs
+    "cuda-core-v0.3.1",  # graphs
     "v13.0.0",  # new signatures, which that core cannot use
     "cuda-core-v0.3.2",
     "cuda-core-v0.5.0",  # leaves cuda.core.experimental
@@ -25,22 +27,6 @@ BREAKS = [
     "v13.3.1",  # copies a capture's edge data
     "v12.9.11",  # a backport that needs a newer cuda-pathfinder
 ]
-
-# Up to 0.3.0, core finds its device through the CUDA runtime, which needs a real driver.
-RUNTIME_FROM_DRIVER = """
-from cuda_overhead.worker.apis import driver, runtime
-if runtime is not None:
-    def answer(result):
-        return (runtime.cudaError_t(int(result[0])), *result[1:])
-
-    runtime.cudaGetDevice = lambda: answer((0, 0))
-    runtime.cudaGetDeviceCount = lambda: answer(driver.cuDeviceGetCount())
-    runtime.cudaDeviceSynchronize = lambda: answer(driver.cuCtxSynchronize())
-    runtime.cudaDeviceGetStreamPriorityRange = lambda: answer(driver.cuCtxGetStreamPriorityRange())
-    runtime.cudaDeviceGetAttribute = lambda attribute, device: answer(
-        driver.cuDeviceGetAttribute(driver.CUdevice_attribute(int(attribute)), device)
-    )
-"""
 
 
 def test_the_suite_covers_upstream_and_more():
@@ -86,12 +72,3 @@ def test_an_old_release_runs_fairly_and_skips_with_a_reason(space, tag):
         for n, found in space.layers("report", tag).items()
         if "unfair" in found.get("bindings", {})
     ]
-
-
-@pytest.mark.parametrize("version", ["0.1.1", "0.2.0", "0.3.0"])
-def test_the_first_cores_run_given_a_runtime(space, version):
-    (space.root / "benchmarks/__init__.py").write_text(RUNTIME_FROM_DRIVER)
-    layers = space.layers("audit", f"cuda-core-v{version}", "-b", "^(?!runtime).*core")
-    assert layers["launch.Args16"]["core"]["driver_calls"][-1].startswith("cuLaunchKernel")
-    skips = {found["core"].get("skipped") for found in layers.values()} - {None}
-    assert all(re.match("this release has no |it runs in a fresh", skip) for skip in skips), skips

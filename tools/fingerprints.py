@@ -12,7 +12,6 @@ import inspect
 import json
 import re
 import sys
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -86,7 +85,8 @@ def _digest(kind: type[Operation], layer: str, c: dict[str, list[str]]) -> str:
 
 @functools.cache
 def _parsed(member: Any) -> ast.AST:
-    return ast.parse(textwrap.dedent(inspect.getsource(member)))
+    source = inspect.getsource(member)
+    return ast.parse("if 1:\n" * source[0].isspace() + source).body[0]
 
 
 def _names(tree: ast.AST) -> Iterator[str]:

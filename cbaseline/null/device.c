@@ -34,6 +34,11 @@ MODEL(cuDeviceGetName, char *name, int size, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+MODEL(cuDeviceTotalMem, size_t *bytes, CUdevice device) {
+    NEED_DEVICE(device);
+    ANSWER(bytes, (size_t)1 << 30);
+}
+
 MODEL(cuDeviceGetUuid, CUuuid *uuid, CUdevice device) {
     NEED_DEVICE(device);
     ANSWER(uuid, (CUuuid){{0}});
@@ -108,6 +113,12 @@ MODEL(cuCtxGetDevice_v2, CUdevice *device, CUcontext context) {
     NEED_INIT();
     REQUIRE((context ? context : current_context) == primary_context, INVALID_CONTEXT);
     ANSWER(device, 0);
+}
+
+MODEL(cuCtxGetApiVersion, CUcontext context, unsigned *version) {
+    CUdevice device;
+    TRY(MODEL_OF(cuCtxGetDevice_v2)(&device, context));
+    ANSWER(version, 3020);
 }
 
 MODEL(cuCtxSynchronize, void) {

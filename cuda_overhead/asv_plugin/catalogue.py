@@ -94,6 +94,8 @@ def discover(folder: Path) -> Catalogue:
                 "subclass, with no params: see docs/adding.md."
             )
     for name, kind in operations.items():
+        if not all(map(str.isidentifier, name.split("."))):
+            raise CannotMeasure(f"{name!r} cannot name an operation. Rename its file.")
         if not all(type(n) is int and n > 0 for n in (kind.version, kind.calls, kind.batches)):
             raise CannotMeasure(
                 f"{name}: version, calls and batches must be whole numbers above 0."

@@ -2,10 +2,10 @@
 
 import copy
 import html
+import json
 from pathlib import Path
 from typing import Any
 
-from asv.benchmarks import Benchmarks
 from asv.commands.publish import Publish
 from asv.console import log
 from asv.graph import GraphSet, make_summary_graph
@@ -15,7 +15,7 @@ from cuda_overhead.asv_plugin.repository import SubjectRepo
 from cuda_overhead.asv_plugin.session import Session
 
 _stock_run, _stock_results = Publish.run, Publish.iter_results
-_stock_tags, _stock_benchmarks = SubjectRepo.get_tags, Benchmarks.load
+_stock_tags = SubjectRepo.get_tags
 
 
 def install(session: Session) -> None:
@@ -27,6 +27,7 @@ def install(session: Session) -> None:
         session.view.refresh()
         with session.view.lock(), site.replacing(target, session.workspace) as new:
             _stock_run(_prepare(session, conf, new), range_spec, pull)
+            _defuse(new / "index.json")
         log.flush()
         print(f"Published to {target}. View it with `asv preview`.")
 
@@ -44,6 +45,7 @@ def _prepare(session: Session, given: Any, folder: Path) -> Any:
     for branch in session.subject.branches:
         if unplaced and unplaced & (members := set(session.repo.get_branch_commits(branch))):
             commits[branch], unplaced = members, unplaced - members
+    histories = {name: session.repo.get_branch_commits(name) for name in commits}
     conf.branches, drawn = list(commits), set().union(*commits.values())
     if unplaced:
         log.warning(f"{len(unplaced)} measured commits are on no branch, and are not drawn.")
@@ -55,14 +57,27 @@ def _prepare(session: Session, given: Any, folder: Path) -> Any:
                 yield result
 
     Publish.iter_results = staticmethod(results)
-    tags = {tag: commit for tag, commit in _stock_tags(session.repo).items() if commit in drawn}
+    tags = {
+        _inert(tag): commit for tag, commit in _stock_tags(session.repo).items() if commit in drawn
+    }
     SubjectRepo.get_tags = lambda _self: dict(tags)
+    SubjectRepo.get_branch_commits = lambda _self, name: histories[name]
+    SubjectRepo.get_branch_name = lambda _self, name=None: _inert(name or conf.branches[0])
     GraphSet.get_summary_graphs = _summary_graphs
     return conf
 
 
+def _defuse(path: Path) -> None:
+    index = json.loads(path.read_text("utf-8"))
+    for benchmark in index["benchmarks"].values():
+        benchmark["code"] = html.escape(benchmark["code"])
+    for fields in index["machines"].values():
+        fields.update({key: _inert(v) for key, v in fields.items() if isinstance(v, str)})
+    path.write_text(json.dumps(index), "utf-8")
+
+
 def _inert(text: str) -> str:
-    """asv's pages put machine fields into the page as HTML."""
+    """asv's pages treat names and fields as HTML in some places, and as text in others."""
     return text.translate(str.maketrans("<>\"'", "‹›”’"))
 
 

@@ -1,11 +1,13 @@
 """asv's git adapter, pointed at the subject, with errors that name a remedy."""
 
+import functools
 from typing import Any
 
 from asv import util
 from asv.plugins.git import Git
 from asv.repo import NoSuchNameError
 
+from cuda_overhead import git
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.subject.base import Subject
 
@@ -34,6 +36,20 @@ class SubjectRepo(Git):  # type: ignore[misc]
 
     def get_hashes_from_range(self, range_spec: str) -> list[str]:
         return self._resolve(range_spec, "rev-list", "--first-parent", *range_spec.split(), "--")
+
+    def get_tags(self) -> dict[str, str]:
+        """In one call, where asv makes one for each tag."""
+        layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
+        lines = git.run(self.subject.repo, "for-each-ref", layout, "refs/tags").splitlines()
+        return {words[0]: words[-1] for words in map(str.split, lines)}
+
+    def get_date_from_name(self, name: str) -> int:
+        return self._dates_ms.get(name) or int(super().get_date_from_name(name))
+
+    @functools.cached_property
+    def _dates_ms(self) -> dict[str, int]:
+        lines = git.run(self.subject.repo, "rev-list", "--all", "--format=%H %at").splitlines()
+        return {commit: int(date_s) * 1000 for commit, date_s in map(str.split, lines[1::2])}
 
     def _resolve(self, given: str, *arguments: str) -> list[str]:
         try:

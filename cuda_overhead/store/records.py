@@ -71,6 +71,7 @@ class Store:
         """Before measuring, under the measuring lock: can results be filed under this name?"""
         folder = self.folder / machine.name
         remove_partials(folder)
+        remove_partials(folder, older_than_s=3600)
         for path in self.paths(machine.name):
             if record := self._read(path):
                 if record.machine != machine:

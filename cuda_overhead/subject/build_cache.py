@@ -4,6 +4,7 @@ import collections
 import fcntl
 import math
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -29,27 +30,27 @@ class BuildCache:
         if not self._limit >= 0:
             raise CannotMeasure(f"{LIMIT_VARIABLE} is a number of gigabytes, not {given!r}.")
 
-    def path(self, key: str) -> Path:
-        return self._folder / key
-
     def get(self, key: str, fill: Callable[[Path], object]) -> Path:
         """Only one process fills an entry. None evicts it while this one is using it."""
         self._hold(key)
-        path = self.path(key)
+        path = self._folder / key
         if not path.is_dir():
             with locks.held(self._locks / f"{key}.making.lock"):
                 cached_folder(path, fill)
             self._evict()
-        os.utime(path)
+        os.utime(path, ns=(time.time_ns(),) * 2)
         return path
+
+    def release(self, keep: int = 0) -> None:
+        while len(self._held) > keep:
+            self._held.popitem(last=False)[1].close()
 
     def _hold(self, key: str) -> None:
         if key not in self._held:
             self._held[key] = self._open_lock(key)
             fcntl.flock(self._held[key], fcntl.LOCK_SH)
         self._held.move_to_end(key)
-        while len(self._held) > _HELD:
-            self._held.popitem(last=False)[1].close()
+        self.release(keep=_HELD)
 
     def _open_lock(self, key: str) -> BinaryIO:
         self._locks.mkdir(parents=True, exist_ok=True)

@@ -1,17 +1,28 @@
 """What the checks share."""
 
 import contextlib
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from cuda_overhead import workspace
+from cuda_overhead import processes, workspace
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.bench import Bench
 from cuda_overhead.errors import FINE, WORSE
 from cuda_overhead.sampling.worker import Target
 
 ROOT = Path(__file__).parents[2]
+
+
+_NEIGHBOUR = """
+import random, time
+while True:
+    until = time.monotonic() + random.uniform(0.05, 2)
+    while time.monotonic() < until:
+        sorted(random.random() for _ in range(200_000))
+    time.sleep(random.uniform(0, 0.5))
+"""
 
 
 def program(name: str) -> str:
@@ -38,6 +49,16 @@ def scratch_workspace(folder: Path) -> Path:
     if (ROOT / "wheelhouse").is_dir():
         (folder / "wheelhouse").symlink_to(ROOT / "wheelhouse")
     return folder
+
+
+@contextlib.contextmanager
+def neighbour() -> Iterator[None]:
+    command = [sys.executable, "-c", _NEIGHBOUR]
+    with subprocess.Popen(command, preexec_fn=processes.die_with_parent) as process:  # noqa: PLW1509
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 class Targets:

@@ -23,10 +23,25 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* A stream's past changes its cost, so each round has a new one, with a completed event. */
+static void renew(CUstream *stream, CUevent *event) {
+    ok(cuCtxSynchronize());
+    ok(cuEventDestroy(*event));
+    ok(cuStreamDestroy(*stream));
+    ok(cuStreamCreate(stream, CU_STREAM_NON_BLOCKING));
+    ok(cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
+    ok(cuEventRecord(*event, *stream));
+    ok(cuEventSynchronize(*event));
+}
+
 #define TIME(name, calls, body)                         \
     do {                                                \
         double ns[ROUNDS];                              \
         for (int round = 0; round < ROUNDS; round++) {  \
+            renew(&stream, &event);                     \
+            for (int i = 0; i < (calls) / 8; i++) {     \
+                body;                                   \
+            }                                           \
             ok(cuCtxSynchronize());                     \
             double start = now_ns();                    \
             for (int i = 0; i < (calls); i++) { body; } \

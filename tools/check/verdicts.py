@@ -5,28 +5,16 @@ import json
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead import processes
 from tools.check import common, planting
 
 SUBSET = r"^(ctx_device|event|pointer_attributes)\..*time_"
 """For planted slowdowns."""
-
-_NEIGHBOUR = """
-import random, time
-while True:
-    until = time.monotonic() + random.uniform(0.05, 2)
-    while time.monotonic() < until:
-        sorted(random.random() for _ in range(200_000))
-    time.sleep(random.uniform(0, 0.5))
-"""
 
 
 @dataclass(frozen=True)
@@ -58,7 +46,7 @@ def main(args: Namespace) -> int:
         if args.plant:
             _plant(root, args.plant / 100, counted=args.command == "instructions")
         sides = ["HEAD^" if args.plant else "HEAD", "HEAD", "-b", pattern]
-        with _neighbour() if args.busy else contextlib.nullcontext():
+        with common.neighbour() if args.busy else contextlib.nullcontext():
             for _ in range(args.runs):
                 start_s = time.monotonic()
                 outcomes.append(_run(root, args.command, sides))
@@ -106,13 +94,3 @@ def _run(root: Path, command: str, sides: list[str]) -> Outcome:
     rows = [row for row in json.loads(done.stdout)["series"] if not row["control"]]
     slower = [row["name"] for row in rows if row["verdict"] == "slower"]
     return Outcome(done.returncode, slower, sum(row["verdict"] == "uncertain" for row in rows))
-
-
-@contextlib.contextmanager
-def _neighbour() -> Iterator[None]:
-    command = [sys.executable, "-c", _NEIGHBOUR]
-    with subprocess.Popen(command, preexec_fn=processes.die_with_parent) as process:  # noqa: PLW1509
-        try:
-            yield
-        finally:
-            process.kill()

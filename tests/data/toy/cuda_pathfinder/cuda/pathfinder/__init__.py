@@ -1,0 +1,1 @@
+LIBRARY = "libcuda.so.1"
