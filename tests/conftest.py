@@ -41,6 +41,8 @@ def repo(tmp_path, monkeypatch):
     """A toy checkout, as the subject."""
     path = tmp_path / "cuda python"
     monkeypatch.setenv("CUDA_OVERHEAD_REPO", str(path))
+    for name in ("CUDA_HOME", "CUDA_PATH"):
+        monkeypatch.delenv(name, raising=False)
     return SimpleNamespace(path=path, commits=toy.create(path))
 
 

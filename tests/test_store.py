@@ -124,7 +124,7 @@ def test_format_1_opens_whole(space):
     """tests/data/format-1 is as the first release wrote it. Never edit it."""
     shutil.copytree(DATA / "format-1/results", space.root / "results")
     paths = list(space.root.glob("results/*/*/*.json"))
-    assert len(paths) == len(space.records()) > 2
+    assert len(paths) == len(space.records() + space.records("checkout")) > 2
     for path in paths:
         assert holds(json.loads(encode(decode(path.read_text()))), json.loads(path.read_text()))
     expected = json.loads((DATA / "format-1/report.json").read_text())

@@ -60,9 +60,10 @@ def _prepare(session: Session, given: Any, folder: Path) -> Any:
     tags = {
         _inert(tag): commit for tag, commit in _stock_tags(session.repo).items() if commit in drawn
     }
-    SubjectRepo.get_tags = lambda _self: dict(tags)
-    SubjectRepo.get_branch_commits = lambda _self, name: histories[name]
-    SubjectRepo.get_branch_name = lambda _self, name=None: _inert(name or conf.branches[0])
+    adapter: Any = SubjectRepo
+    adapter.get_tags = lambda _self: dict(tags)
+    adapter.get_branch_commits = lambda _self, name: histories[name]
+    adapter.get_branch_name = lambda _self, name=None: _inert(name or conf.branches[0])
     GraphSet.get_summary_graphs = _summary_graphs
     return conf
 

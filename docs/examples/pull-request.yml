@@ -1,0 +1,61 @@
+# For a cuda-python repo, as .github/workflows/overhead.yml. It has not been run on GitHub.
+# Set the repository variable CUDA_OVERHEAD_SOURCE to where pip can install cuda-overhead from,
+# such as git+https://HOST/OWNER/cuda-overhead@COMMIT.
+name: Call overhead
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  compare:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # Instruction counts repeat exactly, however noisy the runner is.
+          - name: instructions
+            runner: '["ubuntu-latest"]'
+            driver: "null"
+            flags: --instructions
+          # Pull requests run their own code here, so require approval for outside contributors.
+          - name: gpu
+            runner: '["self-hosted", "linux", "gpu"]'
+            driver: gpu
+            flags: ""
+    name: ${{ matrix.name }}
+    runs-on: ${{ fromJSON(matrix.runner) }}
+    timeout-minutes: 120
+    env:
+      CUDA_OVERHEAD_DRIVER: ${{ matrix.driver }}
+      CUDA_OVERHEAD_REPO: ${{ github.workspace }}/cuda-python
+      CUDA_OVERHEAD_CACHE_GB: "3"
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: cuda-python
+          fetch-depth: 0 # versions come from the tags
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - if: matrix.name == 'instructions'
+        run: sudo apt-get update && sudo apt-get install -y valgrind
+      - name: Make a workspace
+        env:
+          SOURCE: ${{ vars.CUDA_OVERHEAD_SOURCE }}
+        run: |
+          pip install "$SOURCE"
+          rm -rf overhead
+          cuda-overhead init overhead
+      - uses: actions/cache@v4
+        with:
+          path: overhead/.asv/cache/checkout
+          key: overhead-${{ matrix.name }}-${{ github.sha }}
+          restore-keys: overhead-${{ matrix.name }}-
+      # HEAD is the pull request merged into its base, so its first parent is that base.
+      - name: Compare
+        working-directory: overhead
+        shell: bash # with pipefail, so that the verdict is the step's status
+        run: cuda-overhead compare HEAD^ HEAD ${{ matrix.flags }} --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
