@@ -131,6 +131,7 @@ class Bench:
             empty_ns=tuple(map(rounded, tally.empty_ns)) if tally else (),
             operations=results,
             counts=counts,
+            build=self.identity(commit) if commit and not self.installed else None,
         )
 
     def identity(self, commit: str) -> str | None:

@@ -66,6 +66,9 @@ def test_each_distinct_input_is_built_once(space, repo):
     again = space.cli(*command, env=env)
     assert "0 measured, 0 inherited, 7 already there, 0 failed, 1 known not to build" in again.out
     assert built(again) == []
+    (repo.path / "README.md").write_text("newer")
+    toy.commit(repo.path, "Only the docs")
+    assert "0 measured, 1 inherited" in space.cli("backfill", "HEAD^!", *command[2:], env=env).out
     assert built(space.asv("run", f"{repo.commits[19]}^!", *QUERY, env=env)) == []
 
 

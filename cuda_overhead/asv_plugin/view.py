@@ -168,8 +168,8 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 def _without_empty_skips(record: Record) -> Record:
     """A run in which everything was skipped must not count as done when a range is resumed."""
-    ends = [end for name, end in record.ends.items() if not name.startswith(f"{REFERENCE}.")]
-    if ends and all(end.skipped is not None for end in ends):
+    if not record.has_values and not record.failures:
         kept = {name: result for name, result in record.operations.items() if name == REFERENCE}
-        return dataclasses.replace(record, operations=kept, counts={})
+        counts = {name: found for name, found in record.counts.items() if name == REFERENCE}
+        return dataclasses.replace(record, operations=kept, counts=counts)
     return record

@@ -1,6 +1,7 @@
 """One host's share of a backfill. It can be stopped at any moment, and run again."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 
 from cuda_overhead.asv_plugin.session import Session
@@ -81,8 +82,9 @@ class _Filler:
 
     def fill(self, group: list[str], label: str) -> None:
         """The commits of a group have identical wheels, so one is measured for them all."""
-        stored = {commit: self._stored(commit) for commit in group}
-        source = min(group, key=lambda commit: len(self._missing(stored[commit])))
+        elsewhere = self._measured_builds.get(self.bench.identity(group[0]))
+        stored = {commit: self._stored(commit) for commit in [*group, elsewhere] if commit}
+        source = min(stored, key=lambda commit: len(self._missing(stored[commit])))
         if not (missing := self._missing(stored[source])):
             self.tally["already there"] += 1
         elif stored[source] and not self._builds(source):
@@ -96,6 +98,11 @@ class _Filler:
             if not stored[commit]:
                 self._session.store.add(self.bench.inherited(commit, newest))
                 self.tally["inherited"] += 1
+
+    @functools.cached_property
+    def _measured_builds(self) -> dict[str | None, str | None]:
+        """A commit for each build that has results, in this range or not."""
+        return {r.build: r.commit for r in self._stored("") if r.build and r.has_values}
 
     def _builds(self, commit: str) -> bool:
         try:

@@ -13,6 +13,7 @@ from cbaseline import build as native
 from cuda_overhead import config, interpreter, machine, processes
 from cuda_overhead.errors import FINE, UNMEASURED, CannotMeasure
 from cuda_overhead.render.terminal import paragraph
+from cuda_overhead.sampling import counting
 from cuda_overhead.subject import libraries
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.workspace import Workspace
@@ -51,6 +52,10 @@ def _examine(config_path: Path | None) -> Iterator[Finding]:
     yield _needed("compiler", native.compiler_version)
     yield _needed("Python", lambda: _python(python))
     yield _needed("git", lambda: processes.output(["git", "--version"], "git does not run").strip())
+    try:
+        yield Finding("ok", "Valgrind", counting.find_valgrind()[0])
+    except CannotMeasure as error:
+        yield Finding("note", "Valgrind", str(error))
     yield from _libraries(config_path, python, gpu)
     yield from cpu_noise(_CPU, os.getloadavg()[0])
     if gpu:

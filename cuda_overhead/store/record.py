@@ -137,6 +137,8 @@ class Record:
     appended: bool = False
     """From --append-samples: its samples add to those of earlier records."""
     counts: dict[str, Counts] = field(default_factory=dict)
+    build: str | None = None
+    """Equal for commits whose wheels are identical."""
     inherited_from: _Commit | None = None
     """That commit has the same wheels, and was measured in its place. This record has no values."""
 
