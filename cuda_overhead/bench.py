@@ -11,9 +11,10 @@ from cuda_overhead import git, machine
 from cuda_overhead.errors import CannotMeasure, warn
 from cuda_overhead.sampling import auditing, counting
 from cuda_overhead.sampling.sampler import PROCESSES, Options, Sampler
-from cuda_overhead.sampling.tally import Selection, Suite, Tally, all_failed, rounded, series_name
+from cuda_overhead.sampling.tally import Selection, Suite, Tally, all_failed, rounded
 from cuda_overhead.sampling.target import Host
 from cuda_overhead.sampling.worker import Target
+from cuda_overhead.series import series_name
 from cuda_overhead.store.record import FORMAT, Count, Counts, Environment, Machine, Record, Result
 from cuda_overhead.subject.base import BrokenCommit, Build, Subject, identity_of
 from cuda_overhead.worker.loading import PACKAGES

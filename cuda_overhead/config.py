@@ -117,6 +117,13 @@ def _problem(key: str, value: Any) -> str | None:
         return "must be 1."
     if key == "environment_type" and value not in ("virtualenv", "existing"):
         return 'must be "virtualenv" or "existing".'
+    for pattern in value if key.startswith("regressions_") else ():
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            return f"has a key that is no regular expression, {pattern!r}: {error}."
+    if key == "regressions_thresholds" and not all(fraction >= 0 for fraction in value.values()):
+        return "must hold fractions from 0 up, such as 0.05."
     if key == "plugins" and PLUGIN not in value:
         return f'must include "{PLUGIN}", with its leading dot.'
     return None

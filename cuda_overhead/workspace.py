@@ -46,12 +46,15 @@ class Workspace:
         return self.generated / f"measuring-{HOST_ID}.lock"
 
 
+def template() -> Path:
+    """The files that ship beside the code: in the wheel, or in a checkout."""
+    beside = Path(__file__).parents[1]
+    packaged = beside / "cuda_overhead_template"
+    return packaged if packaged.is_dir() else beside
+
+
 def init(folder: Path) -> None:
     """Copy the suite, its twins, the ledger and a config into `folder`. Nothing is overwritten."""
-    beside = Path(__file__).parents[1]
-    template = beside / "cuda_overhead_template"
-    if not template.is_dir():
-        template = beside  # running from a checkout
     if taken := [name for name in (*_SEEDS, "cbaseline") if (folder / name).exists()]:
         raise CannotMeasure(f"{folder} already has {', '.join(taken)}. Choose another folder.")
     twins = folder / "cbaseline"
@@ -59,8 +62,8 @@ def init(folder: Path) -> None:
     for source in Path(cbaseline.__file__).parent.glob("*.c"):
         shutil.copyfile(source, twins / source.name)
     ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(template / "benchmarks", folder / "benchmarks", ignore=ignore)
+    shutil.copytree(template() / "benchmarks", folder / "benchmarks", ignore=ignore)
     for name in ("releases.jsonl", "asv.conf.json"):
-        shutil.copyfile(template / name, folder / name)
+        shutil.copyfile(template() / name, folder / name)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text("/.asv/\n/wheelhouse/\n__pycache__/\n")

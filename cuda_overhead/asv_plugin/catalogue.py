@@ -13,7 +13,8 @@ from asv_runner.discovery import list_benchmarks
 
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.sampling.auditing import all_series
-from cuda_overhead.sampling.tally import Selection, Series, Suite, series_name
+from cuda_overhead.sampling.tally import Selection, Suite
+from cuda_overhead.series import Series, series_name
 from cuda_overhead.worker import suite
 
 

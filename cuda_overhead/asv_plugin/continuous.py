@@ -16,7 +16,8 @@ from cuda_overhead.comparing.outcome import STATUS, Comparison, is_control
 from cuda_overhead.comparing.pairing import Paired, Side
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.render import terminal
-from cuda_overhead.sampling.tally import Selection, series_name
+from cuda_overhead.sampling.tally import Selection
+from cuda_overhead.series import series_name
 from cuda_overhead.store.record import Layer, Record
 
 NOISE_CHECK = (

@@ -1,21 +1,21 @@
-"""`asv publish`: asv's pages, built beside the old site and swapped in when complete."""
+"""`asv publish`: the dashboard, built beside the old site and swapped in when complete."""
 
-import copy
-import html
-import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from asv.commands.publish import Publish
 from asv.console import log
-from asv.graph import GraphSet, make_summary_graph
 
-from cuda_overhead import site
-from cuda_overhead.asv_plugin.repository import SubjectRepo
+from cuda_overhead.asv_plugin import detection, feed
+from cuda_overhead.asv_plugin.data_files import DataFiles
 from cuda_overhead.asv_plugin.session import Session
-
-_stock_run, _stock_results = Publish.run, Publish.iter_results
-_stock_tags = SubjectRepo.get_tags
+from cuda_overhead.errors import warn
+from cuda_overhead.render.site import changes, folder, history
+from cuda_overhead.render.site.history import History
+from cuda_overhead.render.site.line import Line
+from cuda_overhead.render.site.pages import Pages
+from cuda_overhead.render.site.project import Project, read_commits
 
 
 def install(session: Session) -> None:
@@ -23,67 +23,49 @@ def install(session: Session) -> None:
 
     def run(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:
         target = Path(conf.html_dir).expanduser().resolve()
-        site.check_replaceable(target, session.workspace)
-        session.view.refresh()
-        with session.view.lock(), site.replacing(target, session.workspace) as new:
-            _stock_run(_prepare(session, conf, new), range_spec, pull)
-            _defuse(new / "index.json")
+        folder.check_replaceable(target, session.workspace)
+        only = session.repo.get_hashes_from_range(range_spec) if range_spec else None
+        with session.view.lock(), folder.replacing(target, session.workspace) as new:
+            _publish(session, conf, only, new)
         log.flush()
-        print(f"Published to {target}. View it with `asv preview`.")
+        print(f"Published to {target}. Open index.html there, or run `asv preview`.")
 
     Publish.run = run
 
 
-def _prepare(session: Session, given: Any, folder: Path) -> Any:
-    conf = copy.copy(given)
-    conf.html_dir, conf.project = str(folder), html.escape(given.project)
-    commits = {name: set(session.repo.get_branch_commits(name)) for name in conf.branches}
+def _publish(session: Session, conf: Any, only: list[str] | None, new: Path) -> None:
+    versions = session.catalogue.versions
+    histories = history.read(session.store, versions, only)
+    project = _project(session, conf, histories)
+    lines = [
+        line
+        for found in histories
+        for branch, commits in project.branches.items()
+        if (line := Line(found, branch, commits, versions)).positions
+    ]
+    detection.fit([trace for line in lines for trace in line.traces.values()])
+    files = DataFiles(session, conf, project, lines)
+    files.apply_config()
+    groups = {line: changes.groups(line, project) for line in lines}
+    new.mkdir()
+    files.write(new)
+    feed.write(new, project.name, groups)
+    pages = Pages(new, project, session.catalogue.operations, session.workspace.twins)
+    pages.write(histories, groups)
+
+
+def _project(session: Session, conf: Any, histories: Sequence[History]) -> Project:
+    repo, subject = session.repo, session.subject
+    measured = {point.commit for found in histories for point in found.points}
+    branches = {name: repo.get_branch_commits(name)[::-1] for name in conf.branches}
     # A result on a branch that the config does not name is drawn on that branch alone.
-    unplaced = {result.commit_hash for result in _stock_results(conf, session.repo)}.difference(
-        *commits.values()
-    )
-    for branch in session.subject.branches:
-        if unplaced and unplaced & (members := set(session.repo.get_branch_commits(branch))):
-            commits[branch], unplaced = members, unplaced - members
-    histories = {name: session.repo.get_branch_commits(name) for name in commits}
-    conf.branches, drawn = list(commits), set().union(*commits.values())
+    unplaced = measured.difference(*branches.values())
+    for name in subject.branches:
+        if unplaced and unplaced.intersection(commits := repo.get_branch_commits(name)):
+            branches[name], unplaced = commits[::-1], unplaced.difference(commits)
     if unplaced:
-        log.warning(f"{len(unplaced)} measured commits are on no branch, and are not drawn.")
-
-    def results(*arguments: Any) -> Any:
-        for result in _stock_results(*arguments):
-            if result.commit_hash in drawn:
-                result.params.update({key: _inert(value) for key, value in result.params.items()})
-                yield result
-
-    Publish.iter_results = staticmethod(results)
-    tags = {
-        _inert(tag): commit for tag, commit in _stock_tags(session.repo).items() if commit in drawn
-    }
-    adapter: Any = SubjectRepo
-    adapter.get_tags = lambda _self: dict(tags)
-    adapter.get_branch_commits = lambda _self, name: histories[name]
-    adapter.get_branch_name = lambda _self, name=None: _inert(name or conf.branches[0])
-    GraphSet.get_summary_graphs = _summary_graphs
-    return conf
-
-
-def _defuse(path: Path) -> None:
-    index = json.loads(path.read_text("utf-8"))
-    for benchmark in index["benchmarks"].values():
-        benchmark["code"] = html.escape(benchmark["code"])
-    for fields in index["machines"].values():
-        fields.update({key: _inert(v) for key, v in fields.items() if isinstance(v, str)})
-    path.write_text(json.dumps(index), "utf-8")
-
-
-def _inert(text: str) -> str:
-    """asv's pages treat names and fields as HTML in some places, and as text in others."""
-    return text.translate(str.maketrans("<>\"'", "‹›”’"))
-
-
-def _summary_graphs(graphs: Any, dots: Any = None) -> Any:
-    """asv averages all machines into a thumbnail. Null results stay out of one that has a GPU's."""
-    for group in graphs._groups.values():
-        on_gpu = [graph for graph in group if not graph.params["machine"].endswith("-null")]
-        yield make_summary_graph(on_gpu or group)
+        warn(f"{len(unplaced)} measured commits are on no branch, and appear only in Compare.")
+    known = read_commits(subject.repo, measured.union(*branches.values()), repo.get_tags())
+    return Project(
+        conf.project, subject.name, conf.project_url, conf.show_commit_url, branches, known
+    )

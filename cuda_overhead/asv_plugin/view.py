@@ -20,9 +20,10 @@ from asv.runner import BenchmarkResult
 from cuda_overhead import locks
 from cuda_overhead.asv_plugin.catalogue import Catalogue
 from cuda_overhead.files import write_atomically
+from cuda_overhead.series import series_name
 from cuda_overhead.store import current
 from cuda_overhead.store.record import Count, Layer, Machine, Record
-from cuda_overhead.store.records import COMMIT_CHARACTERS, Store
+from cuda_overhead.store.records import Store
 from cuda_overhead.worker.suite import REFERENCE
 
 _DERIVATION = 1
@@ -69,8 +70,8 @@ class View:
         """Derive anew each commit whose records, or whose derived files, have changed."""
         with self.lock():
             known, derived = self._read_manifest(), {}
-            for key, group in itertools.groupby(self._store.paths(), _group_of):
-                paths, entry = list(group), known.get(key, {})
+            for place, paths in self._store.by_commit():
+                entry = known.get(key := "/".join(place), {})
                 if entry.get("stamp") != self._stamp(paths, entry.get("files", [])):
                     records = self._store.read_all(paths)
                     files = self._derive(records.values())
@@ -123,12 +124,24 @@ class View:
                     outcome = BenchmarkResult(
                         [value_of(layer)], [seconds], [result.calls], 0, "", None
                     )
-                    _add(results, f"{name}.time_{layer_name}", result.version, outcome, started_at)
+                    _add(
+                        results,
+                        series_name((name, layer_name)),
+                        result.version,
+                        outcome,
+                        started_at,
+                    )
             started_at = datetime.fromisoformat(max(record.started_at for record in same))
             for name, counts in current.choose_counts(same, self._catalogue.versions).items():
                 for layer_name, count in counts.layers.items():
                     outcome = BenchmarkResult([value_of(count)], [None], [None], 0, "", None)
-                    _add(results, f"{name}.track_{layer_name}", counts.version, outcome, started_at)
+                    _add(
+                        results,
+                        series_name((name, layer_name), "track"),
+                        counts.version,
+                        outcome,
+                        started_at,
+                    )
             results.save(str(self.folder))
             about = f"{first.machine.name}/machine.json"
             if self._differs(self.folder / about, machine):
@@ -152,10 +165,6 @@ class View:
             for path in self.folder.glob(pattern):
                 if os.path.relpath(path, self.folder) not in wanted:
                     path.unlink()
-
-
-def _group_of(path: Path) -> str:
-    return f"{path.parent.name}/{path.name[:COMMIT_CHARACTERS]}"
 
 
 def _state(path: Path) -> tuple[int, int] | None:

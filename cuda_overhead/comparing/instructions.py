@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from cuda_overhead.analysis import verdict
 from cuda_overhead.comparing.outcome import Comparison, gaps
 from cuda_overhead.sampling.counting import Counter, Found
-from cuda_overhead.sampling.tally import Series, Tally
+from cuda_overhead.sampling.tally import Tally
+from cuda_overhead.series import Series
 
 LAYOUTS = 3
 """Where objects lie decides which of Python's cache entries collide, and that moves a few counts

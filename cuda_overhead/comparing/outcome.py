@@ -8,7 +8,7 @@ from typing import Literal
 from cuda_overhead.analysis import verdict
 from cuda_overhead.analysis.verdict import Change
 from cuda_overhead.errors import FINE, UNMEASURED, WORSE
-from cuda_overhead.sampling.tally import Kind, Series, series_name
+from cuda_overhead.series import Kind, Series, series_name
 from cuda_overhead.store.record import Count, Layer
 from cuda_overhead.worker.suite import REFERENCE
 

@@ -9,7 +9,8 @@ from cuda_overhead.analysis import verdict
 from cuda_overhead.analysis.verdict import Change, Pairs
 from cuda_overhead.comparing.outcome import Comparison, gaps, is_control
 from cuda_overhead.sampling.sampler import Options, Sampler
-from cuda_overhead.sampling.tally import Series, Tally
+from cuda_overhead.sampling.tally import Tally
+from cuda_overhead.series import Series
 from cuda_overhead.worker.suite import REFERENCE
 
 PATIENCE, PATIENCE_S = 2.0, 32.0

@@ -10,6 +10,7 @@ from cuda_overhead.budget import Allowance
 from cuda_overhead.render.report_data import Data
 from cuda_overhead.render.report_table import CALL_LEGEND, marks, print_notes
 from cuda_overhead.render.terminal import Cell, Output, duration
+from cuda_overhead.series import series_name
 
 _STYLES = {"over": "red", "uncertain": "yellow", "under": "green"}
 
@@ -21,7 +22,7 @@ def judge(report: Data, budget_ns: float, allowances: Sequence[Allowance]) -> Da
         for name, layer in operation["layers"].items():
             if "overhead_ns" not in layer:
                 continue
-            series = f"{operation['name']}.time_{name}"
+            series = series_name((operation["name"], name))
             numbers = {key: layer[key] for key in ("overhead_ns", "overhead_low", "overhead_high")}
             cost = Estimate(*numbers.values())
             layer["budget"] = overhead.standing(

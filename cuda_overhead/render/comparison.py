@@ -9,7 +9,8 @@ from cuda_overhead.render import markdown, report_data
 from cuda_overhead.render.report_data import FORMAT, Data
 from cuda_overhead.render.report_table import describe_call_change
 from cuda_overhead.render.terminal import Cell, Output, duration
-from cuda_overhead.sampling.tally import Suite, series_name
+from cuda_overhead.sampling.tally import Suite
+from cuda_overhead.series import series_name
 
 _ORDER = ("slower", "faster", "uncertain", "same")
 

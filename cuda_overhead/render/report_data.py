@@ -19,15 +19,7 @@ def build(
 ) -> Data:
     """`earlier` is another commit's records, to show the driver calls that changed since."""
     chosen = current.choose(records, versions)
-    used = [entry.record for entry in chosen.values()] or records
-    newest = max(used, key=lambda record: (bool(record.packages), record.started_at))
-    null = newest.machine.driver == "null"
-    operations = {name: _operation(name, entry.result, null=null) for name, entry in chosen.items()}
-    for name, counts in current.choose_counts(records, versions).items():
-        _add_counts(operations, name, counts)
-    for name, operation in operations.items():
-        if versions.get(name) != operation["version"]:
-            operation["outdated"] = True
+    newest, operations = newest_used(records, chosen), operations_of(records, chosen, versions)
     reference = operations.pop(REFERENCE, None)
     order = {name: index for index, name in enumerate(versions)}
     data = {
@@ -51,6 +43,25 @@ def build(
             ),
         }
     return data
+
+
+def newest_used(records: Sequence[Record], chosen: Mapping[str, current.Chosen]) -> Record:
+    """The one that speaks for the commit."""
+    used = [entry.record for entry in chosen.values()] or records
+    return max(used, key=lambda record: (bool(record.packages), record.started_at))
+
+
+def operations_of(
+    records: Sequence[Record], chosen: Mapping[str, current.Chosen], versions: Mapping[str, int]
+) -> dict[str, Data]:
+    null = records[0].machine.driver == "null"
+    operations = {name: _operation(name, entry.result, null=null) for name, entry in chosen.items()}
+    for name, counts in current.choose_counts(records, versions).items():
+        _add_counts(operations, name, counts)
+    for name, operation in operations.items():
+        if versions.get(name) != operation["version"]:
+            operation["outdated"] = True
+    return operations
 
 
 def origin(record: Record) -> Data:

@@ -9,6 +9,7 @@ from cuda_overhead.analysis.overhead import BUDGET_NS
 from cuda_overhead.render import terminal
 from cuda_overhead.render.report_data import Data
 from cuda_overhead.render.terminal import Cell, Output, duration
+from cuda_overhead.series import series_name
 
 MAIN_LAYERS = ("c", "bindings", "core")
 _CALL_MARKS = {
@@ -43,7 +44,7 @@ def print_report(data: Data, out: Output = terminal) -> None:
 
 def _print_counts(operations: list[Data], out: Output) -> None:
     rows = [
-        [f"{operation['name']}.track_{name}", f"{layer['instructions']:,.0f}"]
+        [series_name((operation["name"], name), "track"), f"{layer['instructions']:,.0f}"]
         for operation in operations
         for name, layer in operation["layers"].items()
         if "instructions" in layer
@@ -125,7 +126,7 @@ def print_notes(operations: list[Data], out: Output) -> None:
                 name
             )
         for key, layer in operation["layers"].items():
-            series = f"{name}.time_{key}"
+            series = series_name((name, key))
             if "failed" in layer:
                 notes["FAILED", layer["failed"]].append(series)
             if "skipped" in layer and key in MAIN_LAYERS:
@@ -157,5 +158,5 @@ def _print_call_changes(changes: Data | None, out: Output) -> None:
             "bold",
         )
         for change in changes["series"]:
-            series = f"{change['operation']}.time_{change['layer']}"
+            series = series_name((change["operation"], change["layer"]))
             out.paragraph(f"{series}: {describe_call_change(change)}", indent="  ")

@@ -3,8 +3,9 @@
 import contextlib
 
 from cuda_overhead.sampling.sampler import Restart, request
-from cuda_overhead.sampling.tally import Series, Suite, Tally
+from cuda_overhead.sampling.tally import Suite, Tally
 from cuda_overhead.sampling.worker import Target, Worker
+from cuda_overhead.series import Series
 from cuda_overhead.store.record import Audit, Call
 from cuda_overhead.worker import suite
 

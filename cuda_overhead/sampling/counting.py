@@ -13,8 +13,9 @@ from cbaseline import build as native
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.sampling import auditing
 from cuda_overhead.sampling.sampler import Restart, request
-from cuda_overhead.sampling.tally import Series, Suite, Tally
+from cuda_overhead.sampling.tally import Suite, Tally
 from cuda_overhead.sampling.worker import Worker
+from cuda_overhead.series import Series
 from cuda_overhead.store.record import Count, Counts
 
 Found = dict[Series, Count]

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from cuda_overhead.sampling import cores, progress
-from cuda_overhead.sampling.tally import Batches, Series, Suite, Tally
+from cuda_overhead.sampling.tally import Batches, Suite, Tally
 from cuda_overhead.sampling.worker import Target, Worker, WorkerDied
+from cuda_overhead.series import Series
 from cuda_overhead.store.record import Layer
 from cuda_overhead.worker import suite
 

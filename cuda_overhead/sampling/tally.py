@@ -3,25 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from cuda_overhead.sampling.worker import Target
+from cuda_overhead.series import Series, series_name
 from cuda_overhead.store.record import Audit, Layer, Result
 from cuda_overhead.worker import suite
 from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.suite import REFERENCE
 
 Suite = Mapping[str, type[Operation]]
-Series = tuple[str, str]
-"""An operation's name and a layer."""
 Batches = dict[Series, list[dict[str, Any]]]
 """One worker's replies."""
-Kind = Literal["time", "track"]
-"""asv's prefixes for a time, and for an instruction count."""
-
-
-def series_name(series: Series, kind: Kind = "time") -> str:
-    return f"{series[0]}.{kind}_{series[1]}"
 
 
 @dataclass(frozen=True)

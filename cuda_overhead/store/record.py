@@ -10,6 +10,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, StringConstraints
 
+from cuda_overhead.series import Kind, series_name
+from cuda_overhead.worker.suite import REFERENCE
+
 FORMAT = 1
 MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
 
@@ -149,12 +152,12 @@ class Record:
     @functools.cached_property
     def ends(self) -> dict[str, Layer | Count]:
         """How each series ended, by its name in asv."""
-        parts: dict[str, Mapping[str, Result | Counts]] = {
+        parts: dict[Kind, Mapping[str, Result | Counts]] = {
             "time": self.operations,
             "track": self.counts,
         }
         return {
-            f"{name}.{kind}_{layer}": end
+            series_name((name, layer), kind): end
             for kind, operations in parts.items()
             for name, operation in operations.items()
             for layer, end in operation.layers.items()
@@ -163,7 +166,7 @@ class Record:
     @property
     def has_values(self) -> bool:
         """Of anything but the reference workload, which always runs."""
-        ends = (end for name, end in self.ends.items() if not name.startswith("reference."))
+        ends = (end for name, end in self.ends.items() if name.rpartition(".")[0] != REFERENCE)
         return any(end.skipped is None and end.failed is None for end in ends)
 
     @property

@@ -1,8 +1,9 @@
 """The folder of one subject's records: results/<subject>/<machine>/<commit>-<time>-<id>.json."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,13 @@ class Store:
         return sorted(
             path for path in found if machine in (None, path.parent.name) and path.name[0] != "."
         )
+
+    def by_commit(self) -> Iterator[tuple[tuple[str, str], list[Path]]]:
+        """The paths for each machine and commit, whose hash is cut as in a file's name."""
+        for key, paths in itertools.groupby(
+            self.paths(), lambda path: (path.parent.name, path.name[:COMMIT_CHARACTERS])
+        ):
+            yield key, list(paths)
 
     def load(self, machine: str | None = None, commit: str = "") -> list[Record]:
         return list(self.read_all(self.paths(machine, commit)).values())

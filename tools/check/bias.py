@@ -9,7 +9,7 @@ from pathlib import Path
 from cuda_overhead.analysis import intervals
 from cuda_overhead.comparing.times import pairs_of
 from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.tally import series_name
+from cuda_overhead.series import series_name
 from tools.check import common
 
 LIMIT = 0.02

@@ -16,8 +16,8 @@ from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.bench import Bench
 from cuda_overhead.sampling import cores
 from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.tally import Series, series_name
 from cuda_overhead.sampling.worker import Target
+from cuda_overhead.series import Series, series_name
 from cuda_overhead.subject.libraries import Libraries
 from tools.check import common, plain
 

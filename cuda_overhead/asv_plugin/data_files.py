@@ -1,0 +1,184 @@
+"""The data files of asv's stock site, for other tools: index.json, the graphs, the regressions.
+
+asv's own publish reads every result three times and keeps each value as several objects. Here its
+writers get graphs that read a line on demand.
+"""
+
+import copy
+import html
+import importlib.metadata
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from asv.graph import Graph, GraphSet, make_summary_graph
+from asv.machine import Machine as AsvMachine
+from asv.plugins.regressions import Regressions, _GraphDataFilter
+from asv.plugins.summarygrid import SummaryGrid
+from asv.plugins.summarylist import SummaryList
+
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.asv_plugin.view import machine_fields, write_json
+from cuda_overhead.render.site.history import History
+from cuda_overhead.render.site.line import Line, Trace
+from cuda_overhead.render.site.project import Project
+from cuda_overhead.series import Kind, Series, series_name
+
+_SCALE = {"time": 1e-9, "track": 1}
+
+
+class _Graph(Graph):  # type: ignore[misc]
+    """Its values are as measured. Its steps are from values corrected for the host."""
+
+    def __init__(
+        self, line: Line, series: Series, kind: Kind, params: dict[str, Any], revisions: list[int]
+    ) -> None:
+        super().__init__(series_name(series, kind), params)
+        self.line, self.series, self.kind, self.n_series = line, series, kind, 1
+        self.trace: Trace | None = line.traces.get((series, kind))
+        self._revisions = revisions
+
+    def get_data(self) -> list[tuple[int, float | None, None]]:
+        if not self.trace:
+            return []
+        history, positions, scale = self.line.history, self.line.positions, _SCALE[self.kind]
+        first, last = positions[self.trace.rows[0]], positions[self.trace.rows[-1]]
+        data: list[tuple[int, float | None, None]] = []
+        for row in self.line.rows_of(self.series):
+            if (value := history.measured(self.series, self.kind, row)) is not None:
+                data.append((self._revisions[row], value * scale, None))
+            elif first < positions[row] < last and _has_ended(history, self.series, row):
+                data.append((self._revisions[row], None, None))
+        return data
+
+    def get_steps(self) -> list[tuple[float, ...]]:
+        if not (trace := self.trace):
+            return []
+        return [
+            (
+                self._revisions[trace.rows[level.start]],
+                self._revisions[trace.rows[level.stop - 1]] + 1,
+                *(x * _SCALE[self.kind] for x in (level.value, level.least, level.spread)),
+            )
+            for level in trace.levels
+        ]
+
+
+class _Regressions(Regressions):  # type: ignore[misc]
+    @classmethod
+    def _save_feed(cls, *_: Any) -> None:
+        """feed.py writes it, with the machine's name and links that lead somewhere."""
+
+
+class DataFiles:
+    def __init__(
+        self, session: Session, conf: Any, project: Project, lines: Sequence[Line]
+    ) -> None:
+        self._conf, self._repo, self._project = copy.copy(conf), session.repo, project
+        self._benchmarks = session.catalogue.benchmarks
+        drawn = {commit for commits in project.branches.values() for commit in commits}
+        self._tags = {tag: c for c in sorted(drawn) for tag in project.commit(c).tags}
+        measured = {line.history.points[row].commit for line in lines for row in _own_rows(line)}
+        self._revisions = self._repo.get_revisions(measured | set(self._tags.values()))
+        self._lines = [line for line in lines if _own_rows(line)]
+        self._keys = sorted({key for line in self._lines for key in _params(line.history)})
+        self._graphs = GraphSet()
+        for graph in (graph for line in self._lines for graph in self._graphs_of(line)):
+            self._graphs._graphs[graph.path] = graph
+            self._graphs._groups.setdefault(graph.benchmark_name, []).append(graph)
+
+    def apply_config(self) -> None:
+        """Give each fitted trace what "regressions_thresholds" and "…_first_commits" say of it."""
+        chooser = _GraphDataFilter(self._conf, self._repo, self._revisions)
+        for _, graph in self._graphs:
+            if trace := graph.trace:
+                trace.since = len(trace.levels)
+                benchmark = self._benchmarks[graph.benchmark_name]
+                for _, _, kept, threshold in chooser.get_graph_data(graph, benchmark):
+                    trace.since, trace.threshold = len(trace.levels) - len(kept), threshold
+
+    def write(self, folder: Path) -> None:
+        self._conf.html_dir = str(folder)
+        self._graphs.save(str(folder))
+        for group in self._graphs._groups.values():
+            # asv averages all machines into a thumbnail. Null results stay out of a GPU's.
+            on_gpu = [graph for graph in group if graph.line.history.machine.gpu]
+            make_summary_graph(on_gpu or group).save(str(folder))
+        for writer in (SummaryList, _Regressions):
+            writer.publish(self._conf, self._repo, self._benchmarks, self._graphs, self._revisions)
+        write_json(folder / "index.json", self._index(), compact=True)
+        version = importlib.metadata.version("asv")
+        write_json(
+            folder / "info.json", {"asv-version": version, "timestamp": int(time.time() * 1000)}
+        )
+
+    def _line_params(self, line: Line) -> dict[str, str | None]:
+        return dict.fromkeys(self._keys) | _params(line.history) | {"branch": _inert(line.branch)}
+
+    def _graphs_of(self, line: Line) -> Iterator[_Graph]:
+        history, params = line.history, self._line_params(line)
+        revisions = [self._revisions.get(point.commit, -1) for point in history.points]
+        kinds: set[Kind] = {kind for _, kind in line.traces}
+        for series in ((o, layer) for o, layers in history.layers.items() for layer in layers):
+            ended = any(_has_ended(history, series, row) for row in line.rows_of(series))
+            for kind in sorted(kinds):
+                known = series_name(series, kind) in self._benchmarks
+                if known and (ended or (series, kind) in line.traces):
+                    yield _Graph(line, series, kind, params, revisions)
+
+    def _index(self) -> dict[str, Any]:
+        conf, combinations = self._conf, list(map(self._line_params, self._lines))
+        values = defaultdict(set)
+        for key, value in (item for params in combinations for item in params.items()):
+            values[key].add(value)
+        machines = {line.history.machine for line in self._lines}
+        return {
+            "project": html.escape(conf.project),
+            "project_url": conf.project_url,
+            "show_commit_url": conf.show_commit_url,
+            "hash_length": conf.hash_length,
+            "revision_to_hash": {r: commit for commit, r in self._revisions.items()},
+            "revision_to_date": {
+                r: self._project.commit(commit).date_ms for commit, r in self._revisions.items()
+            },
+            "params": {k: sorted(v, key=lambda x: x or "[none]") for k, v in values.items()}
+            | {"branch": list(map(_inert, self._project.branches))},
+            "graph_param_list": combinations,
+            "benchmarks": {
+                name: entry | {"code": html.escape(entry["code"])}
+                for name, entry in self._benchmarks.items()
+            },
+            "machines": {
+                machine.name: {k: _inert(v) for k, v in machine_fields(machine).items()}
+                | {"version": AsvMachine.api_version}
+                for machine in sorted(machines, key=lambda machine: machine.name)
+            },
+            "tags": {_inert(tag): self._revisions[commit] for tag, commit in self._tags.items()},
+            "pages": [
+                [page.name, page.button_label, page.description]
+                for page in (SummaryGrid, SummaryList, Regressions)
+            ],
+        }
+
+
+def _own_rows(line: Line) -> list[int]:
+    return [row for row in line.positions if not line.history.points[row].inherited_from]
+
+
+def _has_ended(history: History, series: Series, row: int) -> bool:
+    note = history.note(series, row) or {}
+    return "skipped" in note or "failed" in note
+
+
+def _params(history: History) -> dict[str, str]:
+    environment = history.environment
+    own = machine_fields(history.machine) | {"python": environment.python}
+    inert = {key: _inert(value) for key, value in (own | environment.requirements).items()}
+    return inert | {f"env-{name}": value for name, value in environment.variables.items()}
+
+
+def _inert(text: str) -> str:
+    """A tool built on asv's pages treats these as HTML in some places, and as text in others."""
+    return text.translate(str.maketrans("<>\"'", "‹›”’"))

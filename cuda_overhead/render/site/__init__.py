@@ -1,0 +1,1 @@
+"""The dashboard's data. Its pages are in html/."""

@@ -1,0 +1,50 @@
+"""One machine's history along one branch."""
+
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from cuda_overhead.analysis.steps import Level
+from cuda_overhead.render.site.history import History
+from cuda_overhead.series import Kind, Series
+
+
+@dataclass
+class Trace:
+    """The values of one series that steps are sought in: of the suite's version, and corrected."""
+
+    series: Series
+    kind: Kind
+    rows: Sequence[int]
+    values: Sequence[float]
+    levels: Sequence[Level] = ()
+    threshold: float = 0.0
+    since: int = 0
+    """The number of levels that the config leaves out."""
+
+
+class Line:
+    def __init__(
+        self, history: History, branch: str, commits: Sequence[str], versions: Mapping[str, int]
+    ) -> None:
+        self.history, self.branch, self.commits = history, branch, commits
+        self.versions = versions
+        rows = {point.commit: row for row, point in enumerate(history.points)}
+        self.positions = {rows[commit]: i for i, commit in enumerate(commits) if commit in rows}
+        """By row, oldest first: how far along the branch it is."""
+        self.traces = {(trace.series, trace.kind): trace for trace in self._traces()}
+
+    def rows_of(self, series: Series) -> list[int]:
+        """Where the suite's version of it has a result, be it a skip or a failure."""
+        version = self.versions.get(series[0])
+        notes = ((row, self.history.note(series, row)) for row in self.positions)
+        return [row for row, note in notes if note and note["version"] == version]
+
+    def _traces(self) -> Iterator[Trace]:
+        kinds: tuple[Kind, ...] = ("time", "track")
+        for series in ((o, layer) for o, layers in self.history.layers.items() for layer in layers):
+            rows = self.rows_of(series)
+            for kind in kinds:
+                found = ((row, self.history.corrected(series, kind, row)) for row in rows)
+                if values := {row: value for row, value in found if value is not None}:
+                    yield Trace(series, kind, array("i", values), array("d", values.values()))

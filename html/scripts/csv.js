@@ -1,0 +1,46 @@
+"use strict";
+// A view's rows as a file.
+
+const Csv = (() => {
+  function field(value) {
+    if (typeof value === "number") return String(value);
+    // A spreadsheet would run text that starts like a formula, even after blanks.
+    const text = String(value ?? "").replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])/, "'");
+    return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  }
+
+  function save(name, columns, rows) {
+    const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
+    const text = lines.map((line) => `${line.map(field).join(",")}\r\n`).join("");
+    const href = URL.createObjectURL(new Blob([text], { type: "text/csv;charset=utf-8" }));
+    h("a", { href, download: `${name.replace(/[^\w.-]+/g, "-")}.csv` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  const RESULT_COLUMNS = [
+    "machine", "driver", "commit", "revision", "date", "subject", "packages", "operation", "version", "layer",
+    "ns", "low", "high", "overhead_ns", "overhead_low", "overhead_high", "over_bindings_ns", "budget",
+    "instructions", "processes", "driver_calls", "skipped", "failed",
+  ];
+
+  return {
+    RESULT_COLUMNS,
+    /** A row for each layer of an operation at one commit. */
+    results: (machine, point, operation, results) => [...results].map(([layer, result]) => ({
+      ...result,
+      machine: machine.name,
+      driver: machine.driver,
+      commit: point.hash,
+      revision: point.name,
+      date: Format.date(point.date),
+      subject: point.subject,
+      packages: Object.entries(point.packages).map((entry) => entry.join("==")).join(" "),
+      operation,
+      layer,
+      driver_calls: result.driver_calls?.join(" "),
+    })),
+    /** `rows` is called at the click, so the file holds what the filters leave. */
+    button: (name, columns, rows) =>
+      h("button", { type: "button", id: "csv", onclick: () => save(name, columns, rows()) }, "Download CSV"),
+  };
+})();

@@ -1,0 +1,44 @@
+"use strict";
+// Numbers, dates and names as text.
+
+const Format = (() => {
+  const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+  const UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const LAYERS = new Map([["c", "C"], ["bindings_v2", "bindings v2"], ["cupy", "CuPy"], ["python", "Python"]]);
+
+  const sign = (value, signed) => (value < 0 ? "−" : signed ? "+" : "");
+
+  function time(ns, signed = false) {
+    const size = Math.abs(ns);
+    const unit = UNITS.find(([scale]) => size >= scale * 0.9995);
+    const value = unit ? size / unit[0] : size;
+    const digits = unit ? (value < 9.995 ? 2 : value < 99.95 ? 1 : 0) : value < 9.95 ? 1 : 0;
+    return `${sign(ns, signed)}${value.toFixed(digits)}\u00a0${unit ? unit[1] : "ns"}`;
+  }
+
+  const count = (value, signed = false) => sign(value, signed) + whole.format(Math.abs(value));
+
+  function ratio(before, after) {
+    if (before <= 0 || after <= 0) return "";
+    const growth = after / before - 1;
+    if (growth >= 1) return `×${(after / before).toFixed(growth < 9 ? 1 : 0)}`;
+    return `${sign(growth, true)}${Math.abs(growth * 100).toFixed(Math.abs(growth) < 0.1 ? 1 : 0)}%`;
+  }
+
+  return {
+    time,
+    count,
+    ratio,
+    amount: (value, unit, signed) => (unit === "ns" ? time : count)(value, signed),
+    /** With no zeros to spare, for an axis or the budget. */
+    round: (value, unit = "ns") =>
+      unit === "ns" ? time(value).replace(/\.0+\b|(\.\d)0\b/, "$1").replace(/^0\D+$/, "0") : count(value),
+    range: (low, high, signed) => `${time(low, signed)} to ${time(high, signed)}`,
+    date: (ms) => new Date(ms).toISOString().slice(0, 10),
+    layer: (name) => LAYERS.get(name) ?? name,
+    plural: (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`,
+    packages: (versions) => Object.entries(versions).map((entry) => entry.join("\u00a0")).join(", "),
+    hardware: (machine) => `${machine.gpu ?? "Null driver"}, ${machine.cpu}, Python ${machine.python}`,
+    family: (operation) => operation.slice(0, operation.lastIndexOf(".")),
+  };
+})();

@@ -1,0 +1,100 @@
+"use strict";
+// What several views show.
+
+const Parts = (() => {
+  const STANDINGS = { over: ["▲", "over"], uncertain: ["◆", "may be over"], under: ["✓", "within"] };
+
+  /** What each choice of "Show" reads from a result. */
+  const METRICS = {
+    time: { label: "Time", unit: "ns", keys: ["ns", "low", "high"] },
+    overhead: { label: "Over C", unit: "ns", keys: ["overhead_ns", "overhead_low", "overhead_high"], signed: true },
+    instructions: { label: "Instructions", unit: "instructions", keys: ["instructions"] },
+  };
+
+  /** Only http and https addresses reach a page: see project.py. */
+  const outside = (url, ...text) => (url ? h("a", { href: url, rel: "noopener" }, text) : text);
+
+  function command(text) {
+    const code = h("code", {}, text);
+    async function copy({ target }) {
+      getSelection().selectAllChildren(code);
+      try {
+        await navigator.clipboard.writeText(text);
+        target.textContent = "Copied";
+      } catch { // a page served over plain http has no clipboard
+        target.textContent = "Selected";
+      }
+      setTimeout(() => (target.textContent = "Copy"), 1500);
+    }
+    return h("div", { class: "command" }, code, h("button", { type: "button", onclick: copy }, "Copy"));
+  }
+
+  /** Headers are text, or [content, attributes]. On a phone, each row of a "stacked" table is a card. */
+  function table(label, kind, headers, rows) {
+    const cells = headers.map((header) => (Array.isArray(header) ? header : [header, {}]));
+    const head = h("tr", {}, cells.map(([content, more]) => h("th", { scope: "col", ...more }, content)));
+    for (const row of rows) {
+      [...row.children].forEach((cell, column) => {
+        cell.dataset.label = head.children[column].textContent;
+        cell.classList.add(...head.children[column].classList);
+      });
+    }
+    return h("table", { class: kind, "aria-label": label }, h("thead", {}, head), h("tbody", {}, rows));
+  }
+
+  const ended = (result) => (result?.failed !== undefined ? "failed" : result?.skipped !== undefined ? "skipped" : null);
+
+  const rough = (result) => result.processes < 5;
+
+  /** A value with its interval below it, or why there is none. */
+  function value(result, metric, ...beside) {
+    const [middle, low, high] = metric.keys.map((key) => result?.[key]);
+    if (middle === undefined) {
+      const end = ended(result);
+      return end && h("span", { class: end, title: result[end] }, end);
+    }
+    const spread = result.processes > 1 ? Format.range(low ?? 0, high ?? 0) : "one process";
+    return [
+      h("span", { class: "value" }, Format.amount(middle, metric.unit, metric.signed)), beside,
+      low !== undefined && h("small", {}, spread, rough(result) && result.processes > 1 && ", rough"),
+    ];
+  }
+
+  return {
+    METRICS,
+    STANDINGS,
+    outside,
+    command,
+    table,
+    ended,
+    value,
+    number: (text) => [text, { class: "number" }],
+    metrics: (...names) => names.map((name) => [name, METRICS[name].label]),
+    standing: (name) => h("span", { class: `badge ${name}` },
+      h("span", { "aria-hidden": "true" }, STANDINGS[name][0]), ` ${STANDINGS[name][1]}`),
+    operation: (name, changes) => h("a", { class: "name", href: Route.link("operation", name, changes) }, name),
+    layer: (name) => h("span", { class: "layer" }, Drawing.swatch(name), Format.layer(name)),
+    heading: (title, ...lines) =>
+      h("div", { class: "heading" }, h("h1", {}, title), lines.map((line) => line && h("p", {}, line))),
+    empty: (text, remedy) => h("div", { class: "empty" }, h("p", {}, text), remedy && command(remedy)),
+    /** Told to a screen reader when it changes. */
+    tally: () => h("p", { class: "tally", role: "status" }),
+    /** What a command starts with, to measure what this machine's results are of. */
+    driver: (machine) => (machine.driver === "null" ? "CUDA_OVERHEAD_DRIVER=null " : ""),
+    /** How a URL names a commit. */
+    key: (point) => (point.tags[0] === point.word ? point.word : point.hash.slice(0, 12)),
+
+    noTimes: (machine) => Parts.empty("No times are stored here. This measures them:",
+      `${Parts.driver(machine)}asv run 'HEAD^!' -b time_ && asv publish`),
+
+    noCounts(machine) {
+      const other = Data.site.machines.find((each) => each.driver === "null");
+      if (machine.driver === "null" || !other) {
+        return Parts.empty("No instruction counts are stored here. They need Valgrind and the null driver.",
+          "CUDA_OVERHEAD_DRIVER=null asv run 'HEAD^!' -b track_");
+      }
+      const href = Route.here({ machine: other.name, environment: null, branch: null, at: null, from: null, to: null });
+      return Parts.empty(["Instructions are counted only on the null driver. ", h("a", { href }, `See them on ${other.name}`), "."]);
+    },
+  };
+})();

@@ -1,0 +1,58 @@
+"use strict";
+// The URL holds the whole state of a view: #/view/name?key=value. docs/dashboard.md lists the keys.
+
+const Route = (() => {
+  const SHARED = ["machine", "environment", "branch"];
+
+  function decoded(text) {
+    try {
+      return decodeURIComponent(text);
+    } catch {
+      return text;
+    }
+  }
+
+  function read() {
+    const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+    const params = new URLSearchParams(query);
+    const stock = path.match(/^([^/]+)\.(time|track)_\w+$/);
+    if (stock) { // a link to asv's own page for a series, from another tool
+      const kept = new URLSearchParams([...params].filter(([key]) => SHARED.includes(key)));
+      kept.set("metric", stock[2] === "time" ? "time" : "instructions");
+      return { view: "operation", name: decoded(stock[1]), params: kept };
+    }
+    const [view, ...name] = path.replace(/^\//, "").split("/");
+    const renamed = new Map([["", "overview"], ["summarylist", "overview"], ["regressions", "changes"]]);
+    return { view: renamed.get(view) ?? view, name: decoded(name.join("/")), params };
+  }
+
+  function href({ view, name, params }, changes) {
+    const query = new URLSearchParams(params);
+    for (const [key, value] of Object.entries(changes)) {
+      if (value == null || value === "") query.delete(key);
+      else query.set(key, value);
+    }
+    return `#/${view}${name ? `/${encodeURIComponent(name)}` : ""}${String(query) && `?${query}`}`;
+  }
+
+  /** To another view, of the same machine and branch. */
+  function link(view, name = "", changes = {}) {
+    const params = [...read().params].filter(([key]) => SHARED.includes(key));
+    return href({ view, name, params }, changes);
+  }
+
+  const get = (key) => read().params.get(key) ?? "";
+
+  return {
+    read,
+    link,
+    get,
+    /** One of the options, which are [value, label]. The first is the default. */
+    choice: (key, options) => (options.find(([value]) => value === get(key)) ?? options[0])[0],
+    here: (changes) => href(read(), changes),
+    /** Note a change that the view draws itself. It adds no step to the browser's history. */
+    set: (changes) => history.replaceState(null, "", href(read(), changes)),
+    /** Have the view drawn anew. */
+    go: (changes) => (location.hash = href(read(), changes)),
+  };
+})();

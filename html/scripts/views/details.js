@@ -1,0 +1,66 @@
+"use strict";
+// What lies below an operation's chart: one commit's layers, the reasons for skips, and the source.
+
+const Details = (() => {
+  const { METRICS } = Parts;
+
+  function calls(result) {
+    const end = Parts.ended(result);
+    if (end) return h("span", { class: end }, `${end}: ${result[end]}`);
+    return [
+      result.driver_calls && (result.driver_calls.length ? result.driver_calls.map((name) => [h("code", {}, name), " "]) : "none"),
+      result.differs && h("small", { class: result.unfair && "failed" },
+        `${result.unfair ? "Unfair pair. " : ""}Beside C, ${result.differs.kind}: ${result.differs.detail}`),
+      result.leaks && h("small", { class: "failed" }, `Leaks: ${Object.keys(result.leaks).join(", ")}`),
+      result.modules !== undefined && h("small", {}, `Loads ${Format.plural(result.modules, "module")}.`),
+    ];
+  }
+
+  /** As measured: the chart's correction for the host is no part of it. */
+  function commit(stop) {
+    const all = [...stop.results];
+    const metrics = Object.values(METRICS).filter(({ keys }) => all.some(([, result]) => keys[0] in result));
+    const cell = (result, metric) => metric.keys[0] in result
+      && Parts.value(result, metric, metric === METRICS.overhead && Parts.standing(result.budget));
+    return [
+      h("h2", {}, "At ", Parts.outside(stop.url, stop.name)),
+      h("p", { class: "note" }, [Format.date(stop.date), stop.subject, Format.packages(stop.packages)].filter(Boolean).join(" · "),
+        stop.heir && ` · inherited from ${stop.heir}`),
+      Parts.table("Layers", "stacked layers",
+        ["Layer", ...metrics.map(({ label }) => Parts.number(label)), ["Driver calls", { class: "wide" }]],
+        all.map(([layer, result]) => h("tr", {}, h("th", { scope: "row" }, Parts.layer(layer)),
+          metrics.map((metric) => h("td", {}, cell(result, metric))), h("td", {}, calls(result))))),
+    ];
+  }
+
+  /** `stops` are in the order of the branch. */
+  function skips(stops) {
+    const reasons = new Map();
+    for (const stop of stops) {
+      for (const [layer, result] of stop.results) {
+        const end = Parts.ended(result);
+        const key = JSON.stringify([layer, end, result[end]]);
+        if (end && !reasons.has(key)) reasons.set(key, []);
+        if (end) reasons.get(key).push(stop.name);
+      }
+    }
+    const row = ([key, names]) => {
+      const [layer, end, reason] = JSON.parse(key);
+      return h("tr", {}, h("th", { scope: "row" }, Parts.layer(layer)),
+        h("td", {}, names.length > 1 ? `${names.length} from ${names[0]} to ${names.at(-1)}` : names[0]),
+        h("td", {}, h("span", { class: end }, end), `: ${reason}`));
+    };
+    return reasons.size > 0 && h("section", { id: "skips" }, h("h2", {}, "Skips and failures"),
+      Parts.table("Skips and failures", "stacked layers", ["Layer", ["Commits", { class: "wide" }], ["Reason", { class: "wide" }]], [...reasons].map(row)));
+  }
+
+  function sources(found) {
+    const code = (text) => text && h("pre", {}, h("code", {}, text));
+    return h("section", { id: "sources" }, h("h2", {}, "Source"),
+      h("div", { class: "sources" }, Data.inOrder(Object.keys(found)).map((layer) => h("div", { class: "card" },
+        h("h3", {}, Parts.layer(layer)), code(found[layer].python), code(found[layer].c),
+        found[layer].setup && h("details", {}, h("summary", {}, "Set-up, which is not timed"), code(found[layer].setup))))));
+  }
+
+  return { commit, skips, sources };
+})();

@@ -1,0 +1,94 @@
+"use strict";
+// The cost of a kernel launch against the number of its arguments.
+
+const Launch = (() => {
+  const { METRICS } = Parts;
+  const SCALES = [["log", "Log"], ["linear", "Linear"]];
+
+  /** From the fewest arguments to the most, where the cost that is fixed weighs least. */
+  function perArgument(stops, layer, metric) {
+    const known = stops.filter(({ results }) => results.get(layer)?.[metric.keys[0]] !== undefined);
+    if (known.length < 2) return null;
+    const [[from, low], [to, high]] = [known[0], known.at(-1)].map((stop) => [stop.arguments, stop.results.get(layer)[metric.keys[0]]]);
+    return h("div", { class: "card" }, h("h2", {}, Parts.layer(layer)),
+      h("p", { class: "headline" }, h("strong", {}, Format.amount((high - low) / (to - from), metric.unit)), " each"),
+      h("p", { class: "note" }, `${Format.amount(low, metric.unit, metric.signed)} with ${from || "none"}, ${Format.amount(high, metric.unit, metric.signed)} with ${to}`));
+  }
+
+  function table(label, rows, layers, metric, first) {
+    return Parts.table(label, "stacked launches", [first[0], ...layers.map((layer) => Parts.number(Format.layer(layer)))],
+      rows.map((row) => h("tr", {}, h("th", { scope: "row" }, Parts.operation(row.name), h("small", {}, first[1](row))),
+        layers.map((layer) => h("td", {}, Parts.value(row.results.get(layer), metric))))));
+  }
+
+  function chartOf(stops, layers, metric) {
+    const log = Route.choice("scale", SCALES) === "log";
+    return Chart.create({
+      label: `${metric.label} of a launch against its number of arguments`,
+      unit: metric.unit,
+      axis: "Pointer arguments",
+      log: log && !metric.signed,
+      budget: metric.signed && Data.site.budget,
+      // Zero has no logarithm, and gets a place of its own.
+      stops: stops.map((stop) => ({ ...stop, x: !log ? stop.arguments : stop.arguments && Math.log2(stop.arguments) + 1.5 })),
+      lines: layers.map((layer) => ({
+        layer,
+        points: stops.map(({ results }) => Chart.pointOf(results.get(layer), metric)).map((point) => point && { ...point, version: 0 }),
+      })),
+      ticks: (some) => some.map((stop) => ({ x: stop.x, label: String(stop.arguments) })),
+      describe: (i) => [h("b", {}, Format.plural(stops[i].arguments, "argument")), h("p", { class: "note" }, stops[i].name), Chart.readings(stops[i].results, metric)],
+    });
+  }
+
+  return async (context) => {
+    const { machine, branch } = context;
+    const [commits, overview] = await Promise.all([Data.commits(machine), Data.overview(context)]);
+    const remedy = `${Parts.driver(machine)}asv run 'HEAD^!' -b '^launch' && asv publish`;
+    const family = Data.site.operations.filter(({ name }) => Format.family(name) === "launch");
+    const newest = family.map(({ name }) => overview.operations[name]).find(Boolean);
+    if (!newest) throw new Notice("Launch cost", "No launch has been measured on this machine and branch.", remedy);
+    const points = Data.along(commits, branch).filter(({ failed, inherited }) => !failed && inherited !== -1);
+    const point = Data.find(points, Route.get("at") || commits.points[newest.row].hash, machine);
+    const found = await Data.at(machine, point);
+    const rows = family.filter(({ name }) => found.has(name)).map((operation) => ({ ...operation, results: found.get(operation.name) }));
+    const stops = rows.filter((row) => row.arguments !== undefined).sort((a, b) => a.arguments - b.arguments);
+    const others = rows.filter((row) => row.arguments === undefined);
+    const layersOf = (some, metric) => Data.inOrder([...new Set(some.flatMap(({ results }) =>
+      [...results].filter(([, result]) => metric.keys[0] in result).map(([layer]) => layer)))]);
+    const metrics = Parts.metrics("time", "overhead", "instructions");
+    const metricName = () => Route.choice("metric", [...metrics.filter(([name]) => layersOf(rows, METRICS[name]).length), ...metrics]);
+    const body = h("div", {});
+
+    function draw() {
+      const metric = METRICS[metricName()];
+      const [layers, plot] = [layersOf(stops, metric), h("div", {})];
+      const drawChart = () => {
+        const chart = chartOf(stops, layers.filter(Chart.shows), metric);
+        refill(plot, chart.node);
+        chart.draw();
+      };
+      const missing = metric.unit === "ns" ? Parts.empty("Launches with pointer arguments were not timed at this commit.", remedy) : Parts.noCounts(machine);
+      refill(body, !layers.length ? missing : [
+        h("div", { class: "cards slopes" }, layers.map((layer) => perArgument(stops, layer, metric))),
+        h("div", { class: "card plot" }, Chart.legend(layers, drawChart), plot),
+        h("section", {}, h("h2", {}, "Pointer arguments"),
+          table("Pointer arguments", stops, layers, metric, ["Launch", (row) => Format.plural(row.arguments, "argument")])),
+      ], layersOf(others, metric).length > 0 && h("section", {}, h("h2", {}, "Other launches"),
+        table("Other launches", others, layersOf(others, metric), metric, ["Launch", (row) => row.summary])));
+      if (layers.length) drawChart();
+    }
+
+    draw();
+    const csv = () => rows.flatMap((row) => Csv.results(machine, point, row.name, row.results).map((each) => ({ ...each, arguments: row.arguments })));
+    return {
+      title: "Launch cost",
+      content: [
+        Parts.heading("Launch cost per argument", [h("b", {}, Format.packages(point.packages))], Format.hardware(machine)),
+        Controls.bar(Controls.revisions("at", "Revision", points, point, (other) => Route.go({ at: Parts.key(other) })),
+          Controls.tabs("metric", "Show", metrics, draw, metricName()), Controls.tabs("scale", "Scale", SCALES, draw),
+          Csv.button(`launch-${point.name}-${machine.name}`, ["arguments", ...Csv.RESULT_COLUMNS], csv)),
+        body,
+      ],
+    };
+  };
+})();

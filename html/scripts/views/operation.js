@@ -1,0 +1,174 @@
+"use strict";
+// One operation: the history of every layer on one chart.
+
+const Operation = (() => {
+  const { METRICS } = Parts;
+  const ORDERS = [["commit", "Commit"], ["date", "Date"]];
+  const SCALES = [["linear", "Linear"], ["log", "Log"]];
+
+  /** The commits of the branch at which the operation has a result, its own or inherited. */
+  function stopsOf(commits, branch, cells) {
+    return Data.along(commits, branch).map((point) => {
+      const present = Object.entries(cells).filter(([, rows]) => rows[point.from]).map(([layer, rows]) => [layer, rows[point.from]]);
+      const heir = point.inherited === null ? null : commits.points[point.from]?.name;
+      return { ...point, heir, results: Data.results(Object.fromEntries(present), commits.notes) };
+    }).filter((stop) => stop.results.size);
+  }
+
+  /** As the main host would have measured them. */
+  function corrected(results) {
+    const shift = (result) => (result?.host_factor ? result.ns / result.host_factor - result.ns : 0);
+    return new Map([...results].map(([layer, result]) => {
+      const moved = { ...result };
+      for (const key of METRICS.time.keys) if (key in result) moved[key] /= result.host_factor ?? 1;
+      for (const key of METRICS.overhead.keys) if (key in result) moved[key] += shift(result) - shift(results.get("c"));
+      return [layer, moved];
+    }));
+  }
+
+  /** Where two labels would collide, a step's wins, then a measured commit's, then the newer. */
+  function tagsOf(tags, stops, groups, byDate) {
+    const stepped = new Set(groups.map((group) => group.position));
+    const measured = new Set(stops.map((stop) => stop.position));
+    const rank = ([position, , name]) => 4 * stepped.has(position) + 2 * !name.includes("pathfinder") + measured.has(position);
+    return [...tags].sort((a, b) => rank(b) - rank(a) || b[0] - a[0]).filter((tag) => rank(tag) > 0).map(([position, date, name]) => (
+      { x: byDate ? date : position, label: name.replace(/^cuda-/, ""), strong: stepped.has(position) }
+    ));
+  }
+
+  function breaksOf(stops) {
+    const version = (stop) => [...stop.results.values()][0].version;
+    return stops.slice(1).map((stop, i) => version(stop) !== version(stops[i])
+      && { x: (stop.x + stops[i].x) / 2, label: `version ${version(stops[i])} | ${version(stop)}` }).filter(Boolean);
+  }
+
+  const describe = (stop, results, metric) => [
+    h("b", {}, stop.name), h("p", {}, stop.subject),
+    h("p", { class: "note" }, `${stop.hash.slice(0, 8)} · ${Format.date(stop.date)}`, stop.heir && ` · inherited from ${stop.heir}`),
+    h("p", { class: "note" }, Format.packages(stop.packages)),
+    Chart.readings(new Map([...results].filter(([layer]) => Chart.shows(layer))), metric),
+  ];
+
+  function history(context, operation, stops, tags, groups) {
+    const { machine } = context;
+    const has = (metric, layer) => stops.some(({ results }) => results.get(layer)?.[metric.keys[0]] !== undefined);
+    const layers = Data.inOrder([...new Set(stops.flatMap(({ results }) => [...results.keys()]))]);
+    const metrics = Parts.metrics("time", "overhead", "instructions");
+    const usual = metrics.filter(([name]) => layers.some((layer) => has(METRICS[name], layer)));
+    const metricName = () => Route.choice("metric", [...usual, ...metrics]);
+    const correctable = stops.some(({ results }) => [...results.values()].some((result) => result.host_factor));
+    const [legend, plot, tools, details, steps] = Array.from({ length: 5 }, () => h("div", {}));
+    const find = (key) => Route.get(key) && Data.find(stops, Route.get(key), machine).hash;
+    const scale = Controls.tabs("scale", "Scale", SCALES, draw);
+
+    function chartOf(metric, shown) {
+      const byDate = Route.choice("order", ORDERS) === "date";
+      const placed = stops.map((stop) => ({ ...stop, x: byDate ? stop.date : stop.position })).sort((a, b) => a.x - b.x);
+      const results = placed.map((stop) => (correctable && Route.get("hosts") !== "raw" ? corrected(stop.results) : stop.results));
+      const index = (hash, otherwise) => (hash ? placed.findIndex((stop) => stop.hash === hash) : otherwise);
+      const line = (layer) => placed.map((stop, i) => {
+        const point = Chart.pointOf(results[i].get(layer), metric);
+        return point && { ...point, hollow: Boolean(stop.heir) };
+      });
+      return Chart.create({
+        label: `${metric.label} of ${operation.name} over its history`,
+        unit: metric.unit,
+        axis: byDate ? "Date of the commit" : "Commits in order",
+        log: !metric.signed && Route.choice("scale", SCALES) === "log",
+        budget: metric.signed && Data.site.budget,
+        stops: placed,
+        lines: shown.map((layer) => ({ layer, points: line(layer) })),
+        tags: tagsOf(tags, stops, groups.filter((group) => group.unit === metric.unit && group.cause === "code"), byDate),
+        breaks: breaksOf(placed),
+        ticks: (some, most) => (byDate ? Scales.dates(some[0].x, some.at(-1).x, most)
+          : some.map((stop) => ({ x: stop.x, label: Format.date(stop.date) })).reverse()),
+        range: [index(find("from"), 0), index(find("to"), placed.length - 1)].sort((a, b) => a - b),
+        selected: index(find("at") || stops.at(-1).hash),
+        describe: (i) => describe(placed[i], results[i], metric),
+        onPick(i) {
+          Route.set({ at: Parts.key(placed[i]) });
+          refill(details, Details.commit(placed[i]));
+        },
+        onZoom: (range) => Route.set({ from: range && Parts.key(placed[range[0]]), to: range && Parts.key(placed[range[1]]) }),
+      });
+    }
+
+    function nothing(metric) {
+      if (metric === METRICS.instructions) return usual.length || machine.gpu ? Parts.noCounts(machine) : Parts.empty("Every layer was skipped or failed. The reasons are below.");
+      if (metric.signed && layers.some((layer) => has(METRICS.time, layer))) return Parts.empty("This operation was not timed in C, so it has no overhead.");
+      return usual.length ? Parts.noTimes(machine) : Parts.empty("Every layer was skipped or failed. The reasons are below.");
+    }
+
+    function drawChart() {
+      const metric = METRICS[metricName()];
+      const drawn = layers.filter((layer) => has(metric, layer));
+      const chart = drawn.length > 0 && chartOf(metric, drawn.filter(Chart.shows));
+      refill(plot, chart ? chart.node : nothing(metric));
+      refill(tools, chart && (stops.length > 1 ? h("div", { class: "tools" }, chart.buttons, h("p", { class: "note" },
+        metric.unit === "ns" && `Bands are ${Data.site.coverage * 100}% intervals. `,
+        stops.some((stop) => stop.heir) && "A hollow point is inherited from a commit with the same wheels. ",
+        "Drag to zoom, and click a commit for its details. Keys: ← → + − Enter.")) : Changes.tooFew(machine)));
+      if (chart) chart.draw();
+      return drawn;
+    }
+
+    function draw() {
+      const { unit, signed } = METRICS[metricName()];
+      scale.disabled = Boolean(signed); // an overhead can be negative
+      refill(legend, Chart.legend(drawChart(), drawChart));
+      const found = groups.filter((group) => group.unit === unit).sort((a, b) => b.position - a.position);
+      refill(steps, found.length > 0 && h("section", { id: "steps" }, h("h2", {}, "Steps"), Changes.cards(found)));
+    }
+
+    draw();
+    const at = find("at");
+    refill(details, Details.commit(stops.find((stop) => stop.hash === at) ?? stops.at(-1)));
+    const rows = () => stops.flatMap((stop) =>
+      Csv.results(machine, stop, operation.name, stop.results).map((row) => ({ ...row, inherited_from: stop.heir })));
+    const hosts = correctable && Controls.check("hosts", "Correct for the host", Route.get("hosts") !== "raw", (on) => {
+      Route.set({ hosts: on ? null : "raw" });
+      drawChart();
+    });
+    return {
+      above: [
+        Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), Controls.tabs("order", "Order", ORDERS, draw),
+          scale, hosts, Csv.button(`${operation.name}-${machine.name}`, [...Csv.RESULT_COLUMNS, "host_factor", "inherited_from"], rows)),
+        h("div", { class: "card plot" }, legend, plot, tools),
+        h("section", { id: "details" }, details),
+        Details.skips(stops),
+      ],
+      steps,
+    };
+  }
+
+  return async (context) => {
+    const { machine, branch } = context;
+    const { operations } = Data.site;
+    const name = context.name || (operations.find((each) => machine.operations.includes(each.file)) ?? operations[0]).name;
+    const operation = operations.find((each) => each.name === name);
+    if (!operation) throw new Notice("No such operation", `“${name}” is not in the suite. The overview lists them all.`);
+    const [commits, changes, cells, sources] = await Promise.all([
+      Data.commits(machine), Data.changes(context),
+      machine.operations.includes(operation.file) ? Data.operation(machine, operation) : {},
+      operation.version !== undefined && Data.sources(operation),
+    ]);
+    const stops = stopsOf(commits, branch, cells);
+    const groups = changes.map((group) => ({ ...group, steps: group.steps.filter((step) => step.operation === name) }))
+      .filter((group) => group.steps.length);
+    const { tags } = commits.branches.find((each) => each.name === branch.name);
+    const parts = stops.length ? history(context, operation, stops, tags, groups) : {
+      above: Parts.empty("It has no results on this machine and branch.", sources && `${Parts.driver(machine)}asv run 'HEAD^!' -b ${name}.time_ && asv publish`),
+    };
+    const picker = Controls.menu("operation", "Operation", operations.map((each) => [each.name, each.name]), name, (other) => {
+      location.hash = Route.link("operation", other, Object.fromEntries(["metric", "order", "scale"].map((key) => [key, Route.get(key)])));
+    });
+    const about = [operation.summary, operation.upstream_id && `In cuda-python's own suite: ${operation.upstream_id}.`, !sources && "It is no longer in the suite."];
+    return {
+      title: name,
+      content: [
+        h("div", { class: "split" }, Parts.heading(name, about.filter(Boolean).join(" "), Format.hardware(machine)), picker),
+        parts.above, sources && Details.sources(sources), parts.steps,
+      ],
+    };
+  };
+})();

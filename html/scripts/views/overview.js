@@ -1,0 +1,164 @@
+"use strict";
+// Every operation at the newest commit, against the budget.
+
+const Overview = (() => {
+  const BUDGET_AT = 0.6; // of a bar's track
+  const SPARK = { width: 104, height: 34, margin: 3, leastRatio: 1.6 };
+  const { METRICS } = Parts;
+
+  const read = (layer, key) => (row) => row.results.get(layer)?.[key];
+  const SORTS = {
+    ns: {
+      worst: ["Most over C", (row) => Math.max(...Summary.LAYERS.map((layer) => read(layer, "overhead_ns")(row) ?? -Infinity))],
+      bindings: ["bindings over C", read("bindings", "overhead_ns")],
+      core: ["core over C", read("core", "overhead_ns")],
+      "over-bindings": ["core over bindings", read("core", "over_bindings_ns")],
+      c: ["Time in C", read("c", "ns")],
+    },
+    instructions: {
+      bindings: ["bindings", read("bindings", "instructions")],
+      core: ["core", read("core", "instructions")],
+    },
+  };
+
+  /** Each row has its own scale, which puts C's time plus the budget at the same place in all. */
+  function bars(results) {
+    const layers = ["c", ...Summary.LAYERS].filter((layer) => results.has(layer));
+    const times = layers.map((layer) => results.get(layer).ns);
+    const c = results.get("c")?.ns;
+    const full = c === undefined ? Math.max(...times.filter(Boolean)) / BUDGET_AT : (c + Data.site.budget) / BUDGET_AT;
+    return h("div", { class: "bars" }, layers.map((layer, i) => h("div", { class: Drawing.style(layer) },
+      h("span", {}, Format.layer(layer)),
+      h("span", { class: c === undefined ? "track" : "track budgeted", style: `--budget: ${BUDGET_AT * 100}%` },
+        times[i] !== undefined && h("span", {
+          class: times[i] > full ? "fill cut" : "fill", style: `width: ${Math.min(Math.max(times[i] / full, 0), 1) * 100}%`,
+        })),
+      h("span", {}, times[i] === undefined ? Parts.value(results.get(layer), METRICS.time) : Format.time(times[i])))));
+  }
+
+  /** On a log scale of some least span, so that noise looks flat. */
+  function sparkline(sparks, unit) {
+    const lines = Object.entries(sparks).filter(([, points]) => points.length > 1);
+    if (!lines.length) return null;
+    const log = (value) => Math.log(Math.max(value, 1));
+    const logs = lines.flatMap(([, points]) => points.map(([, value]) => log(value)));
+    const [low, high] = [Math.min(...logs), Math.max(...logs)];
+    const pad = Math.max(Math.log(SPARK.leastRatio) - (high - low), 0) / 2;
+    const x = Scales.linear(0, 1, SPARK.margin, SPARK.width - SPARK.margin);
+    const y = Scales.linear(low - pad, high + pad, SPARK.height - SPARK.margin, SPARK.margin);
+    const label = lines.map(([layer, points]) =>
+      `${layer} from ${Format.amount(points[0][1], unit)} to ${Format.amount(points.at(-1)[1], unit)}`).join("; ");
+    return svg("svg", { class: "spark", width: SPARK.width, height: SPARK.height, role: "img", "aria-label": label },
+      svg("title", {}, label),
+      lines.map(([layer, points]) => svg("g", { class: Drawing.style(layer) },
+        svg("path", { class: "line", d: Drawing.path(points.map(([place, value]) => [x(place), y(log(value))])) }))));
+  }
+
+  function audit(results) {
+    const all = [...results.values()];
+    const faults = [all.some((r) => r.unfair) && "unfair pair", all.some((r) => r.leaks) && "leaks"].filter(Boolean);
+    if (faults.length) return h("span", { class: "failed" }, faults.join(", "));
+    const differs = results.get("core")?.differs;
+    if (differs) return h("span", { title: differs.detail }, `core: ${differs.kind}`);
+    const audited = results.get("c")?.driver_calls && Summary.LAYERS.some((layer) => results.get(layer)?.driver_calls);
+    return audited && h("span", { class: "note" }, "same as C");
+  }
+
+  function overhead(result) {
+    if (result?.overhead_ns === undefined) return null;
+    return Parts.value(result, METRICS.overhead, result.budget !== "under" && Parts.standing(result.budget));
+  }
+
+  function tableRow({ name, results, sparks, point, old }, data) {
+    const overBindings = results.get("core")?.over_bindings_ns;
+    const cells = data.unit === "ns" ? [
+      bars(results), ...Summary.LAYERS.map((layer) => overhead(results.get(layer))),
+      overBindings !== undefined && Format.time(overBindings, true), sparkline(sparks, data.unit), audit(results),
+    ] : [...Summary.LAYERS.map((layer) => Parts.value(results.get(layer), METRICS.instructions)), sparkline(sparks, data.unit)];
+    return h("tr", {},
+      h("th", { scope: "row" }, Parts.operation(name),
+        point !== data.points[data.newest] && h("small", {}, `as of ${point.name}`),
+        old && h("small", {}, old)),
+      cells.map((cell) => h("td", {}, cell)));
+  }
+
+  function rowsOf(data) {
+    return Data.site.operations.filter(({ name }) => Object.hasOwn(data.operations, name)).map((operation) => {
+      const { row, layers, sparks } = data.operations[operation.name];
+      const results = Data.results(layers, data.notes);
+      const [{ version }] = results.values();
+      const old = operation.version === undefined ? "no longer in the suite"
+        : version !== operation.version && `version ${version}; the suite has ${operation.version}`;
+      const words = [operation.upstream_id, operation.summary, ...[...results.values()].flatMap((r) => r.driver_calls ?? [])];
+      return { name: operation.name, results, sparks, point: data.points[row], old, words };
+    });
+  }
+
+  function listing(rows, data, machine) {
+    const sorts = SORTS[data.unit];
+    const timed = data.unit === "ns";
+    const orders = [["", "Family"], ["name", "Name"], ...Object.entries(sorts).map(([key, [label]]) => [key, label])];
+    const standings = [["", "Any"], ["over", "Over"], ["uncertain", "May be over"], ["under", "Within"]];
+    const [body, tally] = [h("div", {}), Parts.tally()];
+    const filter = Controls.filter(rows.map(({ name }) => name), draw);
+    const sorter = Controls.select("sort", "Sort by", orders, draw);
+    let shown = [];
+
+    function header(key, text, kind) {
+      const onclick = () => {
+        sorter.lastChild.value = key;
+        Route.set({ sort: key });
+        draw();
+        document.getElementById(`by-${key}`).focus();
+      };
+      const direction = Route.get("sort") === key && (key === "name" ? "ascending" : "descending");
+      return [h("button", { type: "button", id: `by-${key}`, onclick }, text), { class: kind, "aria-sort": direction }];
+    }
+
+    function draw() {
+      const [order, standing] = [Route.choice("sort", orders), timed && Route.choice("standing", standings)];
+      shown = rows.filter((row) => filter.accepts(row.name, row.words)
+        && (!standing || Summary.LAYERS.some((layer) => row.results.get(layer)?.budget === standing)));
+      const size = (row) => Math.max(sorts[order][1](row) ?? -Infinity, -Number.MAX_VALUE);
+      if (order) shown.sort(order === "name" ? (a, b) => a.name.localeCompare(b.name) : (a, b) => size(b) - size(a));
+      const numbers = (timed ? ["bindings", "core", "over-bindings"] : Summary.LAYERS).map((key) => header(key, sorts[key][0], "number"));
+      const headers = [
+        header("name", "Operation"),
+        ...(timed ? [["Time per call", { class: "wide" }]] : []), ...numbers, "Trend", ...(timed ? ["Driver calls"] : []),
+      ];
+      tally.textContent = `${shown.length} of ${Format.plural(rows.length, "operation")}`;
+      refill(body, shown.length ? Parts.table("Operations", "stacked operations", headers, shown.map((row) => tableRow(row, data)))
+        : Parts.empty("No operation matches."));
+    }
+
+    draw();
+    const csv = Csv.button(`overview-${machine.name}`, Csv.RESULT_COLUMNS,
+      () => shown.flatMap((row) => Csv.results(machine, row.point, row.name, row.results)));
+    return h("section", { id: "operations", "aria-labelledby": "every" },
+      h("h2", { id: "every" }, timed ? "Every operation" : "Instructions per call"),
+      Controls.bar(filter.nodes, timed && Controls.select("standing", "Budget", standings, draw), sorter, tally, csv),
+      timed && h("p", { class: "note" },
+        `The upright line is the budget: C's time plus ${Format.round(Data.site.budget)}. A pointed bar runs off its scale. `,
+        `Below each overhead is its ${Data.site.coverage * 100}% interval. Trends: `, Summary.LAYERS.map(Parts.layer)),
+      body);
+  }
+
+  return async (context) => {
+    const { machine } = context;
+    const data = await Data.overview(context);
+    const [rows, newest, last] = [rowsOf(data), data.points[data.newest], data.points[data.last]];
+    const failure = last?.failed && `${last.name}, the last commit tried, was not measured: ${last.failed}`;
+    if (!rows.length) {
+      throw new Notice("No results on this branch", failure || "Measure a commit, and publish again.", `${Parts.driver(machine)}asv run 'HEAD^!' && asv publish`);
+    }
+    const heading = Parts.heading("What each call costs over C",
+      [h("b", {}, Format.packages(newest.packages)), " · ", Parts.outside(newest.url, newest.name), ` · ${Format.date(newest.date)}`],
+      Format.hardware(machine));
+    const list = listing(rows, data, machine);
+    return {
+      title: "Overview",
+      content: [heading, failure && h("p", { class: "warning" }, failure), Summary.cards(rows, data, machine), list],
+      shown: () => ["q", "family", "standing"].some(Route.get) && list.scrollIntoView(),
+    };
+  };
+})();
