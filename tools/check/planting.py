@@ -62,15 +62,16 @@ class Planter:
         return path
 
     def slower_by(self, wanted: float) -> tuple[Wheel, float]:
-        """The wheel, and its slowdown as plain loops in five more processes find it."""
+        """The wheel, and its slowdown as plain loops in nine more processes find it."""
         _, build = self._built(0)
-        steps, floor = 200, self._ratio(build, "0")
-        for _ in range(4):
-            found = statistics.median(self._ratio(build, str(steps)) for _ in range(3))
-            factor = (1 + wanted - floor) / max(found - floor, 1e-3)
-            steps = max(1, round(steps * min(max(factor, 0.1), 4)))
-        wheel, build = self._built(steps)
-        return wheel, statistics.median(self._ratio(build) for _ in range(5)) - 1
+        # One process is off by about 1%, so the slope comes from a slowdown far above that.
+        per_step = self._slowdown(build, 3, "400") / 400
+        steps = wanted / per_step
+        for damping in (1, 0.7, 0.5):
+            found = self._slowdown(build, 5, str(round(steps)))
+            steps = max(1, steps + damping * (wanted - found) / per_step)
+        wheel, build = self._built(round(steps))
+        return wheel, self._slowdown(build, 9)
 
     def longer_by(self, wanted: float) -> tuple[Wheel, float]:
         """The wheel, and its further instructions as the totals of whole processes give them."""
@@ -88,12 +89,13 @@ class Planter:
     def _script(self, *arguments: str) -> list[str | Path]:
         return [self._python.executable, "-P", _HERE / "planted_call.py", *arguments]
 
-    def _ratio(self, build: str, *steps: str) -> float:
-        return float(
-            processes.output(
-                self._script(build, "ratio", *steps), "The plain loop failed", env=self._env
-            )
+    def _slowdown(self, build: str, count: int, *steps: str) -> float:
+        command = self._script(build, "ratio", *steps)
+        ratios = (
+            float(processes.output(command, "The plain loop failed", env=self._env))
+            for _ in range(count)
         )
+        return statistics.median(ratios) - 1
 
     def _total(self, build: str, *arguments: str) -> int:
         with tempfile.NamedTemporaryFile() as out:
