@@ -1,9 +1,11 @@
 """asv's step detection, run over the traces of a site."""
 
+import itertools
 import math
 import multiprocessing
 import os
 import signal
+import statistics
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 
@@ -14,6 +16,11 @@ from cuda_overhead.analysis import steps
 from cuda_overhead.analysis.steps import Level
 from cuda_overhead.render.site.line import Trace
 
+_STEP_COST = 2.0
+"""At 1.5, the 73 controls of the H100's release history show 11 steps. At this, they show one."""
+_USUAL_MOVES = (0.03, 0.03)
+"""Added to a trace's own, so that the noise of a very short one is not its only step."""
+_LEAST_NOISE = 0.002
 _MOST_PROCESSES = 4
 """Each may come to hold a copy of the parent's memory."""
 _WORTH_A_POOL = 10_000
@@ -37,9 +44,16 @@ def fit(traces: Sequence[Trace]) -> None:
 
 
 def levels_of(values: Sequence[float]) -> list[Level]:
-    """On logarithms, because noise grows with the value, and a series can change tenfold."""
+    """On logarithms, because noise grows with the value, and a series can change tenfold.
+
+    The solver is asv's, but not its choice of a step's cost. That allows for correlated noise,
+    and so takes a short history with several steps for a random walk with none.
+    """
     logs = [math.log(max(value, 1.0)) for value in values]
-    return steps.levels(values, [segment[1] for segment in step_detect.detect_steps(logs)])
+    moves = (abs(after - before) for before, after in itertools.pairwise(logs))
+    noise = max(statistics.median([*moves, *_USUAL_MOVES]), _LEAST_NOISE)
+    cost = _STEP_COST * noise * math.log(max(len(logs), 10))
+    return steps.levels(values, step_detect.solve_potts_approx(logs, [1] * len(logs), cost)[0])
 
 
 def _start_child() -> None:
