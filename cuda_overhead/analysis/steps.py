@@ -10,7 +10,7 @@ from typing import Literal
 from cuda_overhead.analysis.verdict import MARGIN_NS
 
 NEARBY = 3
-"""How many commits on each side of a step a control is read at."""
+"""At how many commits on each side a step and its controls are read."""
 SHARED = 0.5
 """The part of a step that a control must account for."""
 
@@ -27,20 +27,25 @@ class Level:
     least: float
     spread: float
     """The mean distance of its values from `value`."""
+    opening: float
+    closing: float
+    """The medians of its first and last NEARBY values."""
 
 
 @dataclass(frozen=True)
 class Step:
+    """It is sized from the values beside it, because a level may drift."""
+
     before: Level
     after: Level
 
     @property
     def size(self) -> float:
-        return self.after.value - self.before.value
+        return self.after.opening - self.before.closing
 
     @property
     def growth(self) -> float:
-        return _growth(self.before.value, self.after.value)
+        return _growth(self.before.closing, self.after.opening)
 
     @property
     def nearby(self) -> tuple[range, range]:
@@ -54,23 +59,27 @@ def levels(values: Sequence[float], stops: Sequence[int]) -> list[Level]:
         run = values[start:stop]
         middle = statistics.median(run)
         spread = statistics.fmean(abs(value - middle) for value in run)
-        found.append(Level(start, stop, middle, min(run), spread))
+        ends = map(statistics.median, (run[:NEARBY], run[-NEARBY:]))
+        found.append(Level(start, stop, middle, min(run), spread, *ends))
     return found
 
 
 def between(found: Sequence[Level], threshold: float) -> list[Step]:
     """Those beyond the threshold, which is a fraction, and beyond the scatter on both sides."""
+    margin = math.log1p(threshold)
     return [
         step
         for step in itertools.starmap(Step, itertools.pairwise(found))
-        if abs(step.growth) > math.log1p(threshold)
+        if min(abs(step.growth), abs(_growth(step.before.value, step.after.value))) > margin
         and abs(step.size) > max(MARGIN_NS, step.before.spread + step.after.spread)
     ]
 
 
-def shares_ratio(step: Step, before: float, after: float) -> bool:
-    """As when the whole machine changes speed."""
-    return _growth(before, after) / step.growth >= SHARED
+def shares_ratio(step: Step, before: float, after: float, threshold: float) -> bool:
+    """As when the whole machine changes speed. A control's slight move excuses only itself."""
+    moved, margin = _growth(before, after), math.log1p(threshold)
+    is_enough = abs(moved) > 2 * margin or abs(step.growth) - abs(moved) <= margin
+    return is_enough and moved / step.growth >= SHARED
 
 
 def shares_size(step: Step, before: float, after: float) -> bool:

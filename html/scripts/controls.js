@@ -33,7 +33,7 @@ const Controls = (() => {
     const families = [...new Set([...names.map(Format.family), Route.get("family")])].filter(Boolean);
     const options = [["", "All"], ...families.sort().map((name) => [name, name])];
     const search = h("input", {
-      type: "search", id: "q", value: Route.get("q"), placeholder: "Name or driver call", autocomplete: "off",
+      type: "search", id: "q", value: Route.get("q"), placeholder: "Name or call", autocomplete: "off",
       oninput: (event) => writer("q", changed)(event.target.value),
     });
     const family = select("family", "Family", options, changed);

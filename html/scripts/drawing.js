@@ -83,10 +83,10 @@ const Drawing = (() => {
       within(chart.breaks).map((rule) => [
         upright(rule.x, "rule"), svg("text", { class: "rule-label", x: x(rule.x) - 5, y: box.top + 14 }, rule.label),
       ]),
+      lines.map((each) => line(each, x, clamped, stops.length * MARKER_ROOM_PX <= box.right - box.left)),
       budget.map((value) => [
-        across(value, "rule"), svg("text", { class: "rule-label", x: box.right, y: y.at(value) - 5 }, "budget"),
-      ]),
-      lines.map((each) => line(each, x, clamped, stops.length * MARKER_ROOM_PX <= box.right - box.left)));
+        across(value, "rule"), svg("text", { class: "rule-label", x: box.left + 46, y: y.at(value) - 5 }, "budget"),
+      ]));
     return { node, box, x };
   }
 

@@ -33,7 +33,7 @@ const Format = (() => {
     /** With no zeros to spare, for an axis or the budget. */
     round: (value, unit = "ns") =>
       unit === "ns" ? time(value).replace(/\.0+\b|(\.\d)0\b/, "$1").replace(/^0\D+$/, "0") : count(value),
-    range: (low, high, signed) => `${time(low, signed)} to ${time(high, signed)}`,
+    range: (low, high) => `${time(low)} to ${time(high)}`.replace(/\u00a0(\S+)(?= to .*\u00a0\1$)/, ""),
     date: (ms) => new Date(ms).toISOString().slice(0, 10),
     layer: (name) => LAYERS.get(name) ?? name,
     plural: (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`,

@@ -7,7 +7,7 @@ const Main = (() => {
     ["operation", ["Operation", Operation]],
     ["changes", ["Changes", Changes.view]],
     ["compare", ["Compare", Compare]],
-    ["launch", ["Launch cost", Launch]],
+    ["launch", ["Launch", Launch]],
   ]);
   const SUBJECTS = { releases: "release history", checkout: "checkout" };
   /** Keys that name a commit, which another machine or branch may not have. */

@@ -55,7 +55,7 @@ const Parts = (() => {
     }
     const spread = result.processes > 1 ? Format.range(low ?? 0, high ?? 0) : "one process";
     return [
-      h("span", { class: "value" }, Format.amount(middle, metric.unit, metric.signed)), beside,
+      h("span", { class: "reading" }, h("span", { class: "value" }, Format.amount(middle, metric.unit, metric.signed)), beside),
       low !== undefined && h("small", {}, spread, rough(result) && result.processes > 1 && ", rough"),
     ];
   }
@@ -72,7 +72,8 @@ const Parts = (() => {
     metrics: (...names) => names.map((name) => [name, METRICS[name].label]),
     standing: (name) => h("span", { class: `badge ${name}` },
       h("span", { "aria-hidden": "true" }, STANDINGS[name][0]), ` ${STANDINGS[name][1]}`),
-    operation: (name, changes) => h("a", { class: "name", href: Route.link("operation", name, changes) }, name),
+    operation: (name, changes) => h("a", { class: "name", href: Route.link("operation", name, changes) },
+      name.split(/(?<=\.)/).map((part) => [part, h("wbr")])),
     layer: (name) => h("span", { class: "layer" }, Drawing.swatch(name), Format.layer(name)),
     heading: (title, ...lines) =>
       h("div", { class: "heading" }, h("h1", {}, title), lines.map((line) => line && h("p", {}, line))),

@@ -53,10 +53,9 @@ def _describe(line: Line, trace: Trace, step: Step) -> Data:
         "operation": trace.series[0],
         "layer": trace.series[1],
         "series": series_name(trace.series, trace.kind),
-        "before": round(step.before.value, 2),
-        "after": round(step.after.value, 2),
-        # Counts repeat exactly, so one is enough.
-        "single": trace.kind == "time" and min(map(len, step.nearby)) == 1,
+        "before": round(step.before.closing, 2),
+        "after": round(step.after.opening, 2),
+        "single": min(map(len, step.nearby)) == 1,
     }
     notes = (line.history.note(trace.series, row) or {} for row in _rows(trace, step))
     audits = [Audit(tuple(map(Call, n["driver_calls"]))) for n in notes if "driver_calls" in n]
@@ -72,14 +71,15 @@ def _shared_by(line: Line, trace: Trace, step: Step) -> str | None:
         return "reference"
     for reference in line.history.layers.get(REFERENCE, ()):
         around = _around(line, trace, step, (REFERENCE, reference))
-        if around and steps.shares_ratio(step, *around):
+        if around and steps.shares_ratio(step, *around, trace.threshold):
             return "reference"
     if layer == "c":
         return "c"
     if around := _around(line, trace, step, (operation, "c")):
         # A few ns of noise are a large ratio for a short C call, so a ratio needs a step behind it.
         stepped = _rows(trace, step) in _boundaries(line.traces[(operation, "c"), trace.kind])
-        if steps.shares_size(step, *around) or (stepped and steps.shares_ratio(step, *around)):
+        in_ratio = stepped and steps.shares_ratio(step, *around, trace.threshold)
+        if in_ratio or steps.shares_size(step, *around):
             return "c"
     return None
 

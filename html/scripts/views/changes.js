@@ -2,7 +2,7 @@
 // The steps in the history, grouped by the commits in which they fell.
 
 const Changes = (() => {
-  const [FIRST_STEPS, FIRST_GROUPS] = [5, 25];
+  const [FIRST_STEPS, FIRST_GROUPS] = [6, 25];
   const CONTROLS = { reference: "the reference workload", c: "the C layer" };
   const COLUMNS = [
     "machine", "driver", "branch", "from", "to", "commits", "date", "subject", "packages", "operation", "layer", "unit",
@@ -29,23 +29,30 @@ const Changes = (() => {
         calls.length > 0 && h("small", {}, calls.map(([how, names]) => `${how} ${names.join(", ")}`).join("; "))),
       h("td", {}, `${Format.amount(step.before, group.unit)} → ${Format.amount(step.after, group.unit)}`),
       h("td", {}, size(step, group.unit), " ", h("span", { class: "note ratio" }, Format.ratio(step.before, step.after))),
-      h("td", {}, fate(step), step.single && h("small", {}, "one side rests on one run")));
+      h("td", {}, fate(step), step.single && h("small", {}, "rests on one run")));
   }
 
   const differences = (entries) => entries.map(([name, before, after]) =>
     h("span", { class: "chip" }, `${name} ${before ?? "none"} → ${after ?? "none"}`));
+
+  /** The largest of both kinds, so that many gains do not hide the slowdowns. */
+  function preview(steps) {
+    const rank = (step) => steps.slice(0, steps.indexOf(step)).filter((other) => change(other) > 0 === change(step) > 0).length;
+    const kept = steps.map((step) => [rank(step), step]).sort((a, b) => a[0] - b[0]).slice(0, FIRST_STEPS);
+    return steps.filter((step) => kept.some(([, other]) => other === step));
+  }
 
   /** One commit or range, with the steps that the filters left in it. */
   function card(group, open = false) {
     const { to, steps } = group;
     const slower = steps.filter((step) => change(step) > 0).length;
     const counts = [[slower, "slower"], [steps.length - slower, "faster"]].filter(([count]) => count);
-    const headers = ["Series", Parts.number("Before → after"), Parts.number("Change"), "Since"];
+    const headers = ["Series", Parts.number("Before → after"), Parts.number("Change"), "Today"];
     const table = (some) => Parts.table(`Steps at ${to.name}`, "stacked steps", headers, some.map((step) => stepRow(step, group)));
     const folded = !open && steps.length > FIRST_STEPS + 1;
-    const body = h("div", { tabindex: -1 }, table(folded ? steps.slice(0, FIRST_STEPS) : steps));
+    const body = h("div", { tabindex: -1 }, table(folded ? preview(steps) : steps));
     function unfold({ target }) {
-      refill(body, table(steps)).querySelectorAll("a")[FIRST_STEPS].focus();
+      refill(body, table(steps)).focus({ preventScroll: true });
       target.remove();
     }
     const machine = group.cause === "machine";

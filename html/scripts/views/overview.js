@@ -26,7 +26,7 @@ const Overview = (() => {
     const layers = ["c", ...Summary.LAYERS].filter((layer) => results.has(layer));
     const times = layers.map((layer) => results.get(layer).ns);
     const c = results.get("c")?.ns;
-    const full = c === undefined ? Math.max(...times.filter(Boolean)) / BUDGET_AT : (c + Data.site.budget) / BUDGET_AT;
+    const full = ((c ?? 0) + Data.site.budget) / BUDGET_AT;
     return h("div", { class: "bars" }, layers.map((layer, i) => h("div", { class: Drawing.style(layer) },
       h("span", {}, Format.layer(layer)),
       h("span", { class: c === undefined ? "track" : "track budgeted", style: `--budget: ${BUDGET_AT * 100}%` },
