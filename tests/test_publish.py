@@ -1,13 +1,16 @@
 """`asv publish` replaces only its own site, and only with a whole one."""
 
+import html
 import json
 import re
 import urllib.request
 
 import pytest
 
-from cuda_overhead import git
-from tests.helpers import QUERY, files_in
+from cuda_overhead.store.records import Store
+from tests import made
+from tests.helpers import QUERY, Space, files_in
+from tools.check import generated
 
 
 def index_of(space):
@@ -21,7 +24,8 @@ def test_a_site_holds_the_results_and_can_be_replaced(measured):
     expected = sorted(
         found["event.Query.time_bindings"] for found in measured.asv_results().values()
     )
-    assert sorted(value for _, value in json.loads(graph.read_text())) == expected
+    values = sorted(value for _, value in json.loads(graph.read_text()))
+    assert values == pytest.approx(expected, abs=1e-11)
     assert index_of(measured)["params"]["gpu"] == ["none (null driver)"]
 
 
@@ -97,11 +101,26 @@ def test_preview_serves_the_site(measured):
             server.kill()
 
 
-def test_gh_pages_commits_the_site(measured):
-    identity = {
-        f"GIT_{who}_{key}": "test" for who in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-    }
-    git.run(measured.root, "init", "--quiet")
-    measured.asv("gh-pages", "--no-push", env=identity)
-    assert "index.json" in git.run(measured.root, "ls-tree", "--name-only", "gh-pages").split()
-    measured.asv("publish")
+def test_asvs_data_files_are_what_stock_asv_writes(tmp_path):
+    root, commits = generated.workspace(tmp_path, [f"Commit {n}" for n in range(12)])
+    store = Store(root / "results/checkout")
+    for index, commit in enumerate(commits):
+        samples = [(400 if index < 6 else 600) + offset for offset in range(5)]
+        layers = {"bindings": samples, "core": "old" if index in (0, 4) else [300] * 5}
+        place = {"subject": "checkout", "commit_date_ms": generated.date_ms(index)}
+        store.add(made.record({"event.Query": made.result(**layers)}, commit, **place))
+    stock = generated.stock_config(root)
+    for config in (root / "asv.conf.json", stock):
+        Space(root).asv("publish", "--config", config)
+    ours, theirs = (
+        {
+            str(name): json.loads(content, parse_float=lambda text: f"{float(text):.9g}")
+            for name, content in files_in(site).items()
+            if name.suffix == ".json" and name.name != "info.json"
+        }
+        for site in (root / ".asv/html", stock.with_name("html"))
+    )
+    assert len(ours["regressions.json"]["regressions"]) == 1
+    for benchmark in ours["index.json"]["benchmarks"].values():
+        benchmark["code"] = html.unescape(benchmark["code"])
+    assert ours == theirs

@@ -22,6 +22,8 @@ class Outcome:
     status: int
     slower: list[str]
     uncertain: int
+    planted: str = ""
+    """What `compare` read for the planted series, which tells noise from a smaller effect."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -93,4 +95,10 @@ def _run(root: Path, command: str, sides: list[str]) -> Outcome:
         return Outcome(done.returncode, slower, done.stdout.partition("Too noisy")[2].count("%)"))
     rows = [row for row in json.loads(done.stdout)["series"] if not row["control"]]
     slower = [row["name"] for row in rows if row["verdict"] == "slower"]
-    return Outcome(done.returncode, slower, sum(row["verdict"] == "uncertain" for row in rows))
+    planted = "".join(
+        "{change:+.1%} ({low:+.1%} to {high:+.1%}) in {pairs} pairs".format_map(row)
+        for row in rows
+        if row["name"] == planting.SERIES and None not in (row["low"], row["high"])
+    )
+    uncertain = sum(row["verdict"] == "uncertain" for row in rows)
+    return Outcome(done.returncode, slower, uncertain, planted)

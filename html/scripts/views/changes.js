@@ -2,7 +2,7 @@
 // The steps in the history, grouped by the commits in which they fell.
 
 const Changes = (() => {
-  const [FIRST_STEPS, FIRST_GROUPS] = [6, 25];
+  const [FIRST_STEPS, FIRST_GROUPS] = [6, 20];
   const CONTROLS = { reference: "the reference workload", c: "the C layer" };
   const COLUMNS = [
     "machine", "driver", "branch", "from", "to", "commits", "date", "subject", "packages", "operation", "layer", "unit",

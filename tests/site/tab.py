@@ -1,0 +1,88 @@
+"""A browser tab that can reach one site and nothing else."""
+
+import csv
+import io
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from tools.check.browser import DRAWN
+
+H100, COUNTED = "intel-xeon-6-143-h100-80gb-hbm3", "amd-epyc-25-1-null"
+VIEWS = ("overview", "operation/event.Query", "changes", "compare", "launch")
+
+
+class Tab:
+    def __init__(self, page):
+        self.page, self.home, self.faults = page, None, []
+        page.set_default_timeout(20_000)
+        page.route("**/*", self._filter)
+        page.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
+
+    def _filter(self, route):
+        if route.request.url.startswith(self.home):
+            route.continue_()
+        else:
+            self.faults.append(route.request.url)
+            route.abort()
+
+    def open(self, site, view=""):
+        """`site` is a workspace or the URL of a folder. The page is always loaded anew."""
+        self.home = site if isinstance(site, str) else f"{(site.root / '.asv/html').as_uri()}/"
+        self.page.goto("about:blank")
+        self.page.goto(f"{self.home}index.html#/{view}")
+        return self.settle()
+
+    def settle(self):
+        # A hashchange is a task of its own, and has not yet marked the page as busy.
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+        self.page.wait_for_selector(DRAWN)
+        return self
+
+    def click(self, selector):
+        self.page.locator(selector).first.click()
+        return self.settle()
+
+    def choose(self, control, label):
+        options = self.page.locator(f"#{control} option").all_text_contents()
+        index = next(i for i, text in enumerate(options) if text.startswith(label))
+        self.page.select_option(f"#{control}", index=index)
+        return self.settle()
+
+    def search(self, text):
+        self.page.fill("#q", text)
+        return self
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        return self.settle()
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.page.locator(selector).all_inner_texts()]
+
+    def text(self, selector="main"):
+        return " ".join(self.texts(selector))
+
+    def names(self):
+        return self.texts("main tbody a.name")
+
+    @property
+    def query(self):
+        return dict(parse_qsl(self.page.url.partition("?")[2]))
+
+    def csv(self):
+        with self.page.expect_download() as download:
+            self.page.click("#csv")
+        text = Path(download.value.path()).read_bytes().decode()
+        return list(csv.DictReader(io.StringIO(text, newline="")))
+
+    def survives_a_reload(self):
+        """Whether the URL alone gives the same view."""
+        self.page.mouse.move(0, 0)
+        self.page.evaluate("document.activeElement.blur()")
+        state = "[...document.querySelectorAll('.chart path')].map((p) => p.getAttribute('d'))"
+        before = self.text(), self.page.evaluate(state)
+        self.page.reload()
+        return (self.settle().text(), self.page.evaluate(state)) == before

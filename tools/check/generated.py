@@ -1,0 +1,97 @@
+"""A long history with made-up times, which is only ever written to a scratch folder."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_overhead import git
+from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.sampling.sampler import PROCESSES
+from cuda_overhead.store.record import Layer, Machine, Record
+from cuda_overhead.store.records import Store
+from tools.check import common
+
+MACHINE = Machine("generated", "x86_64", "made up", "gpu", "made up")
+FIRST_DATE_S, APART_S = 1_700_000_000, 6 * 3600
+TAG_EVERY = 50
+STEP_CHANCE = 1 / 500
+"""For one Python series at one commit."""
+
+
+def workspace(folder: Path, subjects: Sequence[str]) -> tuple[Path, list[str]]:
+    """Its subject is a repo of empty commits. Returns its root, and the commits, oldest first."""
+    root, repo = common.scratch_workspace(folder / "workspace"), folder / "repo"
+    repo.mkdir()
+    git.run(repo, "init", "--quiet", "--initial-branch=main")
+    stream = "".join(
+        f"commit refs/heads/main\ncommitter generated <generated@invalid> "
+        f"{FIRST_DATE_S + index * APART_S} +0000\ndata <<END\n{subject}\nEND\n"
+        + f"reset refs/tags/v{index}\nfrom refs/heads/main\n"
+        * (index % TAG_EVERY == 0)
+        for index, subject in enumerate(subjects)
+    )
+    git.run(repo, "fast-import", "--quiet", stdin=stream)
+    config = root / "asv.conf.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"repo": str(repo)}))
+    return root, git.run(repo, "rev-list", "--reverse", "main").split()
+
+
+def date_ms(index: int) -> int:
+    return (FIRST_DATE_S + index * APART_S) * 1000
+
+
+def fill(root: Path, commits: Sequence[str]) -> None:
+    """The whole suite at every commit: a recorded GPU run, with seeded noise and steps."""
+    recorded = Store(common.ROOT / "results/releases").load()
+    model = max((r for r in recorded if r.machine.gpu), key=lambda r: r.commit_date_ms)
+    store, rng = Store(root / "results/checkout"), random.Random(0)
+    sizes = {
+        (name, key): layer.samples_ns[0]
+        for name, result in model.operations.items()
+        for key, layer in result.measured.items()
+    }
+    for index, commit in enumerate(commits):
+        for series in sizes:
+            if series[1] not in ("c", "python") and rng.random() < STEP_CHANCE:
+                sizes[series] *= math.exp(rng.choice((-1, 1)) * rng.uniform(0.1, 0.5))
+        record = dataclasses.replace(
+            _resampled(model, sizes, rng), commit=commit, commit_date_ms=date_ms(index)
+        )
+        store.add(record)
+
+
+def _resampled(model: Record, sizes: dict[tuple[str, str], float], rng: random.Random) -> Record:
+    speed = rng.gauss(1, 0.02)
+
+    def layer_of(series: tuple[str, str], layer: Layer) -> Layer:
+        if series not in sizes:
+            return layer
+        samples = (round(sizes[series] * rng.gauss(speed, 0.02), 2) for _ in range(PROCESSES))
+        return dataclasses.replace(layer, samples_ns=tuple(samples))
+
+    operations = {
+        name: dataclasses.replace(
+            result, layers={k: layer_of((name, k), layer) for k, layer in result.layers.items()}
+        )
+        for name, result in model.operations.items()
+    }
+    return dataclasses.replace(
+        model, subject="checkout", machine=MACHINE, revision=None, operations=operations
+    )
+
+
+def stock_config(root: Path) -> Path:
+    """With it, asv alone publishes the same results, to html/ beside it."""
+    with contextlib.chdir(root):
+        session = Session.open()
+        session.view.refresh()
+    config = json.loads((root / "asv.conf.json").read_text())
+    config |= {"plugins": [], "results_dir": str(session.view.folder), "html_dir": "html"}
+    path = root.with_name("stock") / "asv.conf.json"
+    path.parent.mkdir()
+    path.write_text(json.dumps(config))
+    return path

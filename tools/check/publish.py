@@ -1,0 +1,92 @@
+"""`asv publish` on generated histories: time and memory beside stock asv's, and the overview."""
+
+import contextlib
+import statistics
+import subprocess
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import psutil
+
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from tools.check import browser, common, generated
+
+LIMIT_MIB, OVERVIEW_BYTES, OVERVIEW_S = 1024, 1_000_000, 1.0
+LINEAR_WITHIN = 1.2
+LOADS = 5
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mib: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s and {self.peak_mib:.0f} MiB"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--commits", type=int, nargs="+", default=[200, 1000, 2000], metavar="N")
+
+
+def main(args: Namespace) -> int:
+    targets, costs = common.Targets(), {}
+    for count in sorted(args.commits):
+        with tempfile.TemporaryDirectory() as folder:
+            root, commits = generated.workspace(Path(folder), [f"Commit {n}" for n in range(count)])
+            generated.fill(root, commits)
+            ours = costs[count] = _publish(root / "asv.conf.json")
+            stock = _publish(generated.stock_config(root))
+            size, shown_s = _open_overview(root / ".asv/html")
+        targets.report(
+            ours.seconds <= stock.seconds and ours.peak_mib < LIMIT_MIB,
+            f"{count} commits: {ours}, against stock asv's {stock}",
+        )
+        targets.report(
+            size <= OVERVIEW_BYTES and shown_s <= OVERVIEW_S,
+            f"{count} commits: the overview loads {size / 1000:.0f} kB, shown in {shown_s:.2f} s",
+        )
+    few, many = min(costs), max(costs)
+    growth = costs[many].seconds / costs[few].seconds, costs[many].peak_mib / costs[few].peak_mib
+    targets.report(
+        max(growth) <= many / few * LINEAR_WITHIN,
+        f"{many / few:g} times the commits take {growth[0]:.1f} times the time, and "
+        f"{growth[1]:.1f} times the memory",
+    )
+    return targets.status
+
+
+def _publish(config: Path) -> Cost:
+    """Memory is of all its processes, with the pages that they share counted once."""
+    start_s, peak = time.monotonic(), 0
+    command = [common.program("asv"), "publish", "--config", str(config)]
+    run = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while run.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            family = (run, *run.children(recursive=True))
+            peak = max(peak, sum(process.memory_full_info().pss for process in family))
+        time.sleep(0.25)
+    if run.returncode:
+        raise CannotMeasure(f"`asv publish` {processes.ending(run.returncode)}.")
+    return Cost(time.monotonic() - start_s, peak / 2**20)
+
+
+def _open_overview(site: Path) -> tuple[int, float]:
+    """The bytes that it asks for, and the median time to its paint, each in a new profile."""
+    urls: set[str] = set()
+    times_s = []
+    with browser.chromium() as chromium:
+        for _ in range(LOADS):
+            with chromium.new_page() as page:
+                page.on("request", lambda request: urls.add(urlsplit(request.url).path))
+                start_s = time.monotonic()
+                page.goto((site / "index.html").as_uri())
+                page.wait_for_selector(f"{browser.DRAWN} #operations tbody tr")
+                times_s.append(time.monotonic() - start_s)
+    return sum(Path(url2pathname(url)).stat().st_size for url in urls), statistics.median(times_s)
