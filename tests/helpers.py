@@ -141,6 +141,13 @@ class Space:
             f["commit_hash"]: {k: v[0] and v[0][0] for k, v in f["results"].items()} for f in files
         }
 
+    def published_commits(self):
+        """Those that have a value in one of the site's graphs."""
+        site = self.root / ".asv/html"
+        hashes = json.loads((site / "index.json").read_text())["revision_to_hash"]
+        graphs = (json.loads(p.read_text()) for p in site.glob("graphs/arch*/**/*.*.json"))
+        return {hashes[str(revision)] for graph in graphs for revision, _ in graph}
+
     def add_family(self, python, c=None):
         """As the family `extra`."""
         (self.root / "benchmarks/extra.py").write_text(_IMPORTS + textwrap.dedent(python))

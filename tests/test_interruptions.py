@@ -96,6 +96,8 @@ def test_a_damaged_record_is_set_aside_and_named(measured, damage):
     assert path.name in said
     assert ("size limit" in said) == (damage == "huge")
     assert path.with_suffix(".json.damaged").exists()
+    measured.asv("show")
+    assert measured.published_commits() == measured.asv_results().keys()
     assert parent.commit not in measured.asv_results()
     assert "ns" in measured.layers()["event.Query"]["c"]
 

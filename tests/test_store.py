@@ -130,4 +130,6 @@ def test_format_1_opens_whole(space):
     expected = json.loads((DATA / "format-1/report.json").read_text())
     assert holds(space.cli("report", "v13.2.0", "-m", "sample", "--format=json").json, expected)
     space.asv("publish")
-    assert space.asv_results().keys() == {record.commit for record in space.records()}
+    space.asv("show")
+    commits = {record.commit for record in space.records()}
+    assert space.published_commits() == space.asv_results().keys() == commits
