@@ -1,17 +1,21 @@
 """A workspace in which tests type real commands."""
 
 import contextlib
+import http.server
 import json
 import os
+import re
 import shutil
 import subprocess
 import textwrap
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from cuda_overhead import git
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
@@ -49,6 +53,17 @@ def wait_for(condition, timeout_s=90):
 
 def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@contextlib.contextmanager
+def serving(handler):
+    """Yields the server's URL."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
 
 
 @dataclass
@@ -107,6 +122,25 @@ class Space:
         return subprocess.Popen(
             [self.programs / program, *arguments], **streams | options, **self._options(env)
         )
+
+    @contextlib.contextmanager
+    def preview(self):
+        """Yields the URL at which `asv preview` serves the site."""
+        with self.start("asv", "preview", env={"PYTHONUNBUFFERED": "1"}) as server:
+            try:
+                yield next(m[0] for s in server.stdout if (m := re.search(r"http://127\S+/", s)))
+            finally:
+                server.kill()
+
+    def gh_pages(self):
+        """Make the workspace a repo, and commit the site to its branch gh-pages."""
+        identity = {
+            f"GIT_{who}_{key}": "test"
+            for who in ("AUTHOR", "COMMITTER")
+            for key in ("NAME", "EMAIL")
+        }
+        git.run(self.root, "init", "--quiet")
+        self.asv("gh-pages", "--no-push", env=identity)
 
     def asv(self, *arguments, **options):
         return self.run("asv", *arguments, **options)

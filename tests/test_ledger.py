@@ -7,7 +7,6 @@ import itertools
 import json
 import os
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ from cuda_overhead import git
 from cuda_overhead.files import MAX_FILE_BYTES
 from cuda_overhead.subject import history, index, ledger
 from cuda_overhead.subject.ledger import Release
-from tests.helpers import QUERY, ROOT, files_in
+from tests.helpers import QUERY, ROOT, files_in, serving
 
 NO_INDEX = {
     "PIP_CONFIG_FILE": os.devnull,
@@ -81,7 +80,7 @@ def test_released_hashes_never_change(monkeypatch):
 
 
 @contextlib.contextmanager
-def serving(pages):
+def package_index(pages):
     """A package index. A page is a list of files, or a file's bytes."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -97,12 +96,8 @@ def serving(pages):
         def log_message(self, *_):
             pass
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/"
-        finally:
-            server.shutdown()
+    with serving(Handler) as url:
+        yield url
 
 
 def listed(version, sha256="1" * 64, **extra):
@@ -119,7 +114,7 @@ def listed(version, sha256="1" * 64, **extra):
 def test_update_appends_final_releases_and_keeps_results(measured):
     before = (measured.root / "releases.jsonl").read_text()
     files = [listed("99.0.0"), listed("99.1.0rc1"), listed("99.2.0", yanked=True)]
-    with serving({"cuda-pathfinder": files}) as url:
+    with package_index({"cuda-pathfinder": files}) as url:
         update = ("update-releases", "--index-url", url)
         assert (
             measured.cli(*update, env=NO_INDEX).out == "Added cuda-pathfinder 99.0.0 (2030-01-01)\n"
@@ -137,7 +132,7 @@ def test_update_appends_final_releases_and_keeps_results(measured):
 def test_a_wrong_hash_or_a_lost_index_is_named_and_loses_nothing(measured):
     file = listed("99.0.0", hashlib.sha256(b"right").hexdigest())
     before = files_in(measured.root / "results")
-    with serving({"cuda-pathfinder": [file], file["filename"]: b"wrong"}) as url:
+    with package_index({"cuda-pathfinder": [file], file["filename"]: b"wrong"}) as url:
         env = NO_INDEX | {"PIP_INDEX_URL": url}
         measured.cli("update-releases", env=env)
         assert "wrong hash" in measured.asv("run", *QUERY, env=env, status=2).err

@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 
+from cuda_overhead import git
 from cuda_overhead.store.records import Store
 from tests import made
 from tests.helpers import QUERY, Space, files_in
@@ -92,13 +93,15 @@ def test_hostile_text_stays_text(measured):
 def test_preview_serves_the_site(measured):
     assert "asv publish" in measured.asv("preview", status=2).err
     measured.asv("publish")
-    with measured.start("asv", "preview", env={"PYTHONUNBUFFERED": "1"}) as server:
-        try:
-            url = next(m[0] for line in server.stdout if (m := re.search(r"http://127\S+/", line)))
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            assert json.load(opener.open(url + "index.json")) == index_of(measured)
-        finally:
-            server.kill()
+    with measured.preview() as url:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert json.load(opener.open(url + "index.json")) == index_of(measured)
+
+
+def test_gh_pages_commits_the_site(measured):
+    measured.gh_pages()
+    assert "index.json" in git.run(measured.root, "ls-tree", "--name-only", "gh-pages").split()
+    measured.asv("publish")
 
 
 def test_asvs_data_files_are_what_stock_asv_writes(tmp_path):

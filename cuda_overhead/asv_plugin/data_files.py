@@ -80,9 +80,9 @@ class DataFiles:
         self._benchmarks = session.catalogue.benchmarks
         drawn = {commit for commits in project.branches.values() for commit in commits}
         self._tags = {tag: c for c in sorted(drawn) for tag in project.commit(c).tags}
-        measured = {line.history.points[row].commit for line in lines for row in _own_rows(line)}
+        measured = {line.history.points[row].commit for line in lines for row in line.own_rows}
         self._revisions = self._repo.get_revisions(measured | set(self._tags.values()))
-        self._lines = [line for line in lines if _own_rows(line)]
+        self._lines = [line for line in lines if line.own_rows]
         self._keys = sorted({key for line in self._lines for key in _params(line.history)})
         self._graphs = GraphSet()
         for graph in (graph for line in self._lines for graph in self._graphs_of(line)):
@@ -121,7 +121,7 @@ class DataFiles:
         history, params = line.history, self._line_params(line)
         revisions = [self._revisions.get(point.commit, -1) for point in history.points]
         kinds: set[Kind] = {kind for _, kind in line.traces}
-        for series in ((o, layer) for o, layers in history.layers.items() for layer in layers):
+        for series in history.series():
             ended = any(_has_ended(history, series, row) for row in line.rows_of(series))
             for kind in sorted(kinds):
                 known = series_name(series, kind) in self._benchmarks
@@ -161,10 +161,6 @@ class DataFiles:
                 for page in (SummaryGrid, SummaryList, Regressions)
             ],
         }
-
-
-def _own_rows(line: Line) -> list[int]:
-    return [row for row in line.positions if not line.history.points[row].inherited_from]
 
 
 def _has_ended(history: History, series: Series, row: int) -> bool:

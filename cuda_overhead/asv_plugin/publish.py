@@ -43,7 +43,8 @@ def _publish(session: Session, conf: Any, only: list[str] | None, new: Path) -> 
         for branch, commits in project.branches.items()
         if (line := Line(found, branch, commits, versions)).positions
     ]
-    detection.fit([trace for line in lines for trace in line.traces.values()])
+    for trace in (trace for line in lines for trace in line.traces.values()):
+        trace.levels = detection.levels_of(trace.values)
     files = DataFiles(session, conf, project, lines)
     files.apply_config()
     groups = {line: changes.groups(line, project) for line in lines}

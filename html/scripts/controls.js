@@ -50,11 +50,10 @@ const Controls = (() => {
   /** A machine with results from several environments is listed once for each. */
   function machines(id, label, chosen, picked) {
     const all = Data.site.machines;
-    const several = (machine) => all.filter(({ name }) => name === machine.name).length > 1;
-    const options = all.map((m) => [m.folder, several(m) ? `${m.name}, ${m.environment}` : m.name]);
+    const options = all.map((m) => [m.folder, Data.hasNamesake(m) ? `${m.name}, ${m.environment}` : m.name]);
     return menu(id, label, options, chosen.folder, (folder) => {
       const machine = all.find((each) => each.folder === folder);
-      picked(machine, several(machine) ? machine.environment : null);
+      picked(machine, Data.hasNamesake(machine) ? machine.environment : null);
     });
   }
 

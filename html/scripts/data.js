@@ -54,6 +54,12 @@ const Data = (() => {
       { ...points[row], position, from: points[row].inherited ?? row }
     ));
 
+  /** Whether a commit has values, be they its own or inherited. */
+  api.usable = ({ failed, inherited }) => !failed && inherited !== -1;
+
+  /** Whether another entry has this machine's name, so that only its environment tells them apart. */
+  api.hasNamesake = (machine) => api.site.machines.some((each) => each !== machine && each.name === machine.name);
+
   /** Every operation at one commit: a Map of results for each. */
   api.at = async (machine, point) => {
     const { points, notes } = await api.commits(machine);

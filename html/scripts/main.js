@@ -28,8 +28,8 @@ const Main = (() => {
     const wanted = Route.get("branch");
     context.branch = context.machine.branches.find(({ name }) => !wanted || name === wanted);
     if (context.branch || (!wanted && context.view === "compare")) {
-      const several = Data.site.machines.filter(({ name }) => name === context.machine.name).length > 1;
-      return Route.set({ machine: context.machine.name, environment: several ? context.machine.environment : null, branch: context.branch?.name });
+      const environment = Data.hasNamesake(context.machine) ? context.machine.environment : null;
+      return Route.set({ machine: context.machine.name, environment, branch: context.branch?.name });
     }
     throw new Notice("No results on this branch", wanted ? `${context.machine.name} has no results on “${wanted}”. Choose a branch above.`
       : "The commits that this machine measured are on no branch. Compare shows them.");

@@ -62,7 +62,6 @@ const Parts = (() => {
 
   return {
     METRICS,
-    STANDINGS,
     outside,
     command,
     table,

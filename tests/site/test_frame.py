@@ -1,16 +1,14 @@
 """What holds on every view: where it opens, who can read it, and what a link can do to it."""
 
-import contextlib
 import functools
 import http.server
 import re
 import shutil
-import threading
 
 import pytest
 
 from cuda_overhead import git
-from tests.helpers import QUERY
+from tests.helpers import QUERY, serving
 from tests.site import story
 from tests.site.tab import COUNTED, H100, VIEWS
 
@@ -37,35 +35,17 @@ def test_it_works_from_a_file(tab, recorded):
 
 
 def test_it_works_under_asv_preview(tab, recorded):
-    with recorded.start("asv", "preview", env={"PYTHONUNBUFFERED": "1"}) as server:
-        try:
-            url = next(m[0] for line in server.stdout if (m := re.search(r"http://127\S+/", line)))
-            assert visit_every_view(tab.open(url)) == HEADINGS
-        finally:
-            server.kill()
-
-
-@contextlib.contextmanager
-def serving(folder):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with recorded.preview() as url:
+        assert visit_every_view(tab.open(url)) == HEADINGS
 
 
 def test_what_gh_pages_commits_works_under_a_subpath(tab, told, tmp_path):
     space = told.copy_to(tmp_path / "workspace")
-    identity = {
-        f"GIT_{who}_{key}": "test" for who in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-    }
-    git.run(space.root, "init", "--quiet")
-    space.asv("gh-pages", "--no-push", env=identity)
+    space.gh_pages()
     git.run(tmp_path, "clone", "--quiet", "--branch=gh-pages", "workspace", "www/project")
-    with serving(tmp_path / "www") as url:
-        assert visit_every_view(tab.open(f"{url}/project/"))[2:] == HEADINGS[2:]
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "www")
+    with serving(handler) as url:
+        assert visit_every_view(tab.open(f"{url}project/"))[2:] == HEADINGS[2:]
     space.asv("publish")
 
 

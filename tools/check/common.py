@@ -3,13 +3,16 @@
 import contextlib
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import psutil
 
 from cuda_overhead import processes, workspace
 from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.bench import Bench
-from cuda_overhead.errors import FINE, WORSE
+from cuda_overhead.errors import FINE, WORSE, CannotMeasure
 from cuda_overhead.sampling.worker import Target
 
 ROOT = Path(__file__).parents[2]
@@ -59,6 +62,21 @@ def neighbour() -> Iterator[None]:
             yield
         finally:
             process.kill()
+
+
+def watch_asv(
+    *arguments: str, memory: Callable[[psutil.Process], int], every_s: float
+) -> tuple[float, float]:
+    """The command's seconds, and the peak of all its processes' memory in MiB."""
+    start_s, peak = time.monotonic(), 0
+    run = psutil.Popen([program("asv"), *arguments], stdout=subprocess.DEVNULL)
+    while run.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(map(memory, (run, *run.children(recursive=True)))))
+        time.sleep(every_s)
+    if run.returncode:
+        raise CannotMeasure(f"`asv {arguments[0]}` {processes.ending(run.returncode)}.")
+    return time.monotonic() - start_s, peak / 2**20
 
 
 class Targets:

@@ -1,8 +1,6 @@
 """`asv publish` on generated histories: time and memory beside stock asv's, and the overview."""
 
-import contextlib
 import statistics
-import subprocess
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
@@ -11,10 +9,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import psutil
-
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
 from tools.check import browser, common, generated
 
 LIMIT_MIB, OVERVIEW_BYTES, OVERVIEW_S = 1024, 1_000_000, 1.0
@@ -64,17 +58,10 @@ def main(args: Namespace) -> int:
 
 def _publish(config: Path) -> Cost:
     """Memory is of all its processes, with the pages that they share counted once."""
-    start_s, peak = time.monotonic(), 0
-    command = [common.program("asv"), "publish", "--config", str(config)]
-    run = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while run.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = (run, *run.children(recursive=True))
-            peak = max(peak, sum(process.memory_full_info().pss for process in family))
-        time.sleep(0.25)
-    if run.returncode:
-        raise CannotMeasure(f"`asv publish` {processes.ending(run.returncode)}.")
-    return Cost(time.monotonic() - start_s, peak / 2**20)
+    arguments = "publish", "--config", str(config)
+    return Cost(
+        *common.watch_asv(*arguments, memory=lambda p: p.memory_full_info().pss, every_s=0.25)
+    )
 
 
 def _open_overview(site: Path) -> tuple[int, float]:

@@ -1,16 +1,11 @@
 """Two runs of `asv run HEAD^!`: their time, memory and agreement, and pyperf's time beside them."""
 
-import contextlib
 import statistics
-import subprocess
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-import psutil
-
 from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.store.record import Record
 from tools.check import common, plain
 
@@ -68,16 +63,7 @@ def main(args: Namespace) -> int:
 
 
 def _run() -> tuple[float, float]:
-    """Seconds, and the peak of all its processes' resident memory in MiB."""
-    start_s, peak = time.monotonic(), 0
-    run = psutil.Popen([common.program("asv"), "run", "HEAD^!"], stdout=subprocess.DEVNULL)
-    while run.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in (run, *run.children(recursive=True))))
-        time.sleep(0.1)
-    if run.returncode:
-        raise CannotMeasure(f"`asv run` {processes.ending(run.returncode)}.")
-    return time.monotonic() - start_s, peak / 2**20
+    return common.watch_asv("run", "HEAD^!", memory=lambda p: p.memory_info().rss, every_s=0.1)
 
 
 def _medians(record: Record) -> dict[tuple[str, str], float]:

@@ -106,8 +106,7 @@ def _group(line: Line, project: Project, before: int, after: int, entries: list[
     old, new = points[before], points[after]
     start, stop = line.positions[before], line.positions[after]
     # A commit that has the wheels of one side is on that side, though it was not measured.
-    heirs = {p.commit: p.inherited_from for p in points if p.inherited_from}
-    sides = [heirs.get(commit, commit) for commit in line.commits[start : stop + 1]]
+    sides = [line.heirs.get(commit, commit) for commit in line.commits[start : stop + 1]]
     stop = start + sides.index(new.commit)
     start += max(i for i, side in enumerate(sides[: stop - start]) if side == old.commit)
     first, last = line.commits[start], line.commits[stop]

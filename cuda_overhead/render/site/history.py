@@ -7,7 +7,7 @@ import itertools
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cuda_overhead.analysis import hosts, intervals
@@ -98,6 +98,9 @@ class History:
         busiest = Counter(p.host.get("id", "") for p in self.points if not p.inherited_from)
         found = hosts.factors(self._links, [*dict(busiest.most_common()), *self._host_numbers])
         self._factors = [found[host] for host in self._host_numbers]
+
+    def series(self) -> Iterator[Series]:
+        return ((name, layer) for name, layers in self.layers.items() for layer in layers)
 
     def note(self, series: Series, row: int) -> Data | None:
         number = self._number(series, row, 0)

@@ -32,6 +32,9 @@ class Line:
         rows = {point.commit: row for row, point in enumerate(history.points)}
         self.positions = {rows[commit]: i for i, commit in enumerate(commits) if commit in rows}
         """By row, oldest first: how far along the branch it is."""
+        self.own_rows = [row for row in self.positions if not history.points[row].inherited_from]
+        self.heirs = {p.commit: p.inherited_from for p in history.points if p.inherited_from}
+        """Each commit that was not measured, and the one whose wheels it has."""
         self.traces = {(trace.series, trace.kind): trace for trace in self._traces()}
 
     def rows_of(self, series: Series) -> list[int]:
@@ -42,7 +45,7 @@ class Line:
 
     def _traces(self) -> Iterator[Trace]:
         kinds: tuple[Kind, ...] = ("time", "track")
-        for series in ((o, layer) for o, layers in self.history.layers.items() for layer in layers):
+        for series in self.history.series():
             rows = self.rows_of(series)
             for kind in kinds:
                 found = ((row, self.history.corrected(series, kind, row)) for row in rows)

@@ -16,8 +16,7 @@ RECENT = 4
 
 
 def build(line: Line, project: Project, groups: Sequence[Data]) -> Data:
-    history = line.history
-    own = [row for row in line.positions if not history.points[row].inherited_from]
+    history, own = line.history, line.own_rows
     usable = [row for row in reversed(own) if not history.points[row].failed]
     names = [name for name in history.layers if name != REFERENCE]
     timed = any(kind == "time" and series[0] != REFERENCE for series, kind in line.traces)
@@ -35,7 +34,7 @@ def build(line: Line, project: Project, groups: Sequence[Data]) -> Data:
         "units": sorted({UNITS[each] for _, each in line.traces}),
         "operations": operations,
         "notes": {cell[0]: history.notes[int(cell[0] or 0)] for cell in cells},
-        "points": {row: describe_point(line, project, row) for row in {*used, *own[-1:]}},
+        "points": {row: _point(line, project, row) for row in {*used, *own[-1:]}},
         "newest": next((row for row in usable if row in used), None),
         "last": own[-1] if own else None,
         "measured": len(own),
@@ -43,7 +42,7 @@ def build(line: Line, project: Project, groups: Sequence[Data]) -> Data:
     }
 
 
-def describe_point(line: Line, project: Project, row: int) -> Data:
+def _point(line: Line, project: Project, row: int) -> Data:
     point = line.history.points[row]
     return project.describe(point.commit) | {"packages": point.packages, "failed": point.failed}
 

@@ -20,7 +20,7 @@ from cuda_overhead.render.site.line import Line
 from cuda_overhead.render.site.project import Project, web_address
 from cuda_overhead.sampling.tally import Suite
 from cuda_overhead.store.records import COMMIT_CHARACTERS
-from cuda_overhead.worker.suite import LAYER_ORDER, REFERENCE
+from cuda_overhead.worker.suite import LAYER_ORDER
 from cuda_overhead.workspace import template
 
 _LAUNCH = re.compile(r"launch\.(?:Empty|Args(\d+))")
@@ -53,7 +53,6 @@ class Pages:
             "coverage": COVERAGE,
             "cell": CELL,
             "layers": LAYER_ORDER,
-            "reference": REFERENCE,
             "operations": list(map(self._operation, names)),
             "machines": machines,
         }
@@ -103,7 +102,6 @@ class Pages:
                 "date": point.date_ms,
                 "packages": point.packages,
                 "host": point.host.get("id"),
-                "driver_version": point.host.get("driver_version"),
                 "inherited": point.inherited_from and rows.get(point.inherited_from, -1),
                 "failed": point.failed,
             }

@@ -12,10 +12,9 @@ const Compare = (() => {
   /** A machine's commits that have results: those of other branches, and then the branch's own. */
   async function pointsOf(machine, branch) {
     const commits = await Data.commits(machine);
-    const usable = ({ failed, inherited }) => !failed && inherited !== -1;
-    const own = Data.along(commits, branch).filter(usable);
+    const own = Data.along(commits, branch).filter(Data.usable);
     const hashes = new Set(own.map(({ hash }) => hash));
-    return [...commits.points.filter((point) => usable(point) && !hashes.has(point.hash)).sort((a, b) => a.date - b.date), ...own];
+    return [...commits.points.filter((point) => Data.usable(point) && !hashes.has(point.hash)).sort((a, b) => a.date - b.date), ...own];
   }
 
   async function sidesOf({ machine, branch }) {

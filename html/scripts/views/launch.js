@@ -15,9 +15,9 @@ const Launch = (() => {
       h("p", { class: "note" }, `${Format.amount(low, metric.unit, metric.signed)} with ${from || "none"}, ${Format.amount(high, metric.unit, metric.signed)} with ${to}`));
   }
 
-  function table(label, rows, layers, metric, first) {
-    return Parts.table(label, "stacked launches", [first[0], ...layers.map((layer) => Parts.number(Format.layer(layer)))],
-      rows.map((row) => h("tr", {}, h("th", { scope: "row" }, Parts.operation(row.name), h("small", {}, first[1](row))),
+  function table(label, rows, layers, metric, about) {
+    return Parts.table(label, "stacked launches", ["Launch", ...layers.map((layer) => Parts.number(Format.layer(layer)))],
+      rows.map((row) => h("tr", {}, h("th", { scope: "row" }, Parts.operation(row.name), h("small", {}, about(row))),
         layers.map((layer) => h("td", {}, Parts.value(row.results.get(layer), metric))))));
   }
 
@@ -47,7 +47,7 @@ const Launch = (() => {
     const family = Data.site.operations.filter(({ name }) => Format.family(name) === "launch");
     const newest = family.map(({ name }) => overview.operations[name]).find(Boolean);
     if (!newest) throw new Notice("Launch cost", "No launch has been measured on this machine and branch.", remedy);
-    const points = Data.along(commits, branch).filter(({ failed, inherited }) => !failed && inherited !== -1);
+    const points = Data.along(commits, branch).filter(Data.usable);
     const point = Data.find(points, Route.get("at") || commits.points[newest.row].hash, machine);
     const found = await Data.at(machine, point);
     const rows = family.filter(({ name }) => found.has(name)).map((operation) => ({ ...operation, results: found.get(operation.name) }));
@@ -72,9 +72,9 @@ const Launch = (() => {
         h("div", { class: "cards slopes" }, layers.map((layer) => perArgument(stops, layer, metric))),
         h("div", { class: "card plot" }, Chart.legend(layers, drawChart), plot),
         h("section", {}, h("h2", {}, "Pointer arguments"),
-          table("Pointer arguments", stops, layers, metric, ["Launch", (row) => Format.plural(row.arguments, "argument")])),
+          table("Pointer arguments", stops, layers, metric, (row) => Format.plural(row.arguments, "argument"))),
       ], layersOf(others, metric).length > 0 && h("section", {}, h("h2", {}, "Other launches"),
-        table("Other launches", others, layersOf(others, metric), metric, ["Launch", (row) => row.summary])));
+        table("Other launches", others, layersOf(others, metric), metric, (row) => row.summary)));
       if (layers.length) drawChart();
     }
 
