@@ -1,6 +1,7 @@
-"""Call the planted function with nothing of the harness: `python -P THIS BUILD MODE [STEPS]`.
+"""Call the planted function with nothing of the harness: `python -P THIS BUILD MODE [WORK]`.
 
 MODE "ratio" prints its time over the original's. The others only loop, for Valgrind to count.
+WORK, a number of steps and a share of calls, replaces what the build has planted.
 """
 
 import importlib
@@ -13,12 +14,12 @@ COUNTED_CALLS = 100_000
 """Enough to drown what differs between the starts of two processes."""
 
 
-def main(build: str, mode: str, steps: str | None = None) -> None:
+def main(build: str, mode: str, *work: str) -> None:
     sys.path.insert(0, build)
     driver = importlib.import_module("cuda.bindings.driver")
     package = sys.modules["cuda.bindings"]
-    if steps is not None:
-        package._extra_work.wrap(package._original, int(steps))
+    if work:
+        package._extra_work.wrap(package._original, int(work[0]), float(work[1]))
     driver.cuInit(0)
     driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
     scope = {

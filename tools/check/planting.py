@@ -19,11 +19,12 @@ from cuda_overhead.subject.ledger import Wheel
 SERIES = "pointer_attributes.MemoryType.time_bindings"
 """The only one that calls the planted function."""
 
+_PROCESSES = 15
 _HERE = Path(__file__).parent
 _PLANT = """
 from cuda.bindings import _extra_work, driver
 _original = driver.cuPointerGetAttribute
-driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps})
+driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps}, {share})
 """
 
 
@@ -42,17 +43,17 @@ class Planter:
             "extra_work.c does not compile",
         )
 
-    def wheel(self, steps: int) -> Path:
+    def wheel(self, steps: int = 0, share: float = 0.0) -> Path:
         """The newest bindings as a post-release."""
         (source,) = self._session.wheels.files([self._source], self._python.wheels)
         old, new = self._source.version, f"{self._source.version}.post1"
-        path = self._folder / f"{steps}-steps" / source.name.replace(old, new)
+        path = self._folder / f"{steps}-{share}" / source.name.replace(old, new)
         path.parent.mkdir(exist_ok=True)
         with zipfile.ZipFile(source) as original, zipfile.ZipFile(path, "w") as planted:
             for name in original.namelist():
                 content = original.read(name)
                 if name == "cuda/bindings/__init__.py":
-                    content += _PLANT.format(steps=steps).encode()
+                    content += _PLANT.format(steps=steps, share=share).encode()
                 elif name.endswith(("/_version.py", "/METADATA")):
                     content = content.replace(old.encode(), new.encode())
                 planted.writestr(zipfile.ZipInfo(name.replace(old, new)), content)
@@ -62,38 +63,37 @@ class Planter:
         return path
 
     def slower_by(self, wanted: float) -> tuple[Wheel, float]:
-        """The wheel, and its slowdown as plain loops in nine more processes find it."""
-        _, build = self._built(0)
-        # One process is off by about 1%, so the slope comes from a slowdown far above that.
-        per_step = self._slowdown(build, 3, "400") / 400
-        steps = wanted / per_step
-        for damping in (1, 0.7, 0.5):
-            found = self._slowdown(build, 5, str(round(steps)))
-            steps = max(1, steps + damping * (wanted - found) / per_step)
-        wheel, build = self._built(round(steps))
-        return wheel, self._slowdown(build, 9)
+        """The wheel, and its slowdown as plain loops in fresh processes find it."""
+        share = wanted
+        for damping in (1, 0.7, 0.5, 0.5):  # the wrapper itself costs a little
+            wheel, build = self._built(share=share)
+            found = self._slowdown(build)
+            if math.isclose(found, wanted, rel_tol=0.07):
+                break
+            share = max(0.0, share + damping * (wanted - found))
+        return wheel, found
 
     def longer_by(self, wanted: float) -> tuple[Wheel, float]:
         """The wheel, and its further instructions as the totals of whole processes give them."""
-        _, build = self._built(0)
+        _, build = self._built()
         nothing, original = self._total(build, "nothing"), self._total(build, "original")
-        floor, far = self._total(build, "planted", "0"), self._total(build, "planted", "100")
+        floor, far = (self._total(build, "planted", steps, "0") for steps in ("0", "100"))
         missing = wanted * (original - nothing) - (floor - original)
         wheel, build = self._built(max(0, math.ceil(missing / (far - floor) * 100)))
         return wheel, (self._total(build, "planted") - original) / (original - nothing)
 
-    def _built(self, steps: int) -> tuple[Wheel, str]:
-        wheel = self._session.wheels.adopt(self.wheel(steps))
+    def _built(self, steps: int = 0, share: float = 0.0) -> tuple[Wheel, str]:
+        wheel = self._session.wheels.adopt(self.wheel(steps, share))
         return wheel, str(self._session.wheels.merged([wheel, *self._others], self._python))
 
     def _script(self, *arguments: str) -> list[str | Path]:
         return [self._python.executable, "-P", _HERE / "planted_call.py", *arguments]
 
-    def _slowdown(self, build: str, count: int, *steps: str) -> float:
-        command = self._script(build, "ratio", *steps)
+    def _slowdown(self, build: str) -> float:
+        command = self._script(build, "ratio")
         ratios = (
             float(processes.output(command, "The plain loop failed", env=self._env))
-            for _ in range(count)
+            for _ in range(_PROCESSES)
         )
         return statistics.median(ratios) - 1
 
