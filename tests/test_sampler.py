@@ -2,6 +2,7 @@
 
 import itertools
 
+import psutil
 import pytest
 
 from cuda_overhead.sampling.sampler import Options, Sampler
@@ -38,3 +39,19 @@ def test_sides_take_turns_and_each_starts_half_the_pairs(space, exclusive, order
     assert "".join(sides[::2]) == order
     assert (len(set(processes)), set(cores)) == (4, {"1"})
     assert [len(side.net_ns["extra.Logged", "bindings"]) for side in sampler.tallies] == [2, 2]
+
+
+def test_further_pairs_take_fresh_workers_and_more_batches_but_store_nothing(space):
+    space.add_family(LOGGED)
+    series = ("extra.Logged", "bindings")
+    with space.session() as (session, bench):
+        target = bench.target(session.repo.get_hash_from_name("v13.2.0"))
+        sampler = Sampler([target] * 2, session.catalogue.operations, Options(), exclusive=False)
+        sampler.sample_until(2, ["extra.Logged"])
+        before = set(psutil.Process().children())
+        sampler.sample_further([{series: 2}])
+        assert set(psutil.Process().children()) <= before  # those started ahead are gone
+    assert len({line.split()[2] for line in (space.root / "log").read_text().splitlines()}) == 8
+    for side in sampler.tallies:
+        assert [len(batches) for batches in side.raw_ns[series]] == [3, 3, 6, 6]
+        assert len(side.net_ns[series]) == len(side.empty_ns) == 2

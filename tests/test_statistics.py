@@ -4,6 +4,7 @@ import math
 import random
 import re
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -27,29 +28,50 @@ def noise(rng, spread):
 
 
 class Simulated:
-    """Stands in for the sampler: a machine whose speed drifts, and a slowdown in one series."""
+    """Stands in for the sampler and its clock: a machine that drifts, and one slower series."""
+
+    START_S, BATCHES_S = 0.7, 0.025
 
     def __init__(self, rng, count, slowdown=0.0, spread=0.015):
-        self.rng, self.slowdown, self.spread, self.count = rng, slowdown, spread, 0
+        self.rng, self.slowdown, self.spread, self.now_s = rng, slowdown, spread, 0.0
         self.series = [(f"op{index}", "bindings") for index in range(count)]
         self.tallies = [Tally(None), Tally(None)]
-        self.cost_s = {name: 0.01 for name, _ in self.series}
+        self.cost_s = dict.fromkeys(self.series, self.BATCHES_S)
+        self.plans = []
 
-    def sample_until(self, count, names, deadline_s=None):
-        for _ in range(self.count, count):
-            for series in (s for s in self.series if s[0] in names):
-                base = 1000 * self.rng.uniform(1, 1.8)
-                head = (
-                    base
-                    * math.exp(noise(self.rng, self.spread))
-                    * (1 + self.slowdown * (series[0] == "op0"))
-                )
-                for tally, ns in zip(self.tallies, (base, head), strict=True):
-                    tally.add_process({series: [{"ns": ns}]})
-        self.count = count
+    def log_ratio(self, repeats):
+        return noise(self.rng, self.spread)
+
+    def pair(self, plan, add):
+        self.now_s += self.START_S + self.BATCHES_S * sum(plan.values())
+        for series, repeats in plan.items():
+            base = 1000 * self.rng.uniform(1, 1.8)
+            slowdown = self.slowdown * (series[0] == "op0")
+            head = base * math.exp(self.log_ratio(repeats)) * (1 + slowdown)
+            for tally, ns in zip(self.tallies, (base, head), strict=True):
+                add(tally, {series: [{"ns": ns}]})
+
+    def sample_until(self, count, names):
+        for _ in range(count):
+            self.pair(dict.fromkeys(self.series, 1), Tally.add_process)
+
+    def sample_further(self, plans):
+        for plan in plans:
+            self.plans.append(plan)
+            for _ in range(2):
+                self.pair(plan, Tally.add_batches)
 
     def compare(self):
-        return times.compare(self, self.series, Options())
+        with mock.patch.object(times, "time", SimpleNamespace(monotonic=lambda: self.now_s)):
+            return times.compare(self, self.series, Options())
+
+
+class TwoModes(Simulated):
+    """As `cuPointerGetAttribute` beside an H100: one process in eight is 8.5% slower."""
+
+    def log_ratio(self, repeats):
+        base, head = (0.085 * (self.rng.random() < 1 / 8) for _ in range(2))
+        return head - base + self.rng.gauss(0, math.hypot(0.006, 0.017 / math.sqrt(repeats)))
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 5, 24, 39])
@@ -105,16 +127,45 @@ def test_a_small_slowdown_is_found_and_pairs_go_to_the_undecided(slowdown, least
     runs = [Simulated(rng, 30, slowdown).compare() for _ in range(40)]
     assert sum(run.having("slower") == [("op0", "bindings")] for run in runs) >= least
     pairs = sorted(change.pairs for run in runs for change in run.changes.values())
-    assert pairs[len(pairs) // 2] == verdict.LOOKS[0] < pairs[-1]
+    assert pairs[len(pairs) // 5] == verdict.LOOKS[0] < pairs[-1]
 
 
-def test_after_the_deadline_only_a_likely_change_goes_on(monkeypatch):
-    clock = iter([0, 1, *[1000] * 10])
-    monkeypatch.setattr(times, "time", SimpleNamespace(monotonic=lambda: next(clock)))
-    changes = Simulated(random.Random(3), 10, slowdown=0.15, spread=0.06).compare().changes
-    assert [series for series, c in changes.items() if c.pairs > verdict.LOOKS[0]] == [
-        ("op0", "bindings")
-    ]
+def test_two_percent_is_found_in_a_call_with_a_slow_mode():
+    rng = random.Random(0)
+    runs = [TwoModes(rng, 10, 0.02).compare() for _ in range(50)]
+    assert sum(run.having("slower") == [("op0", "bindings")] for run in runs) >= 45
+
+
+def test_slow_processes_on_one_side_do_not_hide_what_the_other_pairs_agree_on():
+    ratios = [1.012, 1.016, 1.018, 1.02, 1.02, 1.021, 1.023, 1.026, 1.028, 1.11, *[0.935] * 4]
+    change = verdict.judge(verdict.Pairs([1000] * 14, [1000 * ratio for ratio in ratios]), 1e-4)
+    assert (change.low < 0, change.verdict, change.outlook) == (True, "uncertain", "likely")
+
+
+def test_a_change_is_declared_only_at_a_look():
+    rng = random.Random(0)
+    runs = [Simulated(rng, 3, 0.05, spread=0.03).compare() for _ in range(40)]
+    pairs = {run.changes[series].pairs for run in runs for series in run.having("slower")}
+    assert len(pairs) > 2
+    assert pairs <= set(verdict.LOOKS)
+
+
+def test_after_the_deadline_only_a_likely_change_goes_on_and_gets_more_batches(monkeypatch):
+    monkeypatch.setattr(times, "PATIENCE_S", 0)
+    monkeypatch.setattr(times, "SHORTEST_S", 0)
+    sampler = Simulated(random.Random(3), 10, slowdown=0.15, spread=0.06)
+    assert sampler.compare().having("slower") == [("op0", "bindings")]
+    assert sampler.plans[0]["op0", "bindings"] == times.MOST_REPEATS
+    assert len(sampler.plans[0]) <= 3  # with time left, all ten would go on
+
+
+def test_a_lean_that_fades_after_the_deadline_does_not_keep_the_run_going():
+    rng = random.Random(0)
+    samplers = [Simulated(rng, 30, spread=0.03) for _ in range(20)]
+    for sampler in samplers:
+        sampler.compare()
+    lasted_s = sorted(sampler.now_s for sampler in samplers)
+    assert times.SHORTEST_S < lasted_s[len(lasted_s) // 2] < times.SHORTEST_S + 8
 
 
 @pytest.mark.parametrize(
@@ -174,7 +225,10 @@ def test_the_docs_state_the_rules_constants():
         f"{1 - verdict.LIKELY:.0%} interval",
         f"{intervals.TRIM:.0%} trimmed mean",
         f"{', '.join(map(str, verdict.LOOKS[:-1]))} and {verdict.LOOKS[-1]} pairs",
-        f"{times.PATIENCE:g} times as long as the first look, or {times.PATIENCE_S:g} s",
+        f"{times.PATIENCE_S:g} s for each series that ran",
+        f"has lasted {times.SHORTEST_S:g} s",
+        f"up to {times.MOST_REPEATS} times the usual batches",
+        f"within {intervals.CLUSTER:g} median distances",
         f"over {outcome.MOST_UNCERTAIN:.0%} of the series",
         f"more than {verdict.COUNT_MARGIN:.1%}",
     ):

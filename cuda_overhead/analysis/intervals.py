@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 COVERAGE = 0.90
 TRIM = 0.2
+CLUSTER = 3.0
+"""The reach of the main cluster, in median distances from the median."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,10 @@ def median(samples: Sequence[float]) -> Estimate:
     return Estimate(statistics.median(ordered), ordered[dropped], ordered[-1 - dropped])
 
 
-def trimmed_mean(samples: Sequence[float], alpha: float) -> Estimate:
+def trimmed_mean(samples: Sequence[float], alpha: float, trim: float = TRIM) -> Estimate:
     """Tukey and McLaughlin's interval, which misses the true value with probability `alpha`."""
     ordered, count = sorted(samples), len(samples)
-    cut = int(TRIM * count)
+    cut = int(trim * count)
     kept = ordered[cut : count - cut]
     centre = statistics.fmean(kept)
     if len(kept) < 2:
@@ -42,6 +44,16 @@ def trimmed_mean(samples: Sequence[float], alpha: float) -> Estimate:
     error = math.sqrt(statistics.variance(winsorised) * (count - 1) / (len(kept) * (len(kept) - 1)))
     reach = t_quantile(alpha, len(kept) - 1) * error
     return Estimate(centre, centre - reach, centre + reach)
+
+
+def cluster_mean(samples: Sequence[float], alpha: float) -> Estimate:
+    """The mean of the samples near the median, however many of the others lie on one side.
+
+    Its interval is too narrow to prove anything, because the samples themselves chose what is kept.
+    """
+    centre = statistics.median(samples)
+    reach = CLUSTER * statistics.median(abs(sample - centre) for sample in samples)
+    return trimmed_mean([s for s in samples if abs(s - centre) <= reach], alpha, trim=0)
 
 
 @functools.cache

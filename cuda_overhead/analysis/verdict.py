@@ -15,8 +15,8 @@ MISSES = 0.05
 MARGIN, MARGIN_NS = 0.01, 2.0
 TOLERANCE = 0.03
 """The slowdown that "same" rules out."""
-LOOKS = (8, 14, 24, 40, 64)
-"""After this many pairs, series are judged, and only the undecided go on."""
+LOOKS = (8, 14, 24, 34, 48, 66, 90)
+"""A series can be called slower or faster only when it has this many pairs."""
 LIKELY = 0.01
 """The level, for one series alone, at which a change is worth all the pairs that it takes."""
 COUNT_MARGIN = 0.005
@@ -63,17 +63,23 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0) -> Change:
     base_ns = raw_ns - pairs.empty_ns
     scale_ns = max(base_ns, 1.0)  # a cached property can take no time at all
 
-    def fractions(level: float) -> intervals.Estimate:
-        found = intervals.trimmed_mean(pairs.log_ratios, level)
+    def fractions(found: intervals.Estimate) -> intervals.Estimate:
         bounds = (
             math.expm1(min(x, 50.0)) * raw_ns / scale_ns
             for x in (found.value, found.low, found.high)
         )
         return intervals.Estimate(*bounds)
 
-    strict, loose, likely = fractions(alpha), fractions(MISSES), fractions(LIKELY)
+    ratios = pairs.log_ratios
+    strict, loose, likely = (
+        fractions(intervals.trimmed_mean(ratios, level)) for level in (alpha, MISSES, LIKELY)
+    )
+    # Some calls have a slow mode in one process of eight. Until there are many pairs, those often
+    # outnumber what is trimmed on one side, and hide a change that the other pairs agree on.
+    cluster = fractions(intervals.cluster_mean(ratios, LIKELY))
     margin = max(MARGIN, MARGIN_NS / scale_ns)
-    up, down = loose.value > max(margin, factor - 1), loose.value < min(-margin, 1 / factor - 1)
+    least = max(margin, factor - 1)
+    up, down = loose.value > least, loose.value < min(-margin, 1 / factor - 1)
     verdict: Verdict = "uncertain"
     outlook: Outlook = "settled"
     if up and strict.low > 0 and loose.low > margin:
@@ -83,9 +89,10 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0) -> Change:
     else:
         if loose.high < max(TOLERANCE, factor - 1, 2 * margin):
             verdict = "same"
-        if (up and likely.low > 0) or (down and likely.high < -margin):
+        rising = any(found.value > least and found.low > 0 for found in (loose, cluster))
+        if rising or (down and likely.high < -margin):
             outlook = "likely"
-        elif verdict == "uncertain" or up or (down and loose.high < -margin):
+        elif up or likely.high >= max(factor - 1, 2 * margin) or (down and loose.high < -margin):
             outlook = "open"
     head_ns = base_ns + loose.value * scale_ns
     count = len(pairs.base_ns)

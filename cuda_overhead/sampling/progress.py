@@ -19,12 +19,12 @@ def silent(_operation: str, _done: float) -> None:
 
 
 @contextlib.contextmanager
-def display(label: str, total: int) -> Iterator[Advance]:
+def display(label: str, total: int | None) -> Iterator[Advance]:
     if not sys.stderr.isatty():
         yield silent
         return
     columns = (
-        TextColumn(f"{label} {{task.fields[number]}}/{total}"),
+        TextColumn(f"{label} {{task.fields[number]}}" + (f"/{total}" if total else "")),
         BarColumn(),
         TimeElapsedColumn(),
         TextColumn("{task.description}", markup=False),

@@ -1,15 +1,15 @@
 """Take one sample of every series from each fresh worker, or from each pair of workers."""
 
 import contextlib
-import math
 import random
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from cuda_overhead.sampling import cores, progress
+from cuda_overhead.sampling.crew import Crew
 from cuda_overhead.sampling.tally import Batches, Suite, Tally
 from cuda_overhead.sampling.worker import Target, Worker, WorkerDied
 from cuda_overhead.series import Series
@@ -17,6 +17,10 @@ from cuda_overhead.store.record import Layer
 from cuda_overhead.worker import suite
 
 PROCESSES = 8
+
+T = TypeVar("T")
+Plan = Mapping[Series, int]
+"""The series to sample, each with a multiple of its usual batches."""
 
 
 @dataclass(frozen=True)
@@ -66,74 +70,93 @@ class Sampler:
         """`exclusive` says that the GPU allows one context, so whole workers must alternate."""
         self.tallies = [Tally(target) for target in targets]
         self.count = 0
-        self.cost_s: dict[str, float] = {}
-        """What each operation's batches took when it was last sampled."""
+        self.cost_s: dict[Series, float] = {}
+        """What each series' usual batches took, on all sides together."""
         self._operations, self._options, self._exclusive = operations, options, exclusive
-        self._random = random.Random()
+        self._random, self._crew = random.Random(), Crew()
 
-    def sample_until(
-        self, count: int, names: Collection[str], deadline_s: float = math.inf
-    ) -> None:
-        """After the deadline, on the monotonic clock, it stops at the next even count."""
-        label = "Process" if len(self.tallies) == 1 else "Pair"
-        with progress.display(label, count) as advance:
-            while self.count < count and (self.count % 2 or time.monotonic() < deadline_s):
-                # The driver favours one of two contexts, so each side is first in every other pair.
-                sides = self.tallies[:: -1 if self.count % 2 else 1]
-                schedule = self._schedule(names)
-                self.cost_s.update(dict.fromkeys(names, 0.0))
-                for group in [[side] for side in sides] if self._exclusive else [sides]:
-                    self._sample(group, schedule, advance)
-                self.count += 1
+    def sample_until(self, count: int, names: Collection[str]) -> None:
+        """Every layer of these operations, so that each process gives the samples of a record."""
+        paired = len(self.tallies) > 1
+        wanted = {(n, layer): 1 for n in names for layer in suite.layers(self._operations[n])}
+        with self._sampling("Pair" if paired else "Process", count) as advance:
+            while self.count < count:
+                ahead = paired and self.count + 1 < count
+                found, self.cost_s = self._sample(wanted, advance, ahead=ahead)
+                for side, batches in found:
+                    side.add_process(batches)
 
-    def _schedule(self, names: Collection[str]) -> list[Series]:
+    def sample_further(self, plans: Iterable[Plan]) -> None:
+        """Two pairs for each plan. They serve the verdict alone, and go into no record."""
+        with self._sampling("Pair", None) as advance:
+            for plan in plans:
+                for _ in range(2):
+                    for side, batches in self._sample(plan, advance, ahead=True)[0]:
+                        side.add_batches(batches)
+
+    @contextlib.contextmanager
+    def _sampling(self, label: str, total: int | None) -> Iterator[progress.Advance]:
+        with contextlib.closing(self._crew), progress.display(label, total) as advance:
+            yield advance
+
+    def _schedule(self, plan: Plan) -> list[Series]:
         """Operations in shuffled order, round after round, each with its layers side by side."""
-        batches = {n: 1 if self._options.quick else self._operations[n].batches for n in names}
-        rounds: list[list[str]] = [[] for _ in range(max(batches.values()))]
-        for name, count in batches.items():
-            for chosen in self._random.sample(rounds, count):
-                chosen.append(name)
+        batches = {
+            series: times * (1 if self._options.quick else self._operations[series[0]].batches)
+            for series, times in plan.items()
+        }
+        rounds: list[dict[str, list[Series]]] = [
+            defaultdict(list) for _ in range(max(batches.values()))
+        ]
+        orders = {name: self._shuffled(rounds) for name, _ in batches}
+        for series, count in batches.items():
+            for chosen in orders[series[0]][:count]:
+                chosen[series[0]].append(series)
         return [
-            (name, layer)
+            series
             for visited in rounds
-            for name in self._shuffled(visited)
-            for layer in self._shuffled(suite.layers(self._operations[name]))
+            for layers in self._shuffled(list(visited.values()))
+            for series in self._shuffled(layers)
         ]
 
-    def _shuffled(self, items: list[str]) -> list[str]:
+    def _shuffled(self, items: list[T]) -> list[T]:
         return self._random.sample(items, len(items))
 
     def _sample(
-        self, sides: list[Tally], schedule: list[Series], advance: progress.Advance
-    ) -> None:
-        while True:  # each restart has one operation fewer
-            with contextlib.suppress(Restart):
-                found = self._run_workers(sides, schedule, advance)
-                break
-        for side, batches in zip(sides, found, strict=True):
-            side.add_process(batches)
+        self, plan: Plan, advance: progress.Advance, *, ahead: bool
+    ) -> tuple[list[tuple[Tally, Batches]], dict[Series, float]]:
+        """Each side's batches, and what each series took."""
+        # The driver favours one of two contexts, so each side is first in every other pair.
+        sides = self.tallies[:: -1 if self.count % 2 else 1]
+        schedule, found, cost_s = self._schedule(plan), [], dict.fromkeys(plan, 0.0)
+        for group in [[side] for side in sides] if self._exclusive else [sides]:
+            while True:  # each restart has one operation fewer
+                with contextlib.suppress(Restart):
+                    found += self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
+                    break
+        self.count += 1
+        return found, cost_s
 
     def _run_workers(
-        self, sides: list[Tally], schedule: list[Series], advance: progress.Advance
-    ) -> list[Batches]:
+        self,
+        sides: list[Tally],
+        schedule: list[Series],
+        advance: progress.Advance,
+        cost_s: dict[Series, float],
+        *,
+        ahead: bool,
+    ) -> list[tuple[Tally, Batches]]:
         core = cores.choose(self._options.affinity)
-        found: list[Batches] = [defaultdict(list) for _ in sides]
-        with contextlib.ExitStack() as stack:
-            workers = [stack.enter_context(Worker(side.target)) for side in sides]
-            for worker, side in zip(workers, sides, strict=True):
-                side.packages, side.libraries = worker.hello()
-            for worker in workers:
-                worker.open(core)
-            stack.enter_context(cores.sharing(core))
-            turns = list(zip(workers, sides, found, strict=True))
+        found: list[tuple[Tally, Batches]] = [(side, defaultdict(list)) for side in sides]
+        with self._crew.opened(sides, core, ahead=ahead) as workers, cores.sharing(core):
             for step, series in enumerate(schedule):
                 advance(series[0], self.count + step / len(schedule))
                 start_s = time.monotonic()
-                for worker, side, batches in turns:
+                for worker, (side, batches) in zip(workers, found, strict=True):
                     if series in side.ended:
                         continue
                     timeout_s = self._options.timeout_s
                     if reply := request(worker, side, "batch", series, self._operations, timeout_s):
                         batches[series].append(reply)
-                self.cost_s[series[0]] += time.monotonic() - start_s
+                cost_s[series] += time.monotonic() - start_s
         return found

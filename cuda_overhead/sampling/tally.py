@@ -42,7 +42,7 @@ class Tally:
     raw_ns: dict[Series, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     """For each process, the time per call of each batch, in order."""
     net_ns: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
-    """For each process, its sample."""
+    """For each process that goes into the record, its sample. Those processes come first."""
     empty_ns: list[float] = field(default_factory=list)
     ended: dict[Series, Layer] = field(default_factory=dict)
     """The series that were skipped or have failed."""
@@ -58,12 +58,16 @@ class Tally:
         # The fastest of a series' few batches lies near the first decile of all batches.
         empty_ns = sorted(empties)[len(empties) // 10] if empties else 0.0
         self.empty_ns.append(empty_ns)
+        self.add_batches(batches)
         for series, replies in batches.items():
-            raw_ns = [reply["ns"] for reply in replies]
-            self.raw_ns[series].append(raw_ns)
-            self.net_ns[series].append(min(raw_ns) - (empty_ns if "empty_ns" in replies[0] else 0))
+            fastest_ns = min(reply["ns"] for reply in replies)
+            self.net_ns[series].append(fastest_ns - (empty_ns if "empty_ns" in replies[0] else 0))
             if "modules" in replies[0]:
                 self.modules[series] = replies[0]["modules"]
+
+    def add_batches(self, batches: Batches) -> None:
+        for series, replies in batches.items():
+            self.raw_ns[series].append([reply["ns"] for reply in replies])
 
     def measured(self, series: Series) -> bool:
         return series not in self.ended and series in self.raw_ns
