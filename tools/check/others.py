@@ -58,13 +58,16 @@ def _sides(folder: Path, percents: list[float]) -> dict[str, dict[str, str]]:
     with common.head() as (session, bench, target):
         planter, python = planting.Planter(session, bench, folder), bench.host.python
         parts = session.subject.parts(session.repo.get_hash_from_name("HEAD"), python)
-        specs = {"base": target.spec, "identical": target.spec}
+        wheels = dict.fromkeys(("base", "identical"), planter.idle())
         for percent in percents:
             wheel, size = planter.slower_by(percent / 100)
+            wheels[f"{size:+.1%} planted"] = wheel
+        specs = {}
+        for label, wheel in wheels.items():
             build = session.wheels.merged(
                 [*(p for p in parts if p.package != wheel.package), wheel], python
             )
-            specs[f"{size:+.1%} planted"] = dataclasses.replace(target.spec, build=str(build))
+            specs[label] = dataclasses.replace(target.spec, build=str(build))
     shared = {
         "PYTHONPATH": str(common.ROOT),
         "ASV_PYTHONPATH": str(common.ROOT),

@@ -1,7 +1,7 @@
-"""Call the planted function with nothing of the harness: `python -P THIS BUILD MODE [WORK]`.
+"""Call the planted function with nothing of the harness: `python -P THIS BUILD MODE [STEPS]`.
 
-MODE "ratio" prints its time over the original's. The others only loop, for Valgrind to count.
-WORK, a number of steps and a share of calls, replaces what the build has planted.
+MODE "ratio" prints its time with the extra work over its time without. The others only loop, for
+Valgrind to count.
 """
 
 import importlib
@@ -14,12 +14,12 @@ COUNTED_CALLS = 100_000
 """Enough to drown what differs between the starts of two processes."""
 
 
-def main(build: str, mode: str, *work: str) -> None:
+def main(build: str, mode: str, steps: str | None = None) -> None:
     sys.path.insert(0, build)
     driver = importlib.import_module("cuda.bindings.driver")
     package = sys.modules["cuda.bindings"]
-    if work:
-        package._extra_work.wrap(package._original, int(work[0]), float(work[1]))
+    if steps is not None:
+        package._extra_work.wrap(package._original, int(steps), 0.0)
     driver.cuInit(0)
     driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
     scope = {
@@ -32,13 +32,14 @@ def main(build: str, mode: str, *work: str) -> None:
         name: timeit.Timer(f"{name}(attribute, memory)", globals=scope)
         for name in ("original", "planted")
     }
+
+    def time_s(share: float) -> float:
+        package._extra_work.wrap(package._original, 0, share)
+        return timers["planted"].timeit(CALLS)
+
     assert int(driver.cuPointerGetAttribute(scope["attribute"], scope["memory"])[0]) == 0
     if mode == "ratio":
-        ratios = (
-            timers["planted"].timeit(CALLS) / timers["original"].timeit(CALLS)
-            for _ in range(ROUNDS)
-        )
-        print(statistics.median(ratios))
+        print(statistics.median(time_s(package._share) / time_s(0.0) for _ in range(ROUNDS)))
     else:
         (timers | {"nothing": timeit.Timer()})[mode].timeit(COUNTED_CALLS)
 

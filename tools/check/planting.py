@@ -19,12 +19,12 @@ from cuda_overhead.subject.ledger import Wheel
 SERIES = "pointer_attributes.MemoryType.time_bindings"
 """The only one that calls the planted function."""
 
-_PROCESSES = 15
+_PROCESSES = 9
 _HERE = Path(__file__).parent
 _PLANT = """
 from cuda.bindings import _extra_work, driver
-_original = driver.cuPointerGetAttribute
-driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps}, {share})
+_original, _share = driver.cuPointerGetAttribute, {share}
+driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps}, _share)
 """
 
 
@@ -44,9 +44,10 @@ class Planter:
         )
 
     def wheel(self, steps: int = 0, share: float = 0.0) -> Path:
-        """The newest bindings as a post-release."""
+        """The newest bindings as a post-release: the first with no extra work, or the second."""
         (source,) = self._session.wheels.files([self._source], self._python.wheels)
-        old, new = self._source.version, f"{self._source.version}.post1"
+        old = self._source.version
+        new = f"{old}.post{2 if steps or share else 1}"
         path = self._folder / f"{steps}-{share}" / source.name.replace(old, new)
         path.parent.mkdir(exist_ok=True)
         with zipfile.ZipFile(source) as original, zipfile.ZipFile(path, "w") as planted:
@@ -62,22 +63,29 @@ class Planter:
             )
         return path
 
+    def idle(self) -> Wheel:
+        """The base for `slower_by`, with a wrapper that adds no work.
+
+        The wrapper costs up to 1%, and not the same in every caller, so both sides must have it.
+        """
+        return self._built()[0]
+
     def slower_by(self, wanted: float) -> tuple[Wheel, float]:
         """The wheel, and its slowdown as plain loops in fresh processes find it."""
-        share = wanted
-        for damping in (1, 0.7, 0.5, 0.5):  # the wrapper itself costs a little
+        share = 1.05 * wanted  # the loop around the call is not repeated
+        for _ in range(4):
             wheel, build = self._built(share=share)
             found = self._slowdown(build)
-            if math.isclose(found, wanted, rel_tol=0.07):
+            if math.isclose(found, wanted, rel_tol=0.05):
                 break
-            share = max(0.0, share + damping * (wanted - found))
+            share *= wanted / found
         return wheel, found
 
     def longer_by(self, wanted: float) -> tuple[Wheel, float]:
         """The wheel, and its further instructions as the totals of whole processes give them."""
         _, build = self._built()
         nothing, original = self._total(build, "nothing"), self._total(build, "original")
-        floor, far = (self._total(build, "planted", steps, "0") for steps in ("0", "100"))
+        floor, far = (self._total(build, "planted", steps) for steps in ("0", "100"))
         missing = wanted * (original - nothing) - (floor - original)
         wheel, build = self._built(max(0, math.ceil(missing / (far - floor) * 100)))
         return wheel, (self._total(build, "planted") - original) / (original - nothing)

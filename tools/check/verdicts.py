@@ -71,6 +71,8 @@ def _plant(root: Path, size: float, *, counted: bool) -> None:
     with common.head() as (session, bench, _):
         planter = planting.Planter(session, bench, root.parent)
         wheel, confirmed = planter.longer_by(size) if counted else planter.slower_by(size)
+        if not counted:
+            planting.release(root, planter.idle())
     planting.release(root, wheel)
     print(
         f"Planted in {planting.SERIES}: {confirmed:+.2%}, measured without the harness", flush=True
