@@ -153,19 +153,45 @@ def test_a_change_is_declared_only_at_a_look():
 def test_after_the_deadline_only_a_likely_change_goes_on_and_gets_more_batches(monkeypatch):
     monkeypatch.setattr(times, "PATIENCE_S", 0)
     monkeypatch.setattr(times, "SHORTEST_S", 0)
+    monkeypatch.setattr(times, "GRACE_S", 0)
     sampler = Simulated(random.Random(3), 10, slowdown=0.15, spread=0.06)
     assert sampler.compare().having("slower") == [("op0", "bindings")]
     assert sampler.plans[0]["op0", "bindings"] == times.MOST_REPEATS
     assert len(sampler.plans[0]) <= 3  # with time left, all ten would go on
 
 
-def test_a_lean_that_fades_after_the_deadline_does_not_keep_the_run_going():
+def test_a_lean_that_fades_after_the_deadline_does_not_keep_the_run_going(monkeypatch):
+    monkeypatch.setattr(times, "GRACE_S", 0)
     rng = random.Random(0)
     samplers = [Simulated(rng, 30, spread=0.03) for _ in range(20)]
     for sampler in samplers:
         sampler.compare()
     lasted_s = sorted(sampler.now_s for sampler in samplers)
     assert times.SHORTEST_S < lasted_s[len(lasted_s) // 2] < times.SHORTEST_S + 8
+
+
+class Crowded(Simulated):
+    """The first look alone uses up the time of a small run."""
+
+    START_S, BATCHES_S = 2.0, 0.05
+
+
+def test_a_run_that_would_say_nothing_goes_on_past_the_deadline(monkeypatch):
+    def unmeasured():
+        rng = random.Random(0)
+        return sum(Crowded(rng, 30, spread=0.035).compare().too_uncertain for _ in range(20))
+
+    assert unmeasured() <= 2
+    monkeypatch.setattr(times, "GRACE_S", 0)
+    assert unmeasured() >= 10
+
+
+def test_a_hopeless_run_ends_after_the_grace():
+    rng = random.Random(0)
+    samplers = [Simulated(rng, 30, spread=0.3) for _ in range(9)]
+    assert all(sampler.compare().too_uncertain for sampler in samplers)
+    lasted_s = sorted(sampler.now_s for sampler in samplers)
+    assert 0 < lasted_s[len(lasted_s) // 2] - times.SHORTEST_S - times.GRACE_S < 15
 
 
 @pytest.mark.parametrize(
@@ -227,6 +253,7 @@ def test_the_docs_state_the_rules_constants():
         f"{', '.join(map(str, verdict.LOOKS[:-1]))} and {verdict.LOOKS[-1]} pairs",
         f"{times.PATIENCE_S:g} s for each series that ran",
         f"has lasted {times.SHORTEST_S:g} s",
+        f"up to {times.GRACE_S:g} s more",
         f"up to {times.MOST_REPEATS} times the usual batches",
         f"within {intervals.CLUSTER:g} median distances",
         f"over {outcome.MOST_UNCERTAIN:.0%} of the series",

@@ -46,13 +46,21 @@ class Comparison:
         }
         return dataclasses.replace(self, changes=changes)
 
+    @property
+    def judged(self) -> int:
+        return sum(not is_control(series) for series in self.changes)
+
+    @property
+    def too_uncertain(self) -> bool:
+        return len(self.having("uncertain")) > MOST_UNCERTAIN * self.judged
+
     def demanding_certainty(self) -> "Comparison":
-        judged, uncertain = sum(not is_control(s) for s in self.changes), self.having("uncertain")
-        if len(uncertain) <= MOST_UNCERTAIN * judged:
+        if not self.too_uncertain:
             return self
         problem = (
-            f"{len(uncertain)} of {judged} series stay uncertain: this machine is too noisy. Ask "
-            "for more pairs with --pairs, use --instructions, or see `cuda-overhead doctor`."
+            f"{len(self.having('uncertain'))} of {self.judged} series stay uncertain: this machine "
+            "is too noisy. Ask for more pairs with --pairs, use --instructions, or see "
+            "`cuda-overhead doctor`."
         )
         return dataclasses.replace(self, problems=[*self.problems, problem])
 

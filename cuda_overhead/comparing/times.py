@@ -18,6 +18,8 @@ PATIENCE_S = 0.25
 """After the first look, open series go on for this long per series that ran."""
 SHORTEST_S = 30.0
 """A small run gives them the rest of this time instead."""
+GRACE_S = 30.0
+"""They get up to this much more while so many are uncertain that the run would say nothing."""
 FURTHER_PAIR_S = 2.0
 """What the uncertain series may take in one further pair. The others get a fraction of it."""
 MOST_REPEATS = 4
@@ -51,11 +53,14 @@ def compare(
             return dataclasses.replace(change, verdict="uncertain", outlook="likely")
         return change
 
+    def in_time() -> bool:
+        return time.monotonic() < deadline_s + GRACE_S * Comparison(changes, []).too_uncertain
+
     def plans() -> Iterator[Plan]:
         while plan := _worth_sampling(
             {s: c for s, c in changes.items() if on_both(s) and c.pairs < looks[-1]},
             sampler.cost_s,
-            in_time=time.monotonic() < deadline_s,
+            in_time=in_time(),
         ):
             yield plan
             changes.update({series: judged(series) for series in filter(on_both, plan)})
