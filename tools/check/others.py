@@ -13,17 +13,25 @@ from cuda_overhead.errors import FINE
 from tools.check import common, plain, planting
 
 _STOCK_SUITE = """\
-from cuda_overhead.worker import apis
+import functools
+
 from tools.check import plain
+
+# asv repeats set-up before each sample. Loading there each time would leave the call cold.
+@functools.cache
+def prepared():
+    global driver
+    instance = plain.start()["pointer_attributes.MemoryType"]()
+    instance.setup()
+    driver = instance.time_bindings.__globals__["driver"]
+    return instance
 
 class Stock:
     def setup(self):
-        self.instance = plain.start()["pointer_attributes.MemoryType"]()
-        self.instance.setup()
-        self.arguments = self.instance.attribute, self.instance.pointer
+        self.attribute, self.pointer = prepared().attribute, prepared().pointer
 
     def time_bindings(self):
-        apis.driver.cuPointerGetAttribute(*self.arguments)
+        driver.cuPointerGetAttribute(self.attribute, self.pointer)
 """
 
 
