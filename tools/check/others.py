@@ -15,6 +15,7 @@ from tools.check import common, plain, planting
 _STOCK_SUITE = """\
 import functools
 
+from cuda_overhead.worker import apis
 from tools.check import plain
 
 # asv repeats set-up before each sample. Loading there each time would leave the call cold.
@@ -23,7 +24,7 @@ def prepared():
     global driver
     instance = plain.start()["pointer_attributes.MemoryType"]()
     instance.setup()
-    driver = instance.time_bindings.__globals__["driver"]
+    driver = apis.driver
     return instance
 
 class Stock:
