@@ -70,7 +70,8 @@ class Tab:
 
     @property
     def query(self):
-        return dict(parse_qsl(self.page.url.partition("?")[2]))
+        # Playwright's `page.url` is a copy, and lags behind replaceState on a busy machine.
+        return dict(parse_qsl(self.page.evaluate("location.href").partition("?")[2]))
 
     def csv(self):
         with self.page.expect_download() as download:
