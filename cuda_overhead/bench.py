@@ -16,8 +16,8 @@ from cuda_overhead.sampling.target import Host
 from cuda_overhead.sampling.worker import Target
 from cuda_overhead.series import series_name
 from cuda_overhead.store.record import FORMAT, Count, Counts, Environment, Machine, Record, Result
+from cuda_overhead.subject import local
 from cuda_overhead.subject.base import BrokenCommit, Build, Subject, identity_of
-from cuda_overhead.worker.loading import PACKAGES
 
 
 @dataclass(frozen=True)
@@ -145,17 +145,12 @@ class Bench:
         )
 
     def _installed_build(self, commit: str | None) -> Build:
-        python = self.host.python
-        packages = {name: python.installed[name] for name in PACKAGES if name in python.installed}
-        if "cuda-bindings" not in packages:
-            raise CannotMeasure(
-                f"{python.executable} has no cuda-bindings. Install it there, or leave "
-                "out --python "
-                "and -E to measure a commit."
-            )
-        if commit and (problem := self.subject.mismatch(commit, packages)):
+        build = local.installed(self.host.python)
+        if commit and (problem := self.subject.mismatch(commit, build.packages)):
             raise CannotMeasure(f"These results cannot be stored under {commit[:8]}: {problem}.")
-        return Build(None, packages, int(packages["cuda-bindings"].split(".")[0]))
+        if caveat := local.editable_caveat(self.host.python):
+            warn(caveat)
+        return build
 
 
 def describe(subject: Subject, commit: str) -> tuple[str | None, int]:

@@ -57,7 +57,9 @@ def parser() -> argparse.ArgumentParser:
     compare = add("compare", "Say whether HEAD is slower than BASE, by a paired test.", *TEXT)
     for side in ("base", "head"):
         compare.add_argument(
-            side, metavar=side.upper(), help="a revision, a wheel, or a folder of wheels"
+            side,
+            metavar=side.upper(),
+            help="a revision, WORKTREE, PACKAGE==VERSION, a Python environment, or wheels",
         )
     compare.add_argument(
         "--instructions", action="store_true", help="count them with Valgrind, on the null driver"
@@ -101,7 +103,11 @@ def parser() -> argparse.ArgumentParser:
 
     pack = add("pack", "Gather the wheels that a host with no network needs.")
     pack.add_argument(
-        "revisions", nargs="*", default=["HEAD"], metavar="REV", help="or a range; default: HEAD"
+        "revisions",
+        nargs="*",
+        default=["HEAD"],
+        metavar="REV",
+        help="or a range, WORKTREE or PACKAGE==VERSION; default: HEAD",
     )
     pack.add_argument("--python", metavar="X.Y", help="the host's Python; default: this one")
     pack.add_argument("-o", "--output", type=_path, metavar="DIR", help="default: wheelhouse/")

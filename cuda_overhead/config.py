@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.files import read_text
+from cuda_overhead.subject.libraries import MAJORS
 
 NAMES = ("asv.conf.json", "asv.conf.jsonc")
 PLUGIN = ".cuda_overhead.asv_plugin"
@@ -31,7 +32,7 @@ _TEXT = ("project", "project_url", "repo", "show_commit_url", "environment_type"
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(_TEXT, (str, "a string")),
     **dict.fromkeys(("branches", "pythons", "plugins"), (list[str], 'a list of strings: ["…"]')),
-    **dict.fromkeys(("version", "hash_length"), (int, "a whole number")),
+    **dict.fromkeys(("version", "hash_length", "cuda_major"), (int, "a whole number")),
     **dict.fromkeys(
         ("install_timeout", "default_benchmark_timeout"), (float, "a number of seconds")
     ),
@@ -115,6 +116,8 @@ def _problem(key: str, value: Any) -> str | None:
         return "must be above zero."
     if key == "version" and value != 1:
         return "must be 1."
+    if key == "cuda_major" and value not in MAJORS:
+        return f"must be {' or '.join(map(str, MAJORS))}."
     if key == "environment_type" and value not in ("virtualenv", "existing"):
         return 'must be "virtualenv" or "existing".'
     for pattern in value if key.startswith("regressions_") else ():

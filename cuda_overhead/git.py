@@ -1,6 +1,7 @@
 """Run git on one repo, whatever repo the caller's environment points at."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from cuda_overhead import processes
@@ -17,8 +18,15 @@ REPO_VARIABLES = (
 """Set inside a git hook, or by `git bisect run`."""
 
 
-def run(repo: Path, *arguments: str, stdin: str = "", failure: str | None = None) -> str:
+def run(
+    repo: Path,
+    *arguments: str,
+    stdin: str = "",
+    failure: str | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> str:
     env = {key: value for key, value in os.environ.items() if key not in REPO_VARIABLES}
+    env |= variables or {}
     command = ["git", "-C", str(repo), *arguments]
     return processes.output(
         command, failure or f"`git {arguments[0]}` failed", env=env, stdin=stdin

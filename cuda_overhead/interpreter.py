@@ -1,10 +1,12 @@
 """The Python that workers run in, and the wheels that fit it."""
 
 import functools
+import hashlib
 import json
 import os
 import platform
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +14,19 @@ from packaging import tags
 from packaging.tags import Tag
 
 from cuda_overhead import processes
+from cuda_overhead.files import cached_folder
 
 _QUESTION = """
 import importlib.metadata, importlib.util, json, platform, sys, sysconfig
-installed = {d.name.lower().replace("_", "-"): d.version
-             for d in importlib.metadata.distributions() if d.name}
+found = {d.name.lower().replace("_", "-"): d
+         for d in reversed(list(importlib.metadata.distributions())) if d.name}
+installed = {name: d.version for name, d in found.items()}
+origins = {name: json.loads(d.read_text("direct_url.json") or "{}") for name, d in found.items()
+           if name.startswith("cuda")}
+editable = [name for name, origin in origins.items() if origin.get("dir_info", {}).get("editable")]
 print(json.dumps([platform.python_version(), sysconfig.get_config_var("SOABI"),
                   sysconfig.get_path("include"), sysconfig.get_path("platlib"),
-                  sys.path, installed]))
+                  sys.path, installed, editable]))
 """
 
 
@@ -76,6 +83,8 @@ class Interpreter:
     site_packages: Path
     path: tuple[Path, ...]
     installed: dict[str, str]
+    editable: tuple[str, ...] = ()
+    """Those of cuda-python's packages that are installed so."""
 
     @property
     def version(self) -> str:
@@ -90,7 +99,26 @@ class Interpreter:
 def inspect(executable: Path) -> Interpreter:
     command = [os.fspath(executable), "-P", "-c", _QUESTION]
     answer = processes.output(command, f"{executable} does not run as Python 3.11 or later")
-    version, abi, include, site, path, installed = json.loads(answer.splitlines()[-1])
-    return Interpreter(
-        executable, version, abi, Path(include), Path(site), tuple(map(Path, path)), installed
+    version, abi, include, site, path, installed, editable = json.loads(answer.splitlines()[-1])
+    folders = Path(include), Path(site), tuple(map(Path, path))
+    return Interpreter(executable, version, abi, *folders, installed, tuple(editable))
+
+
+def bare(python: Interpreter, cache: Path) -> Interpreter:
+    """The same interpreter, with no packages."""
+    real = python.executable.resolve()
+    key = hashlib.sha256(os.fsencode(f"{real} {python.full_version}")).hexdigest()[:16]
+    folder = cached_folder(
+        cache / f"python-{key}", lambda new: make_virtualenv(real, new, cache / "virtualenv")
     )
+    return inspect(folder / "bin/python")
+
+
+def make_virtualenv(python: str | Path, folder: str | Path, app_data: Path) -> Path:
+    """An empty one, made offline. Its interpreter is returned. `app_data` would else be in HOME."""
+    options: list[str | Path] = ["--no-seed", "--app-data", app_data, "--python", python]
+    processes.output(
+        [sys.executable, "-m", "virtualenv", *options, folder],
+        f"An environment for {python} could not be made",
+    )
+    return Path(folder, "bin/python")

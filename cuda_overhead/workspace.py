@@ -15,6 +15,8 @@ _SEEDS = ("asv.conf.json", "releases.jsonl", "benchmarks")
 class Workspace:
     root: Path
     benchmarks: Path
+    pack: Path | None = None
+    """A pack that was given as the repo, wherever it lies."""
 
     @property
     def generated(self) -> Path:
@@ -38,7 +40,7 @@ class Workspace:
 
     @property
     def wheelhouse(self) -> Path:
-        return self.root / "wheelhouse"
+        return self.pack or self.root / "wheelhouse"
 
     @property
     def measuring_lock(self) -> Path:

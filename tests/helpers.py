@@ -51,6 +51,15 @@ def wait_for(condition, timeout_s=90):
     return found
 
 
+def own_cache(folder):
+    """It shares the downloads of the other tests, but nothing that is built from a checkout."""
+    folder.mkdir()
+    for name in ("wheels", "unpacked", "builds"):
+        (ROOT / ".asv/cache" / name).mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(ROOT / ".asv/cache" / name)
+    return folder
+
+
 def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

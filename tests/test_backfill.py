@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuda_overhead.backfill import plan
+from cuda_overhead.backfill.slurm import build_options
 from tests.helpers import ROOT, needs, wait_for
 from tools.check import toy
 
@@ -89,6 +90,19 @@ def test_bad_arguments_are_refused(space, arguments, message):
     assert message in space.cli("backfill", *arguments, status=2).err
 
 
+@pytest.mark.parametrize(
+    ("cores", "memory_mb", "given", "expected"),
+    [
+        (64, 256_000, {}, {"cpus-per-task": "16", "mem-per-cpu": "2000M"}),
+        (64, 9000, {}, {"cpus-per-task": "4", "mem-per-cpu": "2000M"}),
+        (8, 1, {}, {"cpus-per-task": "8"}),  # Slurm's default where no memory is configured
+        (8, 64_000, {"mem": "20G"}, {"cpus-per-task": "8", "mem": "20G"}),
+    ],
+)
+def test_a_build_job_asks_for_memory_for_each_core(cores, memory_mb, given, expected):
+    assert build_options(cores, memory_mb, given) == expected
+
+
 @needs("slurmd")
 def test_slurm_covers_what_a_local_run_does_though_a_job_is_cancelled(space, repo, slurm, tmp_path):
     command = (
@@ -103,6 +117,11 @@ def test_slurm_covers_what_a_local_run_does_though_a_job_is_cancelled(space, rep
 
     with space.start("cuda-overhead", *command, "--slurm", "--jobs=2", env=slurm) as run:
         try:
+            first = next(m[1] for line in run.stdout if (m := re.match(r"Job (\d+): build", line)))
+            about = tool("scontrol", "show", "job", first)
+            assert "MinMemoryCPU=2000M" in about
+            assert f"CPUs/Task={min(len(os.sched_getaffinity(0)), 8)}" in about
+            assert "\nsrun " not in tool("scontrol", "write", "batch_script", first, "-")
             job = next(m[1] for line in run.stdout if (m := re.match(r"Job (\d+): measure", line)))
             assert "OverSubscribe=NO" in tool("scontrol", "show", "job", job)
             wait_for(lambda: tool("squeue", "--noheader", "--format=%T", "-j", job) == "RUNNING\n")

@@ -1,15 +1,18 @@
 """Commits of a checkout, built from source."""
 
+import contextlib
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from cuda_overhead import git
+from cuda_overhead.asv_plugin.session import Session
 from cuda_overhead.subject.build_cache import LIMIT_VARIABLE, BuildCache
 from cuda_overhead.subject.libraries import Libraries
-from tests.helpers import QUERY, ROOT, Space, files_in
+from tests.helpers import QUERY, Space, files_in, own_cache
 from tools.check import toy
 
 PATHFINDER, BINDINGS, CORE = "cuda-pathfinder", "cuda-bindings", "cuda-core"
@@ -22,11 +25,8 @@ def built(done):
 def test_each_distinct_input_is_built_once(space, repo):
     with space.session() as (session, bench):
         headers = Libraries(session.wheels, bench.host.python).runtime()[0][0]
-    cache = space.root / ".asv/cache"
-    cache.unlink()
-    cache.mkdir()
-    for name in ("wheels", "unpacked", "builds"):  # all but what is built from a checkout
-        (cache / name).symlink_to(ROOT / ".asv/cache" / name)
+    (space.root / ".asv/cache").unlink()
+    own_cache(space.root / ".asv/cache")
     env, command = (
         {"CUDA_HOME": headers.resolve().parent},
         ("backfill", "main", "-b", toy.SERIES, "--repeat=1"),
@@ -35,13 +35,14 @@ def test_each_distinct_input_is_built_once(space, repo):
     done = space.cli(*command, env=env, status=2)
     expected = {
         0: [PATHFINDER, BINDINGS, CORE],
+        1: [BINDINGS, CORE],  # the version moves on from a tag
         4: [CORE],
         9: [CORE],
         toy.BROKEN: [BINDINGS],
         toy.BROKEN + 1: [BINDINGS, CORE],
         toy.SLOWER: [BINDINGS, CORE],
         22: [CORE],
-        27: [PATHFINDER, BINDINGS, CORE],
+        27: [PATHFINDER],
     }
     assert sorted(name for name, _ in built(done)) == sorted(
         n for names in expected.values() for n in names
@@ -64,7 +65,7 @@ def test_each_distinct_input_is_built_once(space, repo):
     assert "error" in (space.root / re.search(r"The log is (\S+)\.", reason)[1]).read_text()
 
     again = space.cli(*command, env=env)
-    assert "0 measured, 0 inherited, 7 already there, 0 failed, 1 known not to build" in again.out
+    assert "0 measured, 0 inherited, 8 already there, 0 failed, 1 known not to build" in again.out
     assert built(again) == []
     (repo.path / "README.md").write_text("newer")
     toy.commit(repo.path, "Only the docs")
@@ -159,7 +160,7 @@ def test_a_shallow_clone_gets_the_command_that_deepens_it(space, repo, tmp_path)
 
 
 def test_stale_tags_and_a_missing_project_still_build(space, repo):
-    git.run(repo.path, "tag", "--delete", "v13.0.0", "v13.0.1")
+    git.run(repo.path, "tag", "--delete", "v13.0.0")
     git.run(repo.path, "tag", "v12.0.0", repo.commits[0])
     git.run(repo.path, "rm", "-rq", "cuda_pathfinder", "cuda_core")
     for name in ("setup.py", "cuda/bindings/driver.py"):
@@ -173,9 +174,55 @@ def test_stale_tags_and_a_missing_project_still_build(space, repo):
     toy.commit(repo.path, "A backport")
     done = space.asv("run", "HEAD^!", *QUERY)
     (record,) = space.records("checkout")
-    assert record.packages[BINDINGS].startswith("13.0.0+g")
+    assert re.fullmatch(r"13\.0\.\d+\.dev0", record.packages[BINDINGS])
     assert f"The release {record.packages[PATHFINDER]} is used" in done.err
     assert record.ends["event.Query.time_core"].skipped
+
+
+def test_two_majors_in_one_commit_have_two_histories(space, repo):
+    toy.split_bindings(repo.path)
+    toy.commit(repo.path, "Two lines")
+    space.configure(cuda_major=12)
+    space.asv("run", "HEAD^!", *QUERY)
+    space.configure(cuda_major=13)
+    space.asv("run", "HEAD^!", *QUERY)
+    older, newer = space.records("checkout")
+    assert (older.packages[BINDINGS][:5], newer.packages[BINDINGS]) == ("12.9.", "13.0.7")
+    assert older.environment.name == f"{newer.environment.name}-CUDA_MAJOR12"
+    space.configure(cuda_major=12)
+    assert space.cli("report", "--format=json").json["packages"] == older.packages
+
+
+@pytest.mark.parametrize(("driver", "line"), [(12090, {"CUDA_MAJOR": "12"}), (13000, {})])
+def test_the_driver_chooses_the_major_if_the_config_does_not(space, repo, driver, line):
+    with contextlib.chdir(space.root):
+        session = Session.open()
+        session.gpu = SimpleNamespace(cuda_version=driver)
+        assert session.environments()[0].env_vars == line
+
+
+def test_bindings_that_do_not_import_stop_the_build_before_core(space, repo):
+    (repo.path / "cuda_bindings/cuda/bindings/__init__.py").write_text("import not_there\n")
+    toy.commit(repo.path, "Does not import")
+    done = space.asv("run", "HEAD^!", *QUERY, status=2)
+    assert re.search(r"cuda-bindings at \w+ does not import: .*'not_there'", done.said)
+    assert CORE not in dict(built(done))
+
+
+def test_packed_commits_are_measured_with_no_clone_and_no_index(space, repo, tmp_path):
+    host = Space.create(tmp_path / "host")
+    (host.root / ".asv/cache").unlink()
+    before, slower = repo.commits[toy.SLOWER - 1 : toy.SLOWER + 1]
+    done = space.cli("pack", before, f"{slower}^!", "--without-libraries", "-o", host.root / "pack")
+    assert "CUDA_OVERHEAD_REPO=wheelhouse" in done.out
+    with space.session() as (_, bench):
+        nvrtc = bench.target(slower).spec.libraries["nvrtc"][-1]
+    shutil.rmtree(repo.path)
+    env = {"CUDA_OVERHEAD_REPO": "pack", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": None}
+    env["CUDA_HOME"] = nvrtc.rpartition("/lib/")[0]
+    host.asv("continuous", f"{slower[:8]}^", slower, "-b", toy.SERIES, env=env, status=1)
+    assert {record.commit for record in host.records("checkout")} == {before, slower}
+    assert "was not packed" in host.asv("run", "main^!", *QUERY, env=env, status=2).said
 
 
 def test_the_cache_drops_the_least_recently_used_but_nothing_in_use(tmp_path, monkeypatch):

@@ -5,13 +5,14 @@ run side by side, and no run can leave another's packages behind.
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from asv import environment, util
 from asv.plugins.virtualenv import Virtualenv
 
-from cuda_overhead import locks, processes
+from cuda_overhead import interpreter, locks, processes
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.subject.wheels import pip
 from cuda_overhead.workspace import Workspace
@@ -22,11 +23,13 @@ _OWN_VERSION = "{}.{}".format(*sys.version_info)
 
 class BareVirtualenv(Virtualenv):  # type: ignore[misc]
     workspace: Workspace
+    line: Callable[[], dict[str, str]]
     commit: str | None = None
     _is_setup: bool
 
-    def __init__(self, conf: Any, python: str, *arguments: Any) -> None:
-        super().__init__(conf, python, *arguments)
+    def __init__(self, conf: Any, python: str, requirements: Any, variables: Any) -> None:
+        line = {("nobuild", name): value for name, value in type(self).line().items()}
+        super().__init__(conf, python, requirements, variables | line)
         if python == _OWN_VERSION:  # asv takes the first on PATH, which may be another or broken
             self._executable = sys.executable
 
@@ -58,26 +61,23 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
         return True
 
     def _setup(self) -> None:
-        app_data = self.workspace.generated / "virtualenv"  # its default is in HOME
-        options = ["--no-seed", "--app-data", str(app_data), "--python", self._executable]
-        processes.output(
-            [sys.executable, "-m", "virtualenv", *options, self._path],
-            f"The environment for Python {self._python} could not be made",
-        )
+        app_data = self.workspace.generated / "virtualenv"
+        python = interpreter.make_virtualenv(self._executable, self._path, app_data)
         if self._requirements:
             wanted = [
                 name.removeprefix("pip+") + (f"=={version}" if version else "")
                 for name, version in self._requirements.items()
             ]
-            python = self.find_executable("python")
             pip("--python", python, "install", *wanted, failure='"matrix" could not be installed')
 
 
-def install(workspace: Workspace) -> None:
+def install(workspace: Workspace, line: Callable[[], dict[str, str]]) -> None:
+    """`line` gives variables that every environment has, besides those of the matrix."""
+
     def lookup(name: str) -> Any:
         if name not in ("virtualenv", "existing"):
             raise CannotMeasure(f"Environments are virtualenv or existing, not {name!r}.")
         return BareVirtualenv if name == "virtualenv" else _stock_lookup(name)
 
-    BareVirtualenv.workspace = workspace
+    BareVirtualenv.workspace, BareVirtualenv.line = workspace, line
     environment.get_environment_class_by_name = lookup

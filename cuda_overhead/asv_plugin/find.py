@@ -1,6 +1,7 @@
 """`asv find`: each probe is paired with one fixed build, and the answer with its parent."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -38,7 +39,8 @@ def command(session: Session, args: Any, _stock: Any) -> int:
         if bench.installed:
             raise CannotMeasure("Commits cannot be searched in an existing environment.")
         search = _Search(session, bench, selection, options.from_arguments(session.conf, args))
-        commits = _first_of_each_build(bench, commits)
+        search.leave_core_out_if_unused(commits[-1])
+        commits = _first_of_each_build(search.probing, commits)
         if len(commits) == 1:
             log.info(f"No {direction} found: every commit of the range has the same wheels.")
             return FINE
@@ -73,18 +75,32 @@ class _Search:
         self.session, self.bench, self.selection, self.options = session, bench, selection, chosen
         (self.series,) = selection.timed + selection.counted
         self.name = session.repo.get_decorated_hash
+        self.probing = bench
+
+    def leave_core_out_if_unused(self, commit: str) -> None:
+        """Most commits change only core, and those cannot move a series that runs without it."""
+        lean = self.bench.subject.without_core()
+        if self.series[1].startswith("bindings") and lean is not self.bench.subject:
+            self.probing = dataclasses.replace(self.bench, subject=lean)
+            try:
+                self._measure(commit, commit, pairs=1)
+            except BrokenCommit:
+                self.probing = self.bench
 
     def ratio(self, fixed: str, probe: str, pairs: int = PROBE_PAIRS) -> float | None:
-        log.flush()
         try:
-            targets = [self.bench.target(fixed), self.bench.target(probe)]
-            value = self._timed(targets, pairs) if self.selection.timed else self._counted(targets)
+            value = self._measure(fixed, probe, pairs)
         except BrokenCommit as error:
             log.warning(f"Stepping round {self.name(probe)}: {error}")
             return None
         if probe != fixed:
             log.info(f"{self.name(probe)}: {math.expm1(value):+.1%} against {self.name(fixed)}")
         return value
+
+    def _measure(self, fixed: str, probe: str, pairs: int) -> float:
+        log.flush()
+        targets = [self.probing.target(fixed), self.probing.target(probe)]
+        return self._timed(targets, pairs) if self.selection.timed else self._counted(targets)
 
     def _timed(self, targets: list[Target], pairs: int) -> float:
         sampler = self.bench.sampler(targets, self.selection.operations, self.options)

@@ -24,12 +24,17 @@ from cuda_overhead.sampling.tally import Selection
 from cuda_overhead.sampling.target import Host
 from cuda_overhead.store.record import Environment
 from cuda_overhead.store.records import Store
+from cuda_overhead.subject import manifest
 from cuda_overhead.subject.base import Subject
-from cuda_overhead.subject.checkout import Checkout
+from cuda_overhead.subject.checkout.packed import Packed
+from cuda_overhead.subject.checkout.subject import Checkout
+from cuda_overhead.subject.libraries import MAJORS
 from cuda_overhead.subject.releases import Releases
+from cuda_overhead.subject.sides import Sides
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.workspace import Workspace
 
+MAJOR_VARIABLE = "CUDA_MAJOR"
 _ABANDONED_AFTER_S = 24 * 3600
 
 
@@ -51,7 +56,11 @@ class Session:
         """The working directory is the config's folder, as asv arranges."""
         self.conf = conf
         root = Path.cwd()
-        self.workspace = Workspace(root, (root / conf.benchmark_dir).resolve())
+        self._location = os.environ.get(config.REPO_VARIABLE, "").strip() or conf.repo
+        folder = root / Path(self._location).expanduser()
+        self._pack = None if self._location == config.RELEASES else manifest.read(folder)
+        benchmarks = (root / conf.benchmark_dir).resolve()
+        self.workspace = Workspace(root, benchmarks, folder if self._pack else None)
         self.wheels = WheelStore(self.workspace.cache, self.workspace.wheelhouse)
         for name in git.REPO_VARIABLES:  # asv's own git commands would follow them
             os.environ.pop(name, None)
@@ -59,7 +68,8 @@ class Session:
         self.store = Store(self.workspace.records / self.subject.name)
         conf.results_dir = str(self._view_folder())
         self.repo = repository.install(conf, self.subject)
-        environments.install(self.workspace)
+        self.sides = Sides(self.subject, self.workspace.ledger, self.wheels)
+        environments.install(self.workspace, self.line)
 
     @classmethod
     def open(cls, path: Path | None = None) -> "Session":
@@ -81,6 +91,20 @@ class Session:
     @functools.cached_property
     def gpu(self) -> machine.Gpu | None:
         return machine.find_gpu()
+
+    def cuda_major(self) -> int | None:
+        """Whose bindings are built from a checkout. None takes each commit's newest."""
+        if self._pack and self._pack.checkout:
+            return self._pack.checkout.cuda_major
+        if chosen := getattr(self.conf, "cuda_major", None):
+            return int(chosen)
+        supported = self.gpu.cuda_version // 1000 if self.gpu else MAJORS[-1]
+        return supported if supported < MAJORS[-1] else None
+
+    def line(self) -> dict[str, str]:
+        """Variables that enter an environment's name, so an older major has its own history."""
+        major = None if isinstance(self.subject, Releases) else self.cuda_major()
+        return {MAJOR_VARIABLE: str(major)} if major and major < MAJORS[-1] else {}
 
     @contextlib.contextmanager
     def measuring(self, machine_name: str | None = None) -> Iterator[None]:
@@ -141,9 +165,10 @@ class Session:
         return Bench(self.subject, host, self.machine, named, installed)
 
     def _subject(self) -> Subject:
-        repo = os.environ.get(config.REPO_VARIABLE, "").strip() or self.conf.repo
-        if repo != config.RELEASES:
-            return Checkout(repo, self.workspace.ledger, self.wheels)
+        if self._pack:
+            return Packed(self._pack, self.wheels)
+        if self._location != config.RELEASES:
+            return Checkout(self._location, self.workspace.ledger, self.wheels, self.cuda_major)
         return Releases(self.workspace.ledger, self.wheels)
 
     def _view_folder(self) -> Path:

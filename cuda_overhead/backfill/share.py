@@ -29,6 +29,7 @@ class Task:
 
 def build(session: Session, task: Task) -> int:
     """It needs no GPU. A commit that does not build is left for the measuring to record."""
+    session.gpu = None
     with session.building():
         python = session.python(session.environments()[0])
 

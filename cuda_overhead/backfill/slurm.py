@@ -18,8 +18,10 @@ from cuda_overhead.backfill import share
 from cuda_overhead.backfill.plan import Shard
 from cuda_overhead.backfill.share import Task
 from cuda_overhead.errors import UNMEASURED, CannotMeasure, exit_status, warn
+from cuda_overhead.subject.checkout.compiling import JOB_MEMORY_MB
 
 ATTEMPTS = 3
+MOST_BUILD_CORES = 16
 POLL_S = 1.0
 SLOWEST_POLL_S = 30.0
 
@@ -40,9 +42,12 @@ def run(session: Session, config: Path, task: Task, cluster: Cluster) -> int:
     session.catalogue.select(task.patterns)
     count = min(cluster.jobs, len(task.commits))
     tasks = [dataclasses.replace(task, shard=Shard(n, count)) for n in range(1, count + 1)]
-    nodes = processes.output(["sinfo", "--noheader", "--format=%c %G"], "Slurm does not answer")
-    fewest_cores = min(int(line.split()[0].rstrip("+")) for line in nodes.splitlines())
-    build = {"cpus-per-task": str(min(fewest_cores, 16)), **cluster.build_options}
+    nodes = processes.output(["sinfo", "--noheader", "--format=%c %m %G"], "Slurm does not answer")
+    fewest_cores, least_memory_mb = (
+        min(int(line.split()[column].rstrip("+")) for line in nodes.splitlines())
+        for column in (0, 1)
+    )
+    build = build_options(fewest_cores, least_memory_mb, cluster.build_options)
     measure: dict[str, Any] = {"exclusive": True, "cpus-per-task": str(min(fewest_cores, 4))}
     driver = os.environ.get("CUDA_OVERHEAD_DRIVER", "").strip().lower()
     if driver == "gpu" or (driver != "null" and "gpu" in nodes):
@@ -54,6 +59,15 @@ def run(session: Session, config: Path, task: Task, cluster: Cluster) -> int:
     ).run(tasks)
     session.view.refresh()
     return status
+
+
+def build_options(cores: int, memory_mb: int, given: Mapping[str, str]) -> dict[str, str]:
+    """A core and its memory for each compiler, as many as the smallest node has room for."""
+    compilers = memory_mb // JOB_MEMORY_MB  # 0 where Slurm was not told the nodes' memory
+    options = {"cpus-per-task": str(min(cores, compilers or cores, MOST_BUILD_CORES))}
+    if compilers and not any(name.startswith("mem") for name in given):
+        options["mem-per-cpu"] = f"{JOB_MEMORY_MB}M"
+    return options | dict(given)
 
 
 def _job(work: Stage, config: Path, task: Task) -> int:
@@ -70,6 +84,7 @@ class _Stage:
             job_name=f"cuda-overhead-{name}",
             time=12 * 60,
             stderr_to_stdout=True,
+            use_srun=False,  # in Slurm 22.05 to 23.02 it gets one core, whatever the job has
             additional_parameters=dict(options),
         )
         self._running: dict[Any, tuple[Task, int]] = {}

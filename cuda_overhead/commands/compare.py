@@ -1,22 +1,26 @@
-"""`cuda-overhead compare`: the paired verdict on two revisions, or on local wheels."""
+"""`cuda-overhead compare`: the paired verdict on two sides."""
 
 import os
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.asv_plugin.repository import UnknownRevision
+from cuda_overhead import interpreter
 from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.bench import Bench
 from cuda_overhead.comparing import pairing
 from cuda_overhead.comparing.outcome import STATUS, is_control
 from cuda_overhead.comparing.pairing import Side
 from cuda_overhead.errors import CannotMeasure, explain
+from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.render import comparison as render
 from cuda_overhead.render import formats
 from cuda_overhead.render.report_data import Data
 from cuda_overhead.sampling.sampler import Options
 from cuda_overhead.sampling.tally import Selection
 from cuda_overhead.subject import local
+from cuda_overhead.subject.sides import Environment, Named, Revision
 
 FEWEST_PAIRS = 4
 
@@ -43,35 +47,58 @@ def _compare(args: Namespace) -> Data:
     started_in, names = Path.cwd(), [args.base, args.head]
     session = Session.open(args.config)
     selection = _select(session, args)
-    given = [_resolve(session, name, started_in) for name in names]
-    if given[0] == given[1] and not args.self_check:
+    named = [session.sides.resolve(name, started_in) for name in names]
+    if named[0] == named[1] and not args.self_check:
         raise CannotMeasure(
             f"{args.base} and {args.head} are the same, so nothing could be found. To measure "
             "this machine's noise, add --self-check."
         )
-    commits = [side for side in given if isinstance(side, str)]
-    around = commits[0] if commits else session.repo.get_hash_from_name("HEAD")
     options = Options(args.pairs, timeout_s=session.conf.default_benchmark_timeout)
     with session.measuring(args.machine):
-        bench = session.bench(session.environments()[0])
-        base, head = (
-            Side.at(bench, side)
-            if isinstance(side, str)
-            else Side(
-                None,
-                bench.host.target(
-                    local.build(side, session.subject, around, session.wheels, bench.host.python)
-                ),
-            )
-            for side in given
-        )
-        if not (len(commits) == 2 or args.self_check) and base.target.spec == head.target.spec:
+        configured = session.bench(session.environments()[0])
+        benches = [_bench(configured, side, named) for side in named]
+        caveats = _caveats(named, [bench.host.python for bench in benches])
+        base, head = (_side(session, *pair, named) for pair in zip(benches, named, strict=True))
+        is_same = (base.target.python, base.target.spec) == (head.target.python, head.target.spec)
+        if is_same and not (args.self_check or (base.commit and head.commit)):
             raise CannotMeasure(
                 "Both sides have the same wheels. Add --self-check if that is meant."
             )
-        paired = pairing.measure(bench, base, head, selection, options)
+        paired = pairing.measure(benches[1], base, head, selection, options)
         paired.store_in(session.store)
-    return render.build(paired, paired.comparisons[0].demanding_certainty(), selection.suite, names)
+    comparison = paired.comparisons[0].demanding_certainty()
+    return render.build(paired, comparison, selection.suite, names, caveats)
+
+
+def _bench(configured: Bench, side: Named, both: list[Named]) -> Bench:
+    """A side that is no environment runs in the other side's Python, but without its packages."""
+    environments = [named for named in (side, *both) if isinstance(named, Environment)]
+    if not environments:
+        return configured
+    host, executable = configured.host, environments[0].python
+    python = interpreter.inspect(executable)
+    if side not in environments:
+        if executable.samefile(host.python.executable) and not configured.installed:
+            return configured
+        python = interpreter.bare(python, host.workspace.cache)
+    return replace(configured, host=replace(host, python=python), installed=False)
+
+
+def _side(session: Session, bench: Bench, side: Named, both: list[Named]) -> Side:
+    if isinstance(side, Revision):
+        return Side.at(bench, side.commit)
+    return Side(None, bench.host.target(session.sides.build(side, both, bench.host.python)))
+
+
+def _caveats(named: list[Named], pythons: list[Interpreter]) -> list[str]:
+    pairs = zip(named, pythons, strict=True)
+    found = [local.editable_caveat(p) for side, p in pairs if isinstance(side, Environment)]
+    if not pythons[0].executable.samefile(pythons[1].executable):
+        found.append(
+            f"The sides run in two Pythons, {pythons[0].full_version} and "
+            f"{pythons[1].full_version}, so a change may be the interpreter's."
+        )
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _select(session: Session, args: Namespace) -> Selection:
@@ -85,16 +112,3 @@ def _select(session: Session, args: Namespace) -> Selection:
     return session.measurable(
         Selection(selection.suite, [], [s for s in selection.timed if s[1] != "c"])
     )
-
-
-def _resolve(session: Session, name: str, folder: Path) -> str | Path:
-    """A commit, or a path. A name that is both is the revision: ./NAME is the folder."""
-    path = (folder / Path(name).expanduser()).resolve()
-    try:
-        return session.repo.get_hash_from_name(name)
-    except UnknownRevision:
-        if path.exists():
-            return path
-        if name.endswith(".whl") or name.startswith(("/", ".", "~")):
-            raise CannotMeasure(f"{path} does not exist.") from None
-        raise

@@ -15,6 +15,7 @@ from cuda_overhead.errors import FINE, UNMEASURED, CannotMeasure
 from cuda_overhead.render.terminal import paragraph
 from cuda_overhead.sampling import counting
 from cuda_overhead.subject import libraries
+from cuda_overhead.subject.checkout import compiling
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.workspace import Workspace
 
@@ -52,21 +53,21 @@ def _examine(config_path: Path | None) -> Iterator[Finding]:
     yield _needed("compiler", native.compiler_version)
     yield _needed("Python", lambda: _python(python))
     yield _needed("git", lambda: processes.output(["git", "--version"], "git does not run").strip())
-    try:
-        yield Finding("ok", "Valgrind", counting.find_valgrind()[0])
-    except CannotMeasure as error:
-        yield Finding("note", "Valgrind", str(error))
+    yield _needed("Valgrind", lambda: counting.find_valgrind()[0], or_else="note")
+    yield _needed("ccache", compiling.find_ccache, or_else="note")
     yield from _libraries(config_path, python, gpu)
     yield from cpu_noise(_CPU, os.getloadavg()[0])
     if gpu:
         yield _gpu_noise()
 
 
-def _needed(topic: str, describe: Callable[[], str]) -> Finding:
+def _needed(
+    topic: str, describe: Callable[[], str], or_else: Literal["problem", "note"] = "problem"
+) -> Finding:
     try:
         return Finding("ok", topic, describe())
     except CannotMeasure as error:
-        return Finding("problem", topic, str(error))
+        return Finding(or_else, topic, str(error))
 
 
 def _python(python: interpreter.Interpreter) -> str:

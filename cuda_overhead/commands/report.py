@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from cuda_overhead import budget, machine
-from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead.asv_plugin.session import MAJOR_VARIABLE, Session
 from cuda_overhead.errors import FINE, WORSE, CannotMeasure
 from cuda_overhead.render import budget as render_budget
 from cuda_overhead.render import formats, pyperf, report_data, report_table, terminal
@@ -76,6 +76,9 @@ def _load(
     ]
     if not records:
         return []
+    if len({r.environment.variables.get(MAJOR_VARIABLE) for r in records}) > 1:
+        wanted = session.line().get(MAJOR_VARIABLE)
+        records = [r for r in records if r.environment.variables.get(MAJOR_VARIABLE) == wanted]
     newest = max(records, key=lambda r: (bool(r.packages), not r.inherited_from, r.started_at))
     same = [
         r for r in records if r.environment.name == newest.environment.name and not r.inherited_from

@@ -19,8 +19,10 @@ def unmeasured(reason: str) -> Data:
     return {"format": FORMAT, "verdict": "unmeasured", "problems": [reason], "series": []}
 
 
-def build(paired: Paired, comparison: Comparison, operations: Suite, names: list[str]) -> Data:
-    """`names` are the sides as the user gave them."""
+def build(
+    paired: Paired, comparison: Comparison, operations: Suite, names: list[str], caveats: list[str]
+) -> Data:
+    """`names` are the sides as the user gave them. `caveats` do not change the verdict."""
     calls = {
         (change.pop("operation"), change.pop("layer")): change
         for change in report_data.call_changes(paired.base.operations, paired.head.operations)
@@ -54,7 +56,8 @@ def build(paired: Paired, comparison: Comparison, operations: Suite, names: list
         if (reason := end.skipped or paired.base.ends[name].skipped)
     }
     verdict = {"format": FORMAT, "verdict": comparison.verdict, "problems": comparison.problems}
-    return verdict | sides | report_data.origin(paired.head) | {"series": rows, "skipped": left_out}
+    found = {"caveats": caveats, "series": rows, "skipped": left_out}
+    return verdict | sides | report_data.origin(paired.head) | found
 
 
 def print_comparison(data: Data, out: Output) -> None:
@@ -69,6 +72,8 @@ def print_comparison(data: Data, out: Output) -> None:
         out.paragraph(problem, "red", indent="  ")
     if not data["series"]:
         return
+    for caveat in data["caveats"]:
+        out.paragraph(caveat, "bold yellow")
     out.heading(data)
     _table(by_verdict["slower"] + by_verdict["faster"], out)
     if calls := [

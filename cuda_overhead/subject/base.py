@@ -8,6 +8,9 @@ from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.ledger import Wheel
 
+WORKTREE = "WORKTREE"
+"""The name of a checkout with its uncommitted changes."""
+
 
 class BrokenCommit(CannotMeasure):
     """This commit cannot be measured, though others may be. A range records it and goes on."""
@@ -40,6 +43,12 @@ class Subject(Protocol):
     def parts(self, commit: str, python: Interpreter) -> list[Wheel]: ...
 
     def build(self, commit: str, python: Interpreter) -> Build: ...
+
+    def worktree(self) -> str:
+        """A name that the other methods take as a commit. Nothing is stored under it."""
+
+    def without_core(self) -> "Subject":
+        """The same commits with no cuda-core, if that saves building it."""
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         """Why packages of these versions cannot be that commit's, if that can be told."""

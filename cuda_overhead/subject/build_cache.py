@@ -14,26 +14,26 @@ from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.files import cached_folder, scratch_folder
 
 LIMIT_VARIABLE, DEFAULT_LIMIT_GB = "CUDA_OVERHEAD_CACHE_GB", 20.0
-_HELD = 16
+_HELD = 32
 """More entries than the two sides of a comparison need."""
 
 
 class BuildCache:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._locks = folder, folder / "locks"
+        self.folder, self._locks = folder, folder / "locks"
         self._held: collections.OrderedDict[str, BinaryIO] = collections.OrderedDict()
         given = os.environ.get(LIMIT_VARIABLE, "").strip()
         try:
-            self._limit = float(given or DEFAULT_LIMIT_GB) * 1e9
+            self.limit_bytes = float(given or DEFAULT_LIMIT_GB) * 1e9
         except ValueError:
-            self._limit = math.nan
-        if not self._limit >= 0:
+            self.limit_bytes = math.nan
+        if not self.limit_bytes >= 0:
             raise CannotMeasure(f"{LIMIT_VARIABLE} is a number of gigabytes, not {given!r}.")
 
     def get(self, key: str, fill: Callable[[Path], object]) -> Path:
         """Only one process fills an entry. None evicts it while this one is using it."""
         self._hold(key)
-        path = self._folder / key
+        path = self.folder / key
         if not path.is_dir():
             with locks.held(self._locks / f"{key}.making.lock"):
                 cached_folder(path, fill)
@@ -59,17 +59,17 @@ class BuildCache:
     def _evict(self) -> None:
         """The least recently used go first."""
         with locks.held(self._locks / "evicting.lock"):
-            entries = [p for p in self._folder.glob("*-*") if p.is_dir() and p.name[0] != "."]
+            entries = [p for p in self.folder.glob("*-*") if p.is_dir() and p.name[0] != "."]
             sizes = {path: _size(path) for path in entries}
             for path in sorted(entries, key=lambda path: path.stat().st_mtime):
-                if sum(sizes.values()) <= self._limit:
+                if sum(sizes.values()) <= self.limit_bytes:
                     break
                 with self._open_lock(path.name) as lock:
                     try:
                         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     except BlockingIOError:
                         continue
-                    with scratch_folder(self._folder) as bin_:
+                    with scratch_folder(self.folder) as bin_:
                         path.rename(bin_ / path.name)
                 del sizes[path]
 

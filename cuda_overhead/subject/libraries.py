@@ -5,7 +5,6 @@ left out is taken from the host.
 """
 
 import functools
-import json
 import os
 import shutil
 from dataclasses import dataclass
@@ -13,14 +12,12 @@ from pathlib import Path
 
 from cuda_overhead import processes
 from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import read_text
 from cuda_overhead.interpreter import Interpreter, WheelTarget
-from cuda_overhead.subject import ledger
+from cuda_overhead.subject import ledger, manifest
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.wheels import WheelStore
 
 PINS = Path(__file__).with_name("libraries.jsonl")
-PACK_MANIFEST = "pack.json"
 PYTHON_PACKAGES = ("numpy", "cffi")
 HEADER_PACKAGES = ("nvidia-cuda-runtime", "nvidia-cuda-crt")
 """One version of cuda.h for every commit, so that the C layer is the same code throughout."""
@@ -99,11 +96,8 @@ class Libraries:
         return _first(kind, major, list(root.glob("nvidia/*/lib")))
 
     def left_out(self) -> bool:
-        manifest = self._store.wheelhouse / PACK_MANIFEST
-        try:
-            return manifest.is_file() and bool(json.loads(read_text(manifest))["without_libraries"])
-        except (ValueError, KeyError, TypeError):
-            raise CannotMeasure(f"{manifest} is damaged. Run `cuda-overhead pack` again.") from None
+        packed = manifest.read(self._store.wheelhouse)
+        return bool(packed and packed.without_libraries)
 
 
 def _first(kind: Kind, major: int, folders: list[Path]) -> Library | None:

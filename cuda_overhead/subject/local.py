@@ -1,4 +1,4 @@
-"""A build from wheels on disk."""
+"""Packages that are no commit's: wheels on disk, or those that a Python has installed."""
 
 import zipfile
 from pathlib import Path
@@ -7,22 +7,31 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.interpreter import Interpreter
-from cuda_overhead.subject.base import Build, Subject
-from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.subject.base import Build
 from cuda_overhead.worker.loading import PACKAGES
 
-
-def build(
-    path: Path, subject: Subject, around: str, store: WheelStore, python: Interpreter
-) -> Build:
-    """The packages that `path` lacks come from the commit `around`."""
-    wheels = {package: store.adopt(file) for package, file in _wheels_at(path, python).items()}
-    if wheels.keys() != set(PACKAGES):
-        wheels = {wheel.package: wheel for wheel in subject.parts(around, python)} | wheels
-    return store.build(list(wheels.values()), python, released=False)
+_COMPILED = ("cuda-bindings", "cuda-core")
 
 
-def _wheels_at(path: Path, python: Interpreter) -> dict[str, Path]:
+def installed(python: Interpreter) -> Build:
+    packages = {name: python.installed[name] for name in PACKAGES if name in python.installed}
+    if "cuda-bindings" not in packages:
+        raise CannotMeasure(
+            f"{python.executable} has no cuda-bindings. Install it there, or measure a commit."
+        )
+    return Build(None, packages, int(packages["cuda-bindings"].split(".")[0]))
+
+
+def editable_caveat(python: Interpreter) -> str | None:
+    if names := [name for name in _COMPILED if name in python.editable]:
+        return (
+            f"{python.executable} has an editable install of {' and '.join(names)}. Those are "
+            "compiled without optimisation by default, so their times are not a wheel's."
+        )
+    return None
+
+
+def wheels_at(path: Path, python: Interpreter) -> list[Path]:
     found: dict[str, Path] = {}
     for file in sorted(path.glob("*.whl")) if path.is_dir() else [path]:
         try:
@@ -42,4 +51,4 @@ def _wheels_at(path: Path, python: Interpreter) -> dict[str, Path]:
             f"{path} has no wheel of {', '.join(PACKAGES)} for Python {python.wheels.python} on "
             "this machine."
         )
-    return found
+    return list(found.values())

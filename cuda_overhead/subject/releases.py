@@ -3,12 +3,14 @@
 import hashlib
 from pathlib import Path
 
+from packaging.utils import canonicalize_version
 from packaging.version import Version
 
+from cuda_overhead import git
 from cuda_overhead.errors import CannotMeasure
 from cuda_overhead.interpreter import Interpreter, WheelTarget
 from cuda_overhead.subject import history, ledger, libraries
-from cuda_overhead.subject.base import BrokenCommit, Build
+from cuda_overhead.subject.base import WORKTREE, BrokenCommit, Build
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.wheels import WheelStore
 
@@ -21,7 +23,7 @@ class Releases:
         if not releases:
             raise CannotMeasure(f"{ledger_path} is empty. Run `cuda-overhead update-releases`.")
         commits = history.plan(releases)
-        self._store = store
+        self._store, self._commits = store, commits
         self._releases = {(release.package, release.version): release for release in releases}
         self.repo = history.generate(commits, store.cache)
         self.branches = list(dict.fromkeys(commit.branch for commit in commits))
@@ -32,14 +34,23 @@ class Releases:
             "`cuda-overhead update-releases` adds newer ones."
         )
 
+    def commit_of(self, package: str, version: str) -> str:
+        """The one that brought this release. 13.1 is 13.1.0, as it is for pip."""
+        own = [commit for commit in self._commits if commit.release.package == package]
+        if not own:
+            known = sorted({commit.release.package for commit in self._commits})
+            raise CannotMeasure(f"{package} is not one of {', '.join(known)}.")
+        for commit in own:
+            if canonicalize_version(commit.release.version) == canonicalize_version(version):
+                return git.run(self.repo, "rev-parse", f"refs/tags/{commit.tag}^{{commit}}").strip()
+        newest = max((commit.release.version for commit in own), key=Version)
+        raise CannotMeasure(
+            f"The ledger has no {package} {version}. Its newest is {newest}, and it lists no "
+            "pre-releases. `cuda-overhead update-releases` adds newer ones."
+        )
+
     def pins(self, commit: str) -> dict[str, str]:
         return history.pins_of(self.repo, commit)
-
-    def cuda_major(self, commit: str) -> int:
-        pins = self.pins(commit)
-        if "cuda-bindings" not in pins:
-            raise BrokenCommit("This commit comes before the first release of cuda-bindings.")
-        return Version(pins["cuda-bindings"]).major
 
     def wheels(self, commit: str, target: WheelTarget) -> list[Wheel]:
         pins = self.pins(commit)
@@ -68,6 +79,15 @@ class Releases:
 
     def build(self, commit: str, python: Interpreter) -> Build:
         return self._store.build(self.parts(commit, python), python)
+
+    def worktree(self) -> str:
+        raise CannotMeasure(
+            f"{WORKTREE} needs a checkout, and the repo is the release history. Set "
+            "CUDA_OVERHEAD_REPO to your cuda-python folder."
+        )
+
+    def without_core(self) -> "Releases":
+        return self
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         pins = self.pins(commit)

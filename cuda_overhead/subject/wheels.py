@@ -51,6 +51,14 @@ class WheelStore:
             self._download(list(batch.values()), target)
         return [self._checked(wheel) for wheel in wheels]
 
+    def to_pack(self, wheels: Sequence[Wheel], target: WheelTarget) -> dict[str, Path]:
+        """By their places in a wheelhouse. Builds of two commits can have one file name."""
+        wheels, places = list(dict.fromkeys(wheels)), {}
+        for wheel, file in zip(wheels, self.files(wheels, target), strict=True):
+            is_alone = sum(other.filename == wheel.filename for other in wheels) == 1
+            places[wheel.filename if is_alone else f"{wheel.sha256}/{wheel.filename}"] = file
+        return places
+
     def unpacked(self, wheels: Sequence[Wheel], target: WheelTarget) -> list[Path]:
         folders = {wheel: self.cache / "unpacked" / wheel.sha256[:24] for wheel in wheels}
         missing = [wheel for wheel, folder in folders.items() if not folder.is_dir()]
@@ -91,7 +99,7 @@ class WheelStore:
         return wheel
 
     def _local(self, wheel: Wheel) -> Path | None:
-        places = (self._downloads / wheel.sha256, self.wheelhouse)
+        places = (self._downloads / wheel.sha256, self.wheelhouse / wheel.sha256, self.wheelhouse)
         return next((p / wheel.filename for p in places if (p / wheel.filename).is_file()), None)
 
     def _checked(self, wheel: Wheel) -> Path:

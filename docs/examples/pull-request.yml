@@ -3,13 +3,18 @@
 # such as git+https://HOST/OWNER/cuda-overhead@COMMIT.
 name: Call overhead
 
-on: pull_request
+# A pull request can read only its own caches and those of its base. So main builds each of its
+# commits, and every pull request starts from that.
+on:
+  pull_request:
+  push:
+    branches: [main]
 
 permissions:
   contents: read
 
 jobs:
-  compare:
+  overhead:
     strategy:
       fail-fast: false
       matrix:
@@ -40,8 +45,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # Install ccache on the GPU runner too.
       - if: matrix.name == 'instructions'
-        run: sudo apt-get update && sudo apt-get install -y valgrind
+        run: sudo apt-get update && sudo apt-get install -y ccache valgrind
       - name: Make a workspace
         env:
           SOURCE: ${{ vars.CUDA_OVERHEAD_SOURCE }}
@@ -49,13 +55,25 @@ jobs:
           pip install "$SOURCE"
           rm -rf overhead
           cuda-overhead init overhead
-      - uses: actions/cache@v4
+      - id: builds
+        uses: actions/cache/restore@v4
         with:
           path: overhead/.asv/cache/checkout
-          key: overhead-${{ matrix.name }}-${{ github.sha }}
+          key: overhead-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: overhead-${{ matrix.name }}-
+      - name: Build
+        if: github.event_name == 'push'
+        working-directory: overhead
+        run: asv run 'HEAD^!' --quick -b event.Query.time_bindings
       # HEAD is the pull request merged into its base, so its first parent is that base.
       - name: Compare
+        if: github.event_name == 'pull_request'
         working-directory: overhead
         shell: bash # with pipefail, so that the verdict is the step's status
         run: cuda-overhead compare HEAD^ HEAD ${{ matrix.flags }} --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+      # actions/cache alone saves only when the job passes, and "slower" fails it.
+      - if: always() && steps.builds.outcome == 'success'
+        uses: actions/cache/save@v4
+        with:
+          path: overhead/.asv/cache/checkout
+          key: ${{ steps.builds.outputs.cache-primary-key }}

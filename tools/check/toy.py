@@ -8,6 +8,7 @@ from tools.check import common
 
 COUNT, BROKEN, SLOWER = 30, 13, 18
 SERIES = "event.Query.time_bindings"
+DATE = "2025-08-15"
 
 _C = "cuda_bindings/cuda/bindings/fast.c"
 _CORE = "cuda_core/cuda/core/__init__.py"
@@ -22,40 +23,60 @@ _EDITS = {
     27: ("cuda_pathfinder/cuda/pathfinder/__init__.py", '.1"', '.1"  # a'),
 }
 _NOT_BUILT = ("README.md", "cuda_bindings/docs/page.txt", "cuda_core/tests/test_it.py")
-_TAGS = {0: ("v13.0.0", "cuda-core-v1.0.0", "cuda-pathfinder-v1.0.0"), 20: ("v13.0.1",)}
+_TAGS = ("v13.0.0", "cuda-core-v1.0.0", "cuda-pathfinder-v1.0.0")
 
 
 def create(repo: Path) -> list[str]:
     """The commits of main, oldest first. The branch `slow` adds one that is slower still."""
-    shutil.copytree(
-        common.ROOT / "tests/data/toy", repo, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    git.run(repo, "init", "--quiet", "--initial-branch=main")
+    start(repo)
     commits = []
     for number in range(COUNT):
         if number in _EDITS:
-            _edit(repo, *_EDITS[number])
+            edit(repo, *_EDITS[number])
         else:
             path = repo / _NOT_BUILT[number % len(_NOT_BUILT)]
             path.parent.mkdir(exist_ok=True)
             path.write_text(f"# {number}\n")
         commits.append(commit(repo, f"Commit {number}"))
-        for tag in _TAGS.get(number, ()):
-            git.run(repo, "tag", tag)
+    for tag in _TAGS:
+        git.run(repo, "tag", tag, commits[0])
     git.run(repo, "checkout", "--quiet", "-b", "slow")
-    _edit(repo, _C, "WORK = 280", "WORK = 600")
+    edit(repo, _C, "WORK = 280", "WORK = 600")
     commit(repo, "Slower still")
     git.run(repo, "checkout", "--quiet", "main")
     return commits
 
 
-def commit(repo: Path, message: str) -> str:
+def start(repo: Path, files: str = "toy") -> None:
+    """A repo with a folder of tests/data as its working tree, and no commit."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(common.ROOT / "tests/data" / files, repo, ignore=ignore)
+    git.run(repo, "init", "--quiet", "--initial-branch=main")
+
+
+def split_bindings(repo: Path) -> None:
+    """Into a folder for each CUDA major, as upstream's are from 13.5.0 on."""
+    newer, older = repo / "cuda_bindings_13", repo / "cuda_bindings_12"
+    shutil.copytree((repo / "cuda_bindings").rename(newer), older)
+    edit(older, "cuda/bindings/cydriver.pxd", "13000", "12090")
+    edit(older, "cuda/bindings/fast.c", "== 1300", "== 1209")
+    edit(newer, "pyproject.toml", "v[0-9]*", "v13.*")
+    edit(older, "pyproject.toml", "v[0-9]*", "v12.9.[1-9]*")
+    extras = 'cu12 = ["cuda-bindings>=12.9.8,<13"]\ncu13 = ["cuda-bindings>=13.0.7,<14"]\n'
+    with (repo / "cuda_core/pyproject.toml").open("a") as file:
+        file.write(f"\n[project.optional-dependencies]\n{extras}")
+
+
+def commit(repo: Path, message: str, date: str = DATE) -> str:
+    """The date is fixed, because it chooses the build tools."""
+    about = {"NAME": "toy", "EMAIL": "toy@invalid", "DATE": f"{date}T12:00:00Z"}
+    variables = {f"GIT_{who}_{key}": about[key] for who in ("AUTHOR", "COMMITTER") for key in about}
     git.run(repo, "add", "--all")
-    git.run(repo, "-c", "user.name=toy", "-c", "user.email=toy@invalid", "commit", "-qm", message)
+    git.run(repo, "commit", "--allow-empty", "-qm", message, variables=variables)
     return git.run(repo, "rev-parse", "HEAD").strip()
 
 
-def _edit(repo: Path, name: str, old: str, new: str) -> None:
+def edit(repo: Path, name: str, old: str, new: str) -> None:
     text = (repo / name).read_text()
     assert old in text
     (repo / name).write_text(text.replace(old, new))

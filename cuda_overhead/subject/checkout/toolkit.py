@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from cuda_overhead.subject.wheels import link_into, pip, sha256_of, unzip
 # What cuda.h, cuda_runtime.h, nvrtc.h, cudaProfiler.h and cufile.h need. Before CUDA 13, the
 # crt/ headers come with nvcc.
 _PARTS = "cudart,nvrtc,profiler,cufile,cccl"
+_STATIC_RUNTIME = "libcudart_static.a"
 
 
 @dataclass(frozen=True)
@@ -49,31 +49,28 @@ class Toolkit:
     def _assemble(self, root: Path) -> None:
         """NVIDIA's wheels as a toolkit's folder: the headers, and the static runtime."""
         parts = f"{_PARTS},{'crt' if self.major >= 13 else 'nvcc'}"
-        wanted = f"cuda-toolkit[{parts}]=={self.major}.{self.minor}.*"
         print(f"Downloading {self}", file=sys.stderr, flush=True)
         with scratch_folder(root) as scratch:
-            try:
-                pip(
-                    "download",
-                    "--quiet",
-                    "--only-binary=:all:",
-                    "-d",
-                    scratch,
-                    wanted,
-                    failure="pip says",
-                )
-            except CannotMeasure as error:
-                raise BrokenCommit(
-                    f"Could not download {self}. Check the network, or set CUDA_HOME to that "
-                    f"toolkit. {error}"
-                ) from None
-            for wheel in scratch.glob("*.whl"):
-                unzip(wheel, scratch)
-            link_into(root / "include", sorted(scratch.glob("nvidia/*/include")))
+            self._download(f"[{parts}]=={self.major}.{self.minor}.*", own := scratch / "own")
+            link_into(root / "include", sorted(own.glob("nvidia/*/include")))
+            if not any(own.glob(f"nvidia/*/lib/{_STATIC_RUNTIME}")):  # as in 12.8
+                self._download(f"[cudart]=={self.major}.{self.minor + 1}.*", scratch / "next")
             (root / "lib").mkdir()
-            for library in scratch.glob("nvidia/*/lib/*.a"):
-                shutil.move(library, root / "lib" / library.name)
+            for library in sorted(scratch.glob("*/nvidia/*/lib/*.a")):
+                library.replace(root / "lib" / library.name)
         (root / "lib64").symlink_to("lib")
+
+    def _download(self, wanted: str, folder: Path) -> None:
+        options = ("--quiet", "--only-binary=:all:", "-d", str(folder))
+        try:
+            pip("download", *options, f"cuda-toolkit{wanted}", failure="pip says")
+        except CannotMeasure as error:
+            raise BrokenCommit(
+                f"Could not download {self}. Check the network, or set CUDA_HOME to that "
+                f"toolkit. {error}"
+            ) from None
+        for wheel in folder.glob("*.whl"):
+            unzip(wheel, folder)
 
 
 def _version(root: Path) -> int:

@@ -79,14 +79,11 @@ def copy_commit(repo: Path, commit: str, folder: Path) -> None:
     """With the history and the tags, which the projects take their versions from."""
     if git.ask(repo, "config", "--get-regexp", r"remote\..*\.promisor"):
         git.run(repo, "archive", "--output=/dev/null", commit)  # fetches a partial clone's files
-    git.run(
-        repo,
-        "clone",
-        "--quiet",
-        "--shared",
-        "--no-checkout",
-        "--template=",
-        ".",
-        str(folder.absolute()),
-    )
+    borrow(repo, folder)
     git.run(folder, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", commit)
+
+
+def borrow(repo: Path, folder: Path) -> None:
+    """A clone with no files, which reads its objects from `repo`."""
+    options = ("--quiet", "--shared", "--no-checkout", "--template=")
+    git.run(repo, "clone", *options, ".", str(folder.absolute()))

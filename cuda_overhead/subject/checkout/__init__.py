@@ -1,0 +1,1 @@
+"""Commits of a cuda-python checkout, built from source."""

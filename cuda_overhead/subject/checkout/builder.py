@@ -1,0 +1,157 @@
+"""Turn a plan into wheels, and keep each by all that went into it."""
+
+import functools
+import os
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from cuda_overhead.errors import warn
+from cuda_overhead.files import scratch_folder, write_atomically
+from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.subject.build_cache import BuildCache
+from cuda_overhead.subject.checkout import compiling, importing, pep517, progress, tools, user_repo
+from cuda_overhead.subject.checkout.plan import Plan, Step
+from cuda_overhead.subject.checkout.projects import CORE, LOADER, digest
+from cuda_overhead.subject.checkout.toolkit import Toolkit
+from cuda_overhead.subject.wheels import WheelStore, compile_bytecode, link_into, unzip
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    step: Step
+    key: str
+    tools: Path
+    toolkit: Toolkit | None
+    """None for pure Python."""
+
+
+@dataclass(frozen=True)
+class Builder:
+    """For one commit and one Python."""
+
+    repo: Path
+    commit: str
+    plan: Plan
+    python: Interpreter
+    store: WheelStore
+    cache: BuildCache
+    compilers: object
+
+    def identity(self) -> str:
+        loader = self.plan.loader and self.plan.loader.version
+        return digest([loader, *(keyed.key for keyed in self._keyed())])
+
+    def build(self) -> tuple[list[Path], Path]:
+        """The wheels, and the folder in which they are installed together."""
+        wheels: list[Path] = []
+        folder = None
+        if self.plan.loader:
+            wheel = self.plan.loader.wheel_for(self.python.wheels)
+            assert wheel is not None  # it is pure Python
+            wheels += self.store.files([wheel], self.python.wheels)
+            folder = self._installed(wheels, folder)
+        for keyed in self._keyed():
+            entry = self.cache.get(keyed.key, functools.partial(self._make, keyed, folder))
+            wheels.append(next(entry.glob("*.whl")))
+            folder = self._installed(wheels, folder)
+        assert folder is not None
+        return wheels, folder
+
+    def _keyed(self) -> list[_Keyed]:
+        """A key covers what the project is compiled against, and so no other project's Python."""
+        toolkit, keyed = Toolkit.of_version(self.plan.cuda_version), []
+        against: list[object] = [toolkit.identity, self.compilers]
+        for step in self.plan.steps:
+            project, is_pure = step.project, step.project.package == LOADER
+            folder = tools.installed(
+                project.metadata.tools, step.tools_date_s, self.python, self.cache
+            )
+            common = (tools.names(folder), step.version, self.python.abi, is_pure or against)
+            key = f"{project.package}-{digest((project.digest, common))}"
+            keyed.append(_Keyed(step, key, folder, None if is_pure else toolkit))
+            if not is_pure:
+                against = [project.compiled_digest, common]
+        return keyed
+
+    def _installed(self, wheels: list[Path], earlier: Path | None) -> Path:
+        """The last wheel on top of the folder of the others, checked to import."""
+        package = parse_wheel_filename(wheels[-1].name)[0]
+
+        def fill(folder: Path) -> None:
+            link_into(folder, [earlier] if earlier else [])
+            with scratch_folder(folder.parent) as unpacked:
+                unzip(wheels[-1], unpacked)
+                link_into(folder, [unpacked])
+            compile_bytecode(folder, self.python)
+            if problem := importing.problem(package, folder, self.python, self.store):
+                message = f"{package} at {self.commit[:8]} does not import: {problem}"
+                if package != CORE:
+                    raise BrokenCommit(message)
+                warn(message)  # its series will fail, and the bindings' can still be measured
+
+        # A wheel that was evicted and built again may have another version in its name.
+        names = [(wheel.parent.name, wheel.name) for wheel in wheels]
+        return self.cache.get(f"build-{digest((names, self.python.abi))}", fill)
+
+    def _make(self, keyed: _Keyed, siblings: Path | None, entry: Path) -> None:
+        """A fault is kept apart from the key, because a sibling's Python may have caused it."""
+        package = keyed.step.project.package
+        log = self.store.cache / "logs" / f"{package}-{digest((keyed.key, str(siblings)))}.log"
+        fault = log.with_suffix(".fault")
+        if not fault.is_file():
+            log.parent.mkdir(exist_ok=True)
+            log.write_text(
+                f"{package} at {self.commit}, with {keyed.toolkit or 'no headers'} and "
+                f"{', '.join(tools.names(keyed.tools))}\n",
+                "utf-8",
+            )
+            _say(f"Building {package} at {self.commit[:8]}. Log: {os.path.relpath(log)}")
+            with scratch_folder(self.cache.folder) as work:
+                try:
+                    return self._run(keyed, siblings, entry, work.resolve(), log)
+                except pep517.SourceFault as error:
+                    write_atomically(fault, str(error).replace(f"{work.resolve()}/source/", ""))
+        raise BrokenCommit(
+            f"{package} does not build: {fault.read_text('utf-8')} (The log is "
+            f"{os.path.relpath(log)}. To try again, delete {os.path.relpath(fault)}.)"
+        )
+
+    def _run(self, keyed: _Keyed, siblings: Path | None, out: Path, work: Path, log: Path) -> None:
+        """Always from a new copy of the source, so that no file of another commit is there."""
+        step, start_s = keyed.step, time.monotonic()
+        user_repo.copy_commit(self.repo, self.commit, work / "source")
+        project, events = work / "source" / step.project.folder, work / compiling.EVENTS
+        env = compiling.variables(work, project, keyed.toolkit, self.cache)
+        wheel = pep517.build_wheel(
+            project,
+            out,
+            python=self.python,
+            packages=[keyed.tools, *([siblings] if siblings else [])],
+            more_tools=lambda more: tools.installed(
+                more, step.tools_date_s, self.python, self.cache
+            ),
+            env=env | ({"SETUPTOOLS_SCM_PRETEND_VERSION": step.version} if step.version else {}),
+            work=work,
+            log=log,
+            display=progress.Display(step.project.package, events, compiling.jobs()),
+        )
+        said = f"Built {wheel.name} in {time.monotonic() - start_s:.0f} s"
+        if modules := progress.read(events):
+            translated, compiled = (
+                progress.count(modules, "translated"),
+                compiling.files_compiled(work),
+            )
+            said += (
+                f". Modules: {len(modules)}, new from Cython: {translated}, files compiled: "
+                f"{'all' if compiled is None else compiled}"
+            )
+        _say(said)
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

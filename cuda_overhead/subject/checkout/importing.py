@@ -1,0 +1,34 @@
+"""Whether a package that was just built can be imported. It needs no GPU."""
+
+import os
+from pathlib import Path
+
+from cbaseline import build as native
+from cuda_overhead import processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.subject.checkout.projects import BINDINGS, CORE, LOADER
+from cuda_overhead.subject.libraries import Libraries
+from cuda_overhead.subject.wheels import WheelStore
+
+_TIMEOUT_S = 180
+_START = "import site, sys; site.addsitedir(sys.argv[1]); sys.path.append(sys.argv[2])\n"
+_IMPORTS = {
+    LOADER: "import cuda.pathfinder",
+    BINDINGS: "import cuda.bindings.driver",
+    CORE: "import cuda.core\nif not hasattr(cuda.core, 'Device'): import cuda.core.experimental",
+}
+
+
+def problem(package: str, folder: Path, python: Interpreter, store: WheelStore) -> str | None:
+    libraries = Libraries(store, python)
+    driver = native.null_driver(store.cache, libraries.runtime()[0])
+    search = ":".join(filter(None, [str(driver.parent), os.environ.get("LD_LIBRARY_PATH")]))
+    command: list[str | Path] = [python.executable, "-I", "-c", _START + _IMPORTS[package]]
+    folders = [folder, libraries.python_packages()]
+    try:
+        env = os.environ | {"LD_LIBRARY_PATH": search}
+        processes.output([*command, *folders], "Python", env=env, timeout_s=_TIMEOUT_S)
+    except CannotMeasure as error:
+        return str(error).splitlines()[-1].strip().replace(f"{folder}/", "")
+    return None

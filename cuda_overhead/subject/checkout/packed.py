@@ -1,0 +1,108 @@
+"""Commits of a checkout that were built elsewhere: a subject that needs no clone and no network.
+
+A pack holds their wheels, and the checkout's commits and refs without any of its files. So
+hashes, names and ranges mean what they mean in the checkout.
+"""
+
+import shutil
+from pathlib import Path
+
+from cuda_overhead import git
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.files import cached_folder
+from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.subject.base import WORKTREE, BrokenCommit, Build
+from cuda_overhead.subject.checkout import user_repo
+from cuda_overhead.subject.checkout.projects import digest
+from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.subject.manifest import History, Manifest, PackedBuild
+from cuda_overhead.subject.wheels import WheelStore
+
+
+def pack_history(
+    repo: Path,
+    builds: dict[str, PackedBuild],
+    major: int | None,
+    worktree: str | None,
+    folder: Path,
+) -> History:
+    """Its file is written into `folder`."""
+    listed = git.run(repo, "for-each-ref", "--format=%(refname) %(objectname) %(objecttype)")
+    refs = {
+        name: target
+        for name, target, kind in map(str.split, listed.splitlines())
+        if name.startswith(("refs/heads/", "refs/tags/", "refs/remotes/"))
+        and kind in ("commit", "tag")
+    }
+    head = git.ask(repo, "symbolic-ref", "HEAD") or git.ask(repo, "rev-parse", "HEAD")
+    tips = "".join(f"{name}\n" for name in {*refs.values(), "HEAD", *builds} - {worktree})
+    commits = git.run(repo, "rev-list", "--stdin", stdin=tips)
+    objects = commits + "".join(f"{target}\n" for target in refs.values())
+    name = git.run(repo, "pack-objects", "-q", str(folder / "history"), stdin=objects).strip()
+    return History(f"history-{name}.pack", refs, head, builds, major, worktree)
+
+
+class Packed:
+    name = "checkout"
+
+    def __init__(self, manifest: Manifest, store: WheelStore) -> None:
+        folder, cache = store.wheelhouse, store.cache
+        if manifest.checkout is None:
+            raise CannotMeasure(
+                f"{folder} is a pack of releases, and those need no repo. Unset CUDA_OVERHEAD_REPO."
+            )
+        self._history, self._python = manifest.checkout, manifest.python
+        self._store = store
+        key = digest((self._history.file, self._history.refs, self._history.head))
+        self.repo = cached_folder(cache / f"history-{key}", self._unpack)
+        self.branches = user_repo.branches(self.repo)
+        self.revision_help = f"The pack in {folder} has {', '.join(manifest.revisions)}."
+
+    def _unpack(self, repo: Path) -> None:
+        history = self._history
+        hashing = "sha256" if len(next(iter(history.builds), "")) == 64 else "sha1"
+        git.run(repo, "init", "--bare", "--template=", f"--object-format={hashing}", "--quiet")
+        file = shutil.copy(self._store.wheelhouse / history.file, repo / "objects/pack")
+        git.run(repo, "index-pack", str(file), failure=f"{history.file} is damaged. Pack again")
+        updates = "".join(f"create {name} {target}\n" for name, target in history.refs.items())
+        git.run(repo, "update-ref", "--stdin", stdin=updates)
+        if history.head.startswith("refs/"):
+            git.run(repo, "symbolic-ref", "HEAD", history.head)
+        else:
+            git.run(repo, "update-ref", "--no-deref", "HEAD", history.head)
+
+    def identity(self, commit: str, python: Interpreter) -> str:
+        return self._packed(commit, python).identity
+
+    def parts(self, commit: str, python: Interpreter) -> list[Wheel]:
+        wheels = self._packed(commit, python).wheels
+        if lost := [wheel.filename for wheel in wheels if not self._store.has(wheel)]:
+            raise CannotMeasure(f"{self._store.wheelhouse} lacks {lost[0]}. Copy all of the pack.")
+        return wheels
+
+    def build(self, commit: str, python: Interpreter) -> Build:
+        return self._store.build(self.parts(commit, python), python, released=False)
+
+    def worktree(self) -> str:
+        if not self._history.worktree:
+            raise CannotMeasure(f"{WORKTREE} was not packed. {self.revision_help}")
+        return self._history.worktree
+
+    def without_core(self) -> "Packed":
+        return self
+
+    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
+        return None
+
+    def caveat(self) -> str | None:
+        return None
+
+    def _packed(self, commit: str, python: Interpreter) -> PackedBuild:
+        if python.wheels.python != self._python:
+            raise CannotMeasure(
+                f"The pack was built for Python {self._python}, and this is "
+                f"{python.wheels.python}. Pack again with --python {python.wheels.python}."
+            )
+        if commit not in self._history.builds:
+            raise BrokenCommit(f"{commit[:8]} was not packed. {self.revision_help}")
+        return self._history.builds[commit]

@@ -1,0 +1,125 @@
+"""Build one project into a wheel, through its own backend, in an environment of its own."""
+
+import contextlib
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import build
+from packaging.requirements import InvalidRequirement
+
+from cuda_overhead import interpreter, processes
+from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.render.terminal import printable
+from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.subject.checkout import inside
+from cuda_overhead.subject.checkout.progress import Display
+from cuda_overhead.subject.checkout.projects import third_party
+from cuda_overhead.subject.wheels import link_into
+
+_HOOKS = "_cuda_overhead_build"
+_ERROR = re.compile(r": (fatal )?error: |^\S+\.(pyx|pxd|pxi):\d+:\d+: ")
+
+logging.getLogger("build").setLevel(logging.WARNING)  # asv would print its every step
+
+
+class SourceFault(Exception):
+    """The project does not build, and would not on another try."""
+
+
+def build_wheel(
+    project: Path,
+    out: Path,
+    *,
+    python: Interpreter,
+    packages: Sequence[Path],
+    more_tools: Callable[[Sequence[str]], Path],
+    env: Mapping[str, str],
+    work: Path,
+    log: Path,
+    display: Display,
+) -> Path:
+    """`packages` are folders of what the build can import. There is no time limit."""
+    executable = interpreter.make_virtualenv(python.executable, work / "env", work / "virtualenv")
+    site = next(work.glob("env/lib/python*/site-packages"))
+    link_into(site, packages)
+    shutil.copytree(Path(inside.__file__).parent, site / _HOOKS)
+    # It sorts after setuptools' own .pth file, which Cython needs.
+    (site / f"zz{_HOOKS}.pth").write_text(f"import {_HOOKS}.hooks; {_HOOKS}.hooks.install()\n")
+    path = os.pathsep.join([str(executable.parent), str(site / "bin"), *os.get_exec_path()])
+
+    def run(
+        cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
+    ) -> None:
+        _run_logged(cmd, cwd, {**env, "PATH": path, **(extra_environ or {})}, log, display)
+
+    try:
+        builder = build.ProjectBuilder(project, str(executable), run)
+        if more := third_party(builder.get_requires_for_build("wheel")):
+            link_into(site, [more_tools(more), *packages])
+        return Path(builder.build("wheel", out))
+    except build.BuildBackendException as error:
+        if isinstance(error.exception, CannotMeasure | OSError):
+            raise error.exception from None
+        raise SourceFault(_cause(log) or str(error)) from None
+    except (
+        build.BuildException,
+        build.BuildSystemTableValidationError,
+        InvalidRequirement,
+    ) as error:
+        raise SourceFault(str(error)) from None
+
+
+def _run_logged(
+    command: Sequence[str], cwd: str | None, env: Mapping[str, str], log: Path, display: Display
+) -> None:
+    # The shell ends the compilers too when we die: it gets our signal, and passes it to its group.
+    guarded = ["sh", "-c", 'trap "kill -KILL 0" TERM; "$@" & wait $!', "sh", *command]
+    with (
+        log.open("ab") as file,
+        subprocess.Popen(
+            guarded,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            process_group=0,
+            preexec_fn=lambda: processes.die_with_parent(signal.SIGTERM),  # noqa: PLW1509
+        ) as process,
+    ):
+        try:
+            while process.poll() is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
+                    break
+                display.update()
+        finally:
+            display.clear()
+            process.terminate()
+    if not process.returncode:
+        return
+    said = "\n".join(_lines(log))
+    processes.raise_if_disk_full(said)
+    if not 0 < process.returncode < 128 or "Killed signal" in said or "MemoryError" in said:
+        raise BrokenCommit(
+            f"The build was killed, perhaps for memory. Its log is {os.path.relpath(log)}"
+        )
+    raise subprocess.CalledProcessError(process.returncode, command)
+
+
+def _lines(log: Path) -> list[str]:
+    text = log.read_bytes()[-1_000_000:].decode(errors="replace")
+    return [printable(line).strip() for line in text.splitlines() if line.strip()] or [""]
+
+
+def _cause(log: Path) -> str:
+    """A compiler's first error says more than the backend's last words."""
+    lines = _lines(log)
+    return next(filter(_ERROR.search, lines), lines[-1])[:300]

@@ -1,0 +1,101 @@
+"""A cuda-python checkout: a subject whose commits are built from source."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from cuda_overhead.errors import warn
+from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.subject import ledger
+from cuda_overhead.subject.base import WORKTREE, Build
+from cuda_overhead.subject.build_cache import BuildCache
+from cuda_overhead.subject.checkout import compiling, plan, user_repo
+from cuda_overhead.subject.checkout.builder import Builder
+from cuda_overhead.subject.checkout.projects import CORE
+from cuda_overhead.subject.checkout.worktree import Snapshot
+from cuda_overhead.subject.ledger import Release, Wheel
+from cuda_overhead.subject.wheels import WheelStore
+
+
+class Checkout:
+    name = "checkout"
+
+    def __init__(
+        self, location: str, ledger_path: Path, store: WheelStore, major: Callable[[], int | None]
+    ) -> None:
+        """`major` says which CUDA major's bindings to build, or None for the newest."""
+        self.repo = user_repo.locate(location, store.cache)
+        self.branches = user_repo.branches(self.repo)
+        self.revision_help = (
+            f"The repo is {location}, with the branches {', '.join(self.branches[:8])}."
+        )
+        self._ledger_path, self._store, self._major = ledger_path, store, major
+        self._cache = BuildCache(store.cache / "checkout")
+        self._snapshot: Snapshot | None = None
+        self._plans: dict[str, plan.Plan] = {}
+        self._said_loader = False
+        self._left_out: str | None = None
+
+    def identity(self, commit: str, python: Interpreter) -> str:
+        return self._builder(commit, python).identity()
+
+    def parts(self, commit: str, python: Interpreter) -> list[Wheel]:
+        return [self._store.adopt(file) for file in self._built(commit, python)[0]]
+
+    def build(self, commit: str, python: Interpreter) -> Build:
+        wheels, folder = self._built(commit, python)
+        names = (parse_wheel_filename(wheel.name) for wheel in wheels)
+        packages = {str(name): str(version) for name, version, _, _ in names}
+        return Build(folder, packages, self._plans[commit].cuda_version // 1000, released=False)
+
+    def worktree(self) -> str:
+        self._snapshot = self._snapshot or Snapshot(self.repo, self._store.cache)
+        return self._snapshot.commit
+
+    def without_core(self) -> "Checkout":
+        lean = copy.copy(self)
+        lean._left_out = CORE
+        return lean
+
+    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
+        return None
+
+    def caveat(self) -> str | None:
+        if self._snapshot or not user_repo.has_uncommitted_changes(self.repo):
+            return None
+        return (
+            f"{self.repo} has uncommitted changes. They are not measured: commit them, or run "
+            f"`cuda-overhead compare HEAD {WORKTREE}`."
+        )
+
+    def _built(self, commit: str, python: Interpreter) -> tuple[list[Path], Path]:
+        builder = self._builder(commit, python)
+        if (loader := builder.plan.loader) and not self._said_loader:
+            self._said_loader = True
+            warn(
+                f"{commit[:8]} needs {loader.package}, but does not keep up its source. The "
+                f"release {loader.version} is used."
+            )
+        return builder.build()
+
+    def _builder(self, commit: str, python: Interpreter) -> Builder:
+        snapshot = self._snapshot
+        repo = snapshot.repo if snapshot and snapshot.commit == commit else self.repo
+        if commit not in self._plans:
+            self._plans[commit] = plan.make(repo, commit, self._major(), self._releases)
+        whole = self._plans[commit]
+        steps = tuple(step for step in whole.steps if step.project.package != self._left_out)
+        wanted = dataclasses.replace(whole, steps=steps)
+        return Builder(repo, commit, wanted, python, self._store, self._cache, self._compilers)
+
+    @functools.cached_property
+    def _releases(self) -> list[Release]:
+        return ledger.read(self._ledger_path)
+
+    @functools.cached_property
+    def _compilers(self) -> object:
+        return compiling.identity()

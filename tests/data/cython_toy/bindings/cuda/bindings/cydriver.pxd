@@ -1,0 +1,1 @@
+cdef enum: CUDA_VERSION = 13000

@@ -1,0 +1,4 @@
+cdef extern from "value.h":
+    int HEADER, FLAG
+
+header, flag = HEADER, FLAG

@@ -1,0 +1,1 @@
+cdef inline int value(): return 1

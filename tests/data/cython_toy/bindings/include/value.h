@@ -1,0 +1,2 @@
+#warning "for the log"
+enum { HEADER = 1 };
