@@ -34,6 +34,7 @@ def test_a_config_works_however_it_is_saved(measured, save):
         ('["main"]', '["master"]', "names 'master', which does not exist"),
         ('".cuda_overhead', '"cuda_overhead', "with its leading dot"),
         ('"version": 1', '"build_command": []', '"build_command" has no effect'),
+        ('"version": 1', '"cuda_major": 11', '"cuda_major" must be 12 or 13'),
         ('".asv/results"', '"results"', "holds the run records"),
         ('"version": 1', '"repo": "x"', 'Duplicate key "repo"'),
     ],

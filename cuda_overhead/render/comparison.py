@@ -16,7 +16,7 @@ _ORDER = ("slower", "faster", "uncertain", "same")
 
 
 def unmeasured(reason: str) -> Data:
-    return {"format": FORMAT, "verdict": "unmeasured", "problems": [reason], "series": []}
+    return {"format": FORMAT, "verdict": "unmeasured", "problems": [reason], "caveats": [], "series": []}
 
 
 def build(
