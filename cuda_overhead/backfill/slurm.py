@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import shutil
+import signal
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -71,6 +72,8 @@ def build_options(cores: int, memory_mb: int, given: Mapping[str, str]) -> dict[
 
 
 def _job(work: Stage, config: Path, task: Task) -> int:
+    # submitit ignores it, so a cancelled job would go on, and record its dead workers as failures.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     return exit_status(lambda: work(Session.open(config), task))
 
 
