@@ -1,8 +1,6 @@
 """The current context and its device."""
 
-from cuda_overhead.worker.apis import core, cupy, driver, twins, v2
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, core, cupy, driver, gpu, twins, v2
 
 
 class _OnDevice(Operation):

@@ -1,7 +1,6 @@
 """The enums that every bindings call takes and returns. C has nothing to compare."""
 
-from cuda_overhead.worker.apis import driver
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, driver
 
 
 class ResultFromValue(Operation):

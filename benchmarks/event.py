@@ -1,9 +1,6 @@
 """Events. Timing is disabled, except where the elapsed time is asked for."""
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.apis import cupy, driver, twins, v2
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, cupy, driver, gpu, twins, v2
 
 
 class CreateDestroy(Operation):

@@ -3,10 +3,7 @@
 import ctypes
 from typing import Any
 
-from cuda_overhead.worker import compat, fixtures
-from cuda_overhead.worker.apis import core, driver, twins
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, core, driver, fixtures, gpu, twins
 
 
 class CaptureInstantiate(Operation):

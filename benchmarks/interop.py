@@ -2,10 +2,7 @@
 
 from types import SimpleNamespace
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.apis import numpy
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, gpu, numpy
 
 
 class _View(Operation):

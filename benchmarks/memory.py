@@ -3,10 +3,7 @@
 import ctypes
 from typing import Any
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.apis import core, cupy, driver, twins, v2
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, core, cupy, driver, gpu, twins, v2
 
 
 class AllocFree(Operation):

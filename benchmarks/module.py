@@ -1,10 +1,19 @@
 """Building and loading the empty kernel, and asking about it."""
 
-from cuda_overhead.worker import compat, fixtures, loading
-from cuda_overhead.worker.apis import core, driver, nvjitlink, nvrtc, twins
-from cuda_overhead.worker.errors import Skip
-from cuda_overhead.worker.fixtures import KERNEL_NAME, gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import (
+    KERNEL_NAME,
+    Operation,
+    Skip,
+    compat,
+    core,
+    driver,
+    fixtures,
+    gpu,
+    loading,
+    nvjitlink,
+    nvrtc,
+    twins,
+)
 
 
 class _Loaded(Operation):

@@ -3,10 +3,7 @@
 import ctypes
 from typing import ClassVar
 
-from cuda_overhead.worker import compat, fixtures
-from cuda_overhead.worker.apis import core, nvrtc, twins
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, core, fixtures, gpu, nvrtc, twins
 
 
 class _Create(Operation):

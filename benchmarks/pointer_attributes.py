@@ -1,9 +1,6 @@
 """What the driver knows about a device pointer."""
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.apis import driver, twins
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, driver, gpu, twins
 
 
 class _Pointer(Operation):

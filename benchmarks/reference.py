@@ -1,7 +1,6 @@
 """Fixed work that uses no cuda-python code. When it moves, the machine changed."""
 
-from cuda_overhead.worker.apis import twins
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, twins
 
 
 class Workload(Operation):

@@ -1,7 +1,6 @@
 """The runtime API, through cuda.bindings.runtime. Core has no counterpart of its own."""
 
-from cuda_overhead.worker.apis import runtime, twins
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, runtime, twins
 
 
 class GetDevice(Operation):

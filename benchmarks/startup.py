@@ -1,7 +1,6 @@
 """What a program pays once. Each is timed inside a fresh interpreter, with warm bytecode."""
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.fresh import FreshProcess
+from cuda_overhead.suite import FreshProcess, compat
 
 
 class ImportDriver(FreshProcess):

@@ -1,8 +1,8 @@
 """Streams: non-blocking, and idle."""
 
-from cuda_overhead.worker.apis import core, cupy, driver, twins, v2
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, core, cupy, driver, gpu, twins, v2
+
+from .event import _CompletedEvent
 
 
 class CreateDestroy(Operation):
@@ -76,18 +76,8 @@ class Synchronize(_IdleStream):
         self.stream.synchronize()
 
 
-class WaitEvent(Operation):
+class WaitEvent(_CompletedEvent):
     """Order a stream after an event that has completed on it."""
-
-    def setup(self) -> None:
-        super().setup()
-        self.event = self.completed_event()
-
-    def setup_core(self) -> None:
-        self.event, self.stream = self.completed_core_event(), gpu.core_stream
-
-    def setup_cupy(self) -> None:
-        self.event, self.stream = self.completed_cupy_event(), gpu.cupy_stream
 
     def time_c(self, calls: int = 1) -> None:
         twins.stream_wait_event(calls, self.stream, self.event)

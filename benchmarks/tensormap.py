@@ -3,10 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.apis import driver, twins
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, compat, driver, gpu, twins
 
 
 def _u32(*values: int) -> list[Any]:

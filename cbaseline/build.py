@@ -1,24 +1,21 @@
 """Compile the twins and the null driver, once for each distinct set of inputs."""
 
 import contextlib
-import hashlib
 import io
 import json
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cffi
 
 from cbaseline import entry_points, prototypes
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import cached_folder
-from cuda_overhead.interpreter import Interpreter
+from cuda_overhead.system import CannotMeasure, Interpreter, processes
+from cuda_overhead.system.files import cached_folder, digest, sha256_of
 
 HERE = Path(__file__).parent
 FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra", "-Werror", "-DCUDA_ENABLE_DEPRECATED")
@@ -68,12 +65,8 @@ def twins(cache: Path, folder: Path, includes: Sequence[Path], python: Interpret
         glue = out / "glue.c"
         _write_glue(glue, prototypes.find(text, "void", "twin_"))
         # The worker loads the CUDA libraries first; their symbols are bound when first called.
-        link = [
-            "-shared",
-            "-Wl,-z,lazy",
-            "-Wno-unused-parameter",
-            "-Wno-missing-field-initializers",
-        ]
+        link = ["-shared", "-Wl,-z,lazy"]
+        link += ["-Wno-unused-parameter", "-Wno-missing-field-initializers"]
         _cc([*search, *_system([python.include]), *link, glue, *sources, "-o", out / "_twins.so"])
 
     return cached_folder(cache / f"twins-{key}", build) / "_twins.so"
@@ -99,6 +92,14 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
         _cc([*link, *units.values(), "-o", out / "libcuda.so.1"])
 
     return cached_folder(cache / f"null-{key}", build) / "libcuda.so.1"
+
+
+def on_null_driver(env: Mapping[str, str], cache: Path, includes: Sequence[Path]) -> dict[str, str]:
+    """`env`, with the null driver first on the loader's path."""
+    first = str(null_driver(cache, includes).parent)
+    if special := re.search(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)", first):
+        raise CannotMeasure(f"The loader cannot search {first}. Use a path without {special[0]!r}.")
+    return {**env, "LD_LIBRARY_PATH": ":".join(filter(None, [first, env.get("LD_LIBRARY_PATH")]))}
 
 
 def counter(cache: Path, include: Path) -> Path:
@@ -144,18 +145,10 @@ def _write_glue(path: Path, found: list[prototypes.Prototype]) -> None:
 
 
 def _key(sources: Iterable[Path], includes: Sequence[Path], *extra: str) -> str:
-    headers = [
-        folder / name
-        for folder in includes
-        for name in ("cuda.h", "cuda_runtime_api.h", "nvrtc.h", "nvJitLink.h")
-        if (folder / name).is_file()
-    ]
-    digest = hashlib.sha256(
-        repr((compiler(), compiler_version(), cffi.__version__, extra)).encode()
-    )
-    for path in [*sorted(sources), *headers, *sorted(HERE.glob("*.py"))]:
-        digest.update(path.name.encode() + b"\0" + path.read_bytes())
-    return digest.hexdigest()[:16]
+    names = ("cuda.h", "cuda_runtime_api.h", "nvrtc.h", "nvJitLink.h")
+    headers = filter(Path.is_file, (folder / name for folder in includes for name in names))
+    files = sorted((p.name, sha256_of(p)) for p in (*sources, *headers, *HERE.glob("*.py")))
+    return digest((compiler(), compiler_version(), cffi.__version__, extra, files))
 
 
 def _system(includes: Sequence[Path]) -> list[str]:

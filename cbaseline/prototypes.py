@@ -37,19 +37,9 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
 
 
 # As struct format characters.
-_NUMBERS = {
-    "int": "i",
-    "CUdevice": "i",
-    "unsigned int": "I",
-    "unsigned": "I",
-    "cuuint32_t": "I",
-    "unsigned short": "H",
-    "unsigned char": "B",
-    "float": "f",
-    "size_t": "Q",
-    "cuuint64_t": "Q",
-    "unsigned long long": "Q",
-}
+_NUMBERS = {"int": "i", "CUdevice": "i", "unsigned short": "H", "unsigned char": "B", "float": "f"}
+_NUMBERS |= dict.fromkeys(("unsigned int", "unsigned", "cuuint32_t"), "I")
+_NUMBERS |= dict.fromkeys(("size_t", "cuuint64_t", "unsigned long long"), "Q")
 
 
 def layouts(source: str, functions: list[Prototype]) -> dict[str, list[tuple[str, str]]]:

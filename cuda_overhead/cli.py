@@ -1,13 +1,18 @@
-"""Argument parsing for `cuda-overhead`. Each command is a module of cuda_overhead.commands."""
+"""`cuda-overhead`: parse the arguments, and give a module of `commands` a workspace with asv."""
 
 import argparse
 import importlib
-import importlib.metadata
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cuda_overhead.errors import exit_status
-from cuda_overhead.render.terminal import tolerate_any_encoding
+from cuda_overhead.system.errors import exit_status
+from cuda_overhead.system.text import tolerate_any_encoding
+
+if TYPE_CHECKING:
+    from cuda_overhead.app.workspace import Workspace
 
 TEXT = ("table", "markdown", "json")
 
@@ -22,110 +27,82 @@ def parser() -> argparse.ArgumentParser:
         description="What each cuda-python call costs over C. Measure with `asv run 'HEAD^!'`.",
         epilog="Exit status: 0 fine; 1 slower, over budget or unfair; 2 could not measure.",
     )
-    top.add_argument(
-        "--version", action="version", version=importlib.metadata.version("cuda-overhead")
-    )
+    top.add_argument("--version", action="version", version=metadata.version("cuda-overhead"))
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, summary: str, *formats: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary)
+    def command(name: str, summary: str, *formats: str) -> Callable[..., object]:
+        """Gives the function that adds an argument to it."""
+        add = commands.add_parser(name, help=summary, description=summary).add_argument
         if name != "init":
-            command.add_argument("--config", type=_path, help="default: the nearest asv.conf.json")
+            add("--config", type=_path, help="default: the nearest asv.conf.json")
         if formats:
-            command.add_argument("--format", choices=formats, default=formats[0], type=str.lower)
-            command.add_argument(
-                "-b", "--bench", action="append", metavar="REGEX", help="only the series that match"
-            )
-        return command
+            add("--format", choices=formats, default=formats[0], type=str.lower)
+        if formats or name == "backfill":
+            add("-b", "--bench", action="append", metavar="REGEX", help="only matching series")
+        return add
 
-    report = add(
-        "report", "Show stored results: C, bindings and core side by side.", *TEXT, "pyperf"
-    )
-    report.add_argument("revision", nargs="?", default="HEAD", metavar="REV")
-    report.add_argument("-m", "--machine", metavar="NAME", help="default: this machine")
-    report.add_argument("--python", metavar="X.Y", help="default: the one measured last")
-    report.add_argument(
-        "--since",
-        metavar="REV",
-        help="list driver calls changed since REV; default: the nearest measured ancestor",
-    )
+    add = command("report", "Show stored results: each layer beside C.", *TEXT, "pyperf")
+    add("revision", nargs="?", default="HEAD", metavar="REV")
+    add("-m", "--machine", metavar="NAME", help="default: this machine")
+    add("--python", metavar="X.Y", help="default: the one measured last")
+    add("--since", metavar="REV", help="for changed driver calls; default: last measured ancestor")
+    add("--budget", metavar="TIME", help="such as 1us; exit 1 if a series is over")
+    add("--accept", type=_path, metavar="FILE", help="exceptions to the budget")
+    add("--layer", default="bindings", help="for pyperf; default: bindings")
 
-    report.add_argument("--budget", metavar="TIME", help="such as 1us; exit 1 if a series is over")
-    report.add_argument("--accept", type=_path, metavar="FILE", help="exceptions to the budget")
-    report.add_argument("--layer", default="bindings", help="for pyperf; default: bindings")
+    add = command("compare", "Say whether HEAD is slower than BASE, by a paired test.", *TEXT)
+    add("base", metavar="BASE", help="a revision, WORKTREE, PACKAGE==VERSION, a Python, or wheels")
+    add("head", metavar="HEAD", help="the same")
+    add("--instructions", action="store_true", help="count them with Valgrind, on the null driver")
+    add("--self-check", action="store_true", help="allow one commit on both sides")
+    add("--pairs", type=int, metavar="N", help="default: as many as it takes")
+    add("-m", "--machine", metavar="NAME", help="store the results under this name")
 
-    compare = add("compare", "Say whether HEAD is slower than BASE, by a paired test.", *TEXT)
-    for side in ("base", "head"):
-        compare.add_argument(
-            side,
-            metavar=side.upper(),
-            help="a revision, WORKTREE, PACKAGE==VERSION, a Python environment, or wheels",
-        )
-    compare.add_argument(
-        "--instructions", action="store_true", help="count them with Valgrind, on the null driver"
-    )
-    compare.add_argument("--self-check", action="store_true", help="allow one commit on both sides")
-    compare.add_argument("--pairs", type=int, metavar="N", help="default: as many as it takes")
-    compare.add_argument(
-        "-m", "--machine", metavar="NAME", help="store the results under this name"
-    )
+    add = command("audit", "Trace the driver calls that each layer makes, and check them.", *TEXT)
+    add("revision", nargs="?", metavar="REV", help="default: HEAD")
+    add("-E", "--environment", metavar="SPEC", help="as in asv; existing:same is what is installed")
 
-    audit = add("audit", "Trace the driver calls that each layer makes, and check them.", *TEXT)
-    audit.add_argument("revision", nargs="?", metavar="REV", help="default: HEAD")
-    audit.add_argument(
-        "-E",
-        "--environment",
-        metavar="SPEC",
-        help="as in asv; existing:same audits what is installed",
-    )
+    add = command("backfill", "Measure what a range of commits lacks, coarse to fine.")
+    add("range", metavar="RANGE", help="OLD..NEW, a branch, or ALL")
+    add("--repeat", type=int, metavar="N", help="processes per commit; default: 8")
+    add("-m", "--machine", metavar="NAME", help="store the results under this name")
+    add("--shard", metavar="I/N", help="do share I of N, counted from 1")
+    add("--slurm", action="store_true", help="submit it as Slurm jobs, and wait")
+    add("--jobs", type=int, metavar="N", help="Slurm jobs per stage; default: 4")
+    add("--build-option", action="append", metavar="NAME=VALUE", help="for a build job's sbatch")
+    add("--measure-option", action="append", metavar="NAME=VALUE", help="for a measuring job's")
 
-    backfill = add("backfill", "Measure what a range of commits lacks, coarse to fine.")
-    backfill.add_argument("range", metavar="RANGE", help="OLD..NEW, a branch, or ALL")
-    backfill.add_argument(
-        "-b", "--bench", action="append", metavar="REGEX", help="only these series"
-    )
-    backfill.add_argument(
-        "--repeat", type=int, metavar="N", help="processes per commit; default: 8"
-    )
-    backfill.add_argument(
-        "-m", "--machine", metavar="NAME", help="store the results under this name"
-    )
-    backfill.add_argument("--shard", metavar="I/N", help="do share I of N, counted from 1")
-    backfill.add_argument("--slurm", action="store_true", help="submit it as Slurm jobs, and wait")
-    backfill.add_argument("--jobs", type=int, metavar="N", help="Slurm jobs per stage; default: 4")
-    for stage in ("build", "measure"):
-        backfill.add_argument(
-            f"--{stage}-option",
-            action="append",
-            metavar="NAME=VALUE",
-            help=f"for sbatch, when it submits a {stage} job",
-        )
+    add = command("pack", "Gather the wheels that a host with no network needs.")
+    kinds = "or a range, WORKTREE or PACKAGE==VERSION; default: HEAD"
+    add("revisions", nargs="*", default=["HEAD"], metavar="REV", help=kinds)
+    add("--python", metavar="X.Y", help="the host's Python; default: this one")
+    add("-o", "--output", type=_path, metavar="DIR", help="default: wheelhouse/")
+    add("--without-libraries", action="store_true", help="use the host's NVRTC, nvJitLink, CUPTI")
+    add("--tests", action="store_true", help="add what `scripts/test -m gpu` needs")
 
-    pack = add("pack", "Gather the wheels that a host with no network needs.")
-    pack.add_argument(
-        "revisions",
-        nargs="*",
-        default=["HEAD"],
-        metavar="REV",
-        help="or a range, WORKTREE or PACKAGE==VERSION; default: HEAD",
-    )
-    pack.add_argument("--python", metavar="X.Y", help="the host's Python; default: this one")
-    pack.add_argument("-o", "--output", type=_path, metavar="DIR", help="default: wheelhouse/")
-    pack.add_argument(
-        "--without-libraries", action="store_true", help="use the host's NVRTC, nvJitLink and CUPTI"
-    )
-    pack.add_argument("--tests", action="store_true", help="add what `scripts/test -m gpu` needs")
+    add = command("update-releases", "Append new releases to the ledger.")
+    add("--index-url", metavar="URL", help="default: $PIP_INDEX_URL, or PyPI")
 
-    update = add("update-releases", "Append new releases to the ledger.")
-    update.add_argument("--index-url", metavar="URL", help="default: $PIP_INDEX_URL, or PyPI")
-
-    add("doctor", "Check this machine, and list its sources of noise. It changes no setting.")
-    add("init", "Make a workspace.").add_argument("folder", type=_path, metavar="DIR")
+    command("doctor", "Check this machine, and list its sources of noise. It changes no setting.")
+    command("init", "Make a workspace.")("folder", type=_path, metavar="DIR")
     return top
+
+
+def open_workspace(config_path: Path | None = None) -> "Workspace":
+    """Open a workspace with asv behind it. The imports wait until here, for a quick --help."""
+    from cuda_overhead.app import config
+    from cuda_overhead.app.workspace import Workspace
+    from cuda_overhead.asv_plugin.adapter import Adapter
+
+    file = config.find(config_path)
+    settings = config.load(file)
+    config.anchor_repo_variable(Path.cwd())
+    os.chdir(file.parent)
+    return Workspace(settings, Adapter)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parser().parse_args(arguments)
     tolerate_any_encoding()
     command = importlib.import_module(f"cuda_overhead.commands.{args.command.replace('-', '_')}")
-    return exit_status(lambda: command.main(args))
+    return exit_status(lambda: command.main(args, open_workspace))

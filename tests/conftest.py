@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cuda_overhead import machine
-from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.measure import machine
+from cuda_overhead.system.errors import CannotMeasure
 from tests.helpers import Space
 from tools.check import toy
 
@@ -19,6 +19,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("CUDA_OVERHEAD_REPO", None)
+
+
+SLOW_FIXTURES = {"space", "measured", "chromium", "recorded", "told", "project"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test with one of those fixtures is slow, unless it is marked as starting no worker."""
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("no_worker"):
+            item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):

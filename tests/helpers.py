@@ -15,10 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead import git
-from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead import cli
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
+from cuda_overhead.system import git
 from tools.check import common
 
 ROOT = common.ROOT
@@ -28,18 +28,13 @@ QUERY = ("-b", "event.Query.time_", "-a", "repeat=2")
 
 _IMPORTS = """\
 import os, time
-from cuda_overhead.worker.apis import core, driver, twins
-from cuda_overhead.worker.errors import Skip
-from cuda_overhead.worker import compat
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.suite import Operation, Skip, compat, core, driver, fixtures, gpu, twins
 """
+PROGRAMS = f"{os.environ['PATH']}:/usr/sbin:{Path(common.program('asv')).parent}"
 
 
 def needs(program):
-    missing = not shutil.which(
-        program, path=f"{os.environ['PATH']}:/usr/sbin"
-    ) and not os.environ.get("CI")
+    missing = not shutil.which(program, path=PROGRAMS) and not os.environ.get("CI")
     return pytest.mark.skipif(missing, reason=f"{program} is not installed")
 
 
@@ -169,13 +164,13 @@ class Space:
         return ledger.read(self.root / "releases.jsonl")
 
     @contextlib.contextmanager
-    def session(self):
+    def workspace(self):
         """In this process, for a test that needs a build's files."""
         with contextlib.chdir(self.root):
-            session = Session.open()
-            session.gpu = None
-            with session.measuring():
-                yield session, session.bench(session.environments()[0])
+            workspace = cli.open_workspace()
+            workspace.gpu = None
+            with workspace.measuring():
+                yield workspace, workspace.recorder()
 
     def asv_results(self, folder="results"):
         """What asv's own files hold, by commit and series."""

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 
-from cuda_overhead.store.record import Environment, Layer, Machine, Record, Result
+from cuda_overhead.model.record import Environment, Layer, Machine, Record, Result
 
 NULL = Machine("made-null", "x86_64", "made up", "null", None)
 GPU = Machine("made-gpu", "x86_64", "made up", "gpu", "made up")

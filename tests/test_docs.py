@@ -5,13 +5,9 @@ import re
 import shutil
 import subprocess
 
-import pytest
-
 from cuda_overhead import cli
-from tests.helpers import ROOT
-from tools.check import common
+from tests.helpers import PROGRAMS, ROOT, needs
 
-ACTIONLINT = shutil.which("actionlint") or shutil.which(common.program("actionlint"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -35,21 +31,25 @@ def test_the_example_operation_runs_fairly_in_three_layers(space):
     ]
 
 
-@pytest.mark.skipif(not ACTIONLINT, reason="actionlint is not installed")
+@needs("actionlint")
 def test_the_workflow_passes_actionlint():
-    command = [ACTIONLINT, ROOT / "docs/examples/pull-request.yml"]
+    command = [shutil.which("actionlint", path=PROGRAMS), ROOT / "docs/examples/pull-request.yml"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_links_lead_to_files():
-    links = [
-        (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
-    ]
+def test_links_lead_to_files_and_headings():
+    def exists(page, file, anchor):
+        path = page.parent / file if file else page
+        if not (anchor and path.exists()):
+            return path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+        return anchor in (re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings)
+
+    pattern = r"\]\((?!https:)([^)#]*)#?([^)]*)\)"
+    links = [(page, *link) for page in PAGES for link in re.findall(pattern, page.read_text())]
     assert len(links) > 5
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
+    assert [link for link in links if not exists(*link)] == []
 
 
 def test_the_interface_page_lists_every_command_and_flag():

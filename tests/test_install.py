@@ -8,9 +8,11 @@ import venv
 
 import pytest
 
-from cuda_overhead import git
+from cuda_overhead.system import git
 from tests.helpers import QUERY, ROOT, Space
+from tools.check import common
 
+pytestmark = pytest.mark.slow
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": None, "PYTHON": sys.executable}
 
 
@@ -46,25 +48,27 @@ def test_an_installed_copy_makes_a_working_workspace(tmp_path, source):
     programs = tmp_path / "venv/bin"
     Space(tmp_path, programs).cli("init", "~/my work", env={"HOME": tmp_path})
     space = Space(tmp_path / "my work", programs)
-    (space.root / ".asv").mkdir()
-    (ROOT / ".asv/cache").mkdir(parents=True, exist_ok=True)
-    (space.root / ".asv/cache").symlink_to(ROOT / ".asv/cache")
+    common.share_cache(space.root)
     assert "event.Query" in space.asv("run", "HEAD^!", *QUERY).out
     space.asv("publish")
     assert list(space.root.glob(".asv/html/graphs/**/event.Query.time_c.json"))
     assert "already has" in space.cli("init", ".", status=2).err
 
 
-def test_a_pack_runs_scripts_bench_with_no_index(space, tmp_path):
+def test_a_pack_runs_scripts_bench_with_no_index_and_after_a_move(space, tmp_path):
     host = fresh_clone(tmp_path / "host")
     shutil.copy(ROOT / "pyproject.toml", space.root)
     space.cli("pack", "HEAD", "--without-libraries", "-o", host / "wheelhouse")
     packed = json.loads((host / "wheelhouse/pack.json").read_text())["files"]
     assert not [name for name in packed if "nvrtc" in name]
     assert sum((host / "wheelhouse" / name).stat().st_size for name in packed) < 55e6
-    with space.session() as (session, bench):
-        nvrtc = bench.target(session.repo.get_hash_from_name("HEAD")).spec.libraries["nvrtc"][-1]
+    with space.workspace() as (workspace, recorder):
+        nvrtc = recorder.command(workspace.revisions.commit("HEAD")).spec.libraries["nvrtc"][-1]
     toolkit = {"CUDA_HOME": nvrtc.rpartition("/lib/")[0]}
     done = Space(host, host / "scripts").run("bench", *QUERY, env=OFFLINE | toolkit)
     assert "event.Query" in done.out
     assert (host / ".asv/html/index.html").is_file()
+    host = host.rename(tmp_path / "moved host")
+    Space(host, host / "scripts").run("setup", env=OFFLINE)
+    assert "No problems found" in Space(host, host / ".venv/bin").asv("check").out
+    assert "moved host" in (host / ".venv/bin/activate").read_text()

@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import cbaseline
-from cuda_overhead.files import write_atomically
-from cuda_overhead.worker import compat, fixtures, suite
+from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.system.files import write_atomically
+from cuda_overhead.worker import compat, discovery, fixtures
 from cuda_overhead.worker.operation import Operation
 
 ROOT = Path(__file__).parents[1]
@@ -41,8 +42,8 @@ def take(root: Path) -> Prints:
     )
     return {
         name: {"version": kind.version}
-        | {layer: _digest(kind, layer, c) for layer in suite.layers(kind)}
-        for name, kind in suite.discover(root / "benchmarks").items()
+        | {layer: _digest(kind, layer, c) for layer in layers_of(kind)}
+        for name, kind in discovery.discover(root / "benchmarks").items()
     }
 
 

@@ -3,7 +3,8 @@
 These take part in the timings, so a new version can show as a step in every history.
 """
 
-from cuda_overhead.subject import index, ledger, libraries
+from cuda_overhead.subject import ledger, libraries
+from cuda_overhead.subject.releases import index
 
 # The first version that has a wheel for the Python in use is taken.
 VERSIONS = {

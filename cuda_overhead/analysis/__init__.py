@@ -1,1 +1,1 @@
-"""Pure functions over samples and traces. Nothing here imports asv or CUDA."""
+"""From records to findings, by pure functions."""

@@ -2,65 +2,41 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
 
-from cuda_overhead.store.record import Audit, Call
+from cuda_overhead.model.record import Audit, Call
+from cuda_overhead.model.report import CallChange, Difference, Figures
 
 MUST_MATCH_C = ("bindings", "bindings_v2")
 
-Kind = Literal["no driver call", "extra calls", "other calls", "other arguments"]
 
-
-@dataclass(frozen=True)
-class Difference:
-    kind: Kind
-    detail: str
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.detail}"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """How one layer stands beside C."""
-
-    difference: Difference | None
-    unfair: bool
-    leaks: Mapping[str, int]
-
-    @property
-    def passes(self) -> bool:
-        return not self.unfair and not self.leaks
-
-
-def judge(audits: Mapping[str, Audit]) -> dict[str, Finding]:
-    findings = {}
+def judge(audits: Mapping[str, Audit]) -> dict[str, Figures]:
+    """How each layer stands beside C."""
+    judged = {}
     for layer, audit in audits.items():
         exact = layer in MUST_MATCH_C
         found = difference(audits["c"], audit, exact=exact) if "c" in audits else None
-        findings[layer] = Finding(found, exact and found is not None, audit.leaks)
-    return findings
+        unfair, leaks = exact and found is not None, audit.leaks or None
+        judged[layer] = Figures(driver_calls=audit.names, differs=found, unfair=unfair, leaks=leaks)
+    return judged
 
 
 def difference(expected: Audit, found: Audit, *, exact: bool = True) -> Difference | None:
-    """Unless `exact`, names decide: a higher layer brings streams and memory of its own."""
+    """How the calls differ. Unless `exact`, a layer may bring its own streams and memory."""
     if found.names == expected.names:
         pairs = zip(expected.calls, found.calls, strict=True)
         changes = [change for pair in pairs for change in _argument_changes(*pair, exact=exact)]
         return Difference("other arguments", "; ".join(changes)) if changes else None
     if not found.calls:
         return Difference("no driver call", f"C calls {_listed(expected.names)}")
-    added, removed = name_changes(expected, found)
-    if added and not removed:
-        return Difference("extra calls", _listed(added))
+    if (change := call_change(expected.names, found.names)) and not change.removed:
+        return Difference("extra calls", _listed(change.added))
     return Difference("other calls", f"{_listed(found.names)}, not {_listed(expected.names)}")
 
 
-def name_changes(before: Audit, after: Audit) -> tuple[list[str], list[str]]:
-    """The calls that were added, and those that were removed."""
-    old, new = Counter(before.names), Counter(after.names)
-    return list((new - old).elements()), list((old - new).elements())
+def call_change(before: list[str], after: list[str]) -> CallChange | None:
+    old, new = Counter(before), Counter(after)
+    added, removed = list((new - old).elements()), list((old - new).elements())
+    return CallChange(added, removed) if added or removed else None
 
 
 def _argument_changes(expected: Call, found: Call, *, exact: bool) -> list[str]:

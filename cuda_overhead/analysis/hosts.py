@@ -1,15 +1,13 @@
 """How much slower one host is than another, from a commit that both have measured."""
 
-import heapq
 import statistics
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from cuda_overhead.analysis.intervals import Estimate
-from cuda_overhead.series import Series
+from cuda_overhead.model.series import Series
 
-Times = Mapping[Series, Estimate]
+Estimates = Mapping[Series, Estimate]
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,8 @@ class Link:
     series: int
 
 
-def links(by_host: Mapping[str, Times]) -> list[Link]:
-    """For one commit: from the host that measured the most of it, to each of the others.
+def links(by_host: Mapping[str, Estimates]) -> list[Link]:
+    """The links from the host that measured the most of one commit, to each of the others.
 
     A series' own ratio is as noisy as one run, and would put that noise into every commit of the
     host. So it is used only where the intervals rule out the typical ratio.
@@ -58,22 +56,15 @@ def links(by_host: Mapping[str, Times]) -> list[Link]:
     return found
 
 
-def factors(found: Iterable[Link], bases: Iterable[str]) -> dict[str, Factor]:
+def factors(found: list[Link], bases: Iterable[str]) -> dict[str, Factor]:
     """Each host over the first of `bases` that links lead to, by the links with the most series."""
-    found, touching = list(found), defaultdict(list)
-    for index, link in enumerate(found):
-        touching[link.first].append((-link.series, index))
-        touching[link.second].append((-link.series, index))
     known: dict[str, Factor] = {}
-    for base in bases:
-        if base in known:
-            continue
-        known[base], edge = Factor(), sorted(touching[base])
-        while edge:
-            link = found[heapq.heappop(edge)[1]]
-            for near, far, power in ((link.first, link.second, 1), (link.second, link.first, -1)):
-                if far not in known:
-                    known[far] = known[near].times(link.factor, power)
-                    for entry in touching[far]:
-                        heapq.heappush(edge, entry)
+    for base in (base for base in bases if base not in known):
+        known[base] = Factor()
+        while edge := [link for link in found if (link.first in known) != (link.second in known)]:
+            link = max(edge, key=lambda link: link.series)
+            if link.first in known:
+                known[link.second] = known[link.first].times(link.factor, 1)
+            else:
+                known[link.first] = known[link.second].times(link.factor, -1)
     return known

@@ -41,7 +41,8 @@ def trimmed_mean(samples: Sequence[float], alpha: float, trim: float = TRIM) -> 
     if len(kept) < 2:
         return Estimate(centre, -math.inf, math.inf)
     winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
-    error = math.sqrt(statistics.variance(winsorised) * (count - 1) / (len(kept) * (len(kept) - 1)))
+    distance = math.dist(winsorised, [statistics.fmean(winsorised)] * count)
+    error = distance / math.sqrt(len(kept) * (len(kept) - 1))
     reach = t_quantile(alpha, len(kept) - 1) * error
     return Estimate(centre, centre - reach, centre + reach)
 

@@ -5,16 +5,16 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from cuda_overhead.analysis.verdict import MARGIN_NS
+from cuda_overhead.model.shifts import Fate
 
+THRESHOLD = 0.05
+"""The smallest change of a time that counts, as in asv, unless the config says otherwise."""
 NEARBY = 3
 """At how many commits on each side a step and its controls are read."""
 SHARED = 0.5
 """The part of a step that a control must account for."""
-
-Fate = Literal["present", "partly undone", "undone"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Level:
 
 @dataclass(frozen=True)
 class Step:
-    """It is sized from the values beside it, because a level may drift."""
+    """A change of level. It is sized from the values beside it, because a level may drift."""
 
     before: Level
     after: Level
@@ -76,14 +76,14 @@ def between(found: Sequence[Level], threshold: float) -> list[Step]:
 
 
 def shares_ratio(step: Step, before: float, after: float, threshold: float) -> bool:
-    """As when the whole machine changes speed. A control's slight move excuses only itself."""
+    """Whether a control moved by a like ratio. A slight move of it excuses only itself."""
     moved, margin = _growth(before, after), math.log1p(threshold)
     is_enough = abs(moved) > 2 * margin or abs(step.growth) - abs(moved) <= margin
     return is_enough and moved / step.growth >= SHARED
 
 
 def shares_size(step: Step, before: float, after: float) -> bool:
-    """As when the driver call below a Python layer changes."""
+    """Whether a control moved by a like time, as when the driver call below a layer changes."""
     return (after - before) / step.size >= SHARED
 
 
@@ -98,5 +98,5 @@ def fate(step: Step, later: Sequence[Step], threshold: float) -> tuple[Fate, Ste
 
 
 def _growth(before: float, after: float) -> float:
-    """A cached property can take no time at all."""
+    """The log of the ratio. Both are at least 1, since a cached property takes no time."""
     return math.log(max(after, 1.0) / max(before, 1.0))

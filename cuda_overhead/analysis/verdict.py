@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cuda_overhead.analysis import intervals
+from cuda_overhead.model.comparison import Verdict
 
 FALSE_ALARMS = 0.01
 """For a whole run: all of its series, at all of its looks."""
@@ -21,7 +22,6 @@ LIKELY = 0.01
 """The level, for one series alone, at which a change is worth all the pairs that it takes."""
 COUNT_MARGIN = 0.005
 
-Verdict = Literal["slower", "faster", "same", "uncertain"]
 Outlook = Literal["settled", "open", "likely"]
 
 
@@ -53,12 +53,12 @@ class Change:
 
 
 def alpha_for(series: int, looks: int) -> float:
-    """Bonferroni's split holds however the series and the looks depend on each other."""
+    """The level of one test. Bonferroni's split holds however the tests depend on each other."""
     return FALSE_ALARMS / (max(series, 1) * looks)
 
 
 def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0) -> Change:
-    """A change under `factor` is not reported."""
+    """The change in one series, and its verdict. A change under `factor` is not reported."""
     raw_ns = statistics.median(pairs.base_ns)
     base_ns = raw_ns - pairs.empty_ns
     scale_ns = max(base_ns, 1.0)  # a cached property can take no time at all
@@ -100,7 +100,7 @@ def judge(pairs: Pairs, alpha: float, *, factor: float = 1.0) -> Change:
 
 
 def judge_counts(base: float, head: float, *, factor: float = 1.0) -> Change:
-    """Counts repeat exactly, so the size of a change decides."""
+    """The change in a count. Counts repeat exactly, so its size decides."""
     change, factor = (head - base) / max(base, 1.0), max(factor, 1 + COUNT_MARGIN)
     return Change(base, head, change, change, change, by_size(change, factor), 1)
 

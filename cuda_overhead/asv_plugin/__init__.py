@@ -1,4 +1,4 @@
-"""Every use of asv's internals. They are those of the pinned version, and tests hold them to it."""
+"""asv's commands, on our use cases. No other package imports asv."""
 
 
 def setup() -> None:

@@ -1,141 +1,171 @@
-"""Put our handler in front of each asv command."""
+"""Our handler in front of each asv command. `run` and `continuous` have modules of their own."""
 
+import functools
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from asv import util
-from asv.benchmarks import Benchmarks
 from asv.commands import Command
+from asv.config import _get_config_path
 from asv.console import log
 
-from cuda_overhead import locks, machine
-from cuda_overhead.asv_plugin import continuous, find, profile, publish, run, view
-from cuda_overhead.asv_plugin.catalogue import check_patterns
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.errors import FINE, CannotMeasure, exit_status
-from cuda_overhead.render import terminal
+from cuda_overhead.app import compare, config, find, publish
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.asv_plugin import continuous, environments, options, result_files, run
+from cuda_overhead.asv_plugin.adapter import Adapter
+from cuda_overhead.asv_plugin.replacements import Replaced
+from cuda_overhead.asv_plugin.repository import SubjectRepo
+from cuda_overhead.measure import machine, profiling
+from cuda_overhead.model.catalogue import check_patterns
+from cuda_overhead.render import heading, terminal
 from cuda_overhead.store import removal
+from cuda_overhead.system.errors import FINE, CannotMeasure, exit_status
+from cuda_overhead.system.text import tolerate_any_encoding
 
-Handler = Callable[[Session, Any, Any], int]
-"""Takes the session, the arguments, and asv's own `run_from_conf_args`."""
+Stock = Callable[[], int | None]
+"""Runs asv's own command, with the arguments as they then are."""
+Handler = Callable[[Workspace, Any, Stock], int | None]
 
 
 def install() -> None:
-    util.write_json = view.write_json
+    tolerate_any_encoding()
+    Replaced.WRITE_JSON.by(result_files.write_json)
     for command in util.iter_subclasses(Command):
         if handler := _HANDLERS.get(command.__name__):
-            command.run_from_conf_args = _guarded(handler, command.run_from_conf_args)
+            Replaced.COMMAND.by(_guarded(handler, command.run_from_conf_args), subclass=command)
 
 
 def _guarded(handler: Handler, stock: Any) -> Any:
     def start(conf: Any, args: Any) -> int:
+        def connect(workspace: Workspace) -> Adapter:
+            adapter = Adapter(workspace, conf)
+            Replaced.DISCOVER.by(lambda *_: list(adapter.discovered[1].values()))
+            return adapter
+
         try:
-            session = Session(conf)
-            Benchmarks._disc_benchmarks = lambda *_: list(session.catalogue.benchmarks.values())
-            return handler(session, args, stock)
+            workspace = Workspace(config.load(Path(args.config or _get_config_path())), connect)
+            return handler(workspace, args, lambda: stock(conf, args)) or FINE
         except (util.UserError, util.ProcessError) as error:
             raise CannotMeasure(str(error)) from None
         finally:
             log.flush()
 
-    terminal.tolerate_any_encoding()
     return staticmethod(lambda conf, args: exit_status(lambda: start(conf, args)))
 
 
-def _show(session: Session, args: Any, stock: Any) -> int:
+def _find(workspace: Workspace, args: Any, _stock: Stock) -> None:
+    def logged(write: Callable[[str], None], text: str) -> None:
+        write(text)
+        log.flush()  # asv leaves its line open, and a build may print next
+
+    selection = workspace.measurable(workspace.catalogue.only(args.bench))
+    if not (commits := workspace.revisions.in_range(args.range)):
+        raise CannotMeasure(f"{args.range} holds no commits. Write the range as GOOD..BAD.")
+    chosen, name = options.from_arguments(workspace, args), SubjectRepo().get_decorated_hash
+    how = compare.Request(selection, chosen, stores=not args.skip_save)
+    tell, warn = (functools.partial(logged, write) for write in (log.info, log.warning))
+    with workspace.measuring(args.machine):
+        recorder = workspace.recorder(workspace.asv.environments(args.env_spec)[0])
+        find.Search(workspace, recorder, how, args.invert, name, tell, warn).run(commits)
+
+
+def _profile(workspace: Workspace, args: Any, stock: Stock) -> None:
+    def run_benchmarks(benchmarks: Any, env: Any, **_: Any) -> Any:
+        selection = workspace.catalogue.only(next(iter(benchmarks)))
+        recorder = workspace.recorder(environments.described(env))
+        command = recorder.command(None if recorder.installed else env.commit)
+        found = profiling.profile(command, selection, workspace.timeout_s)
+        return SimpleNamespace(get_profile=lambda _name: found)
+
+    Replaced.PROFILE.by(run_benchmarks)
+    args.force = True  # no profile is stored
+    with workspace.measuring():
+        stock()
+
+
+def _show(workspace: Workspace, args: Any, stock: Stock) -> int | None:
     check_patterns(args.bench)
-    session.view.refresh()
-    return stock(session.conf, args) or FINE
+    workspace.asv.refresh()
+    return stock()
 
 
-def _compare(session: Session, args: Any, stock: Any) -> int:
-    session.view.refresh()
-    stored = session.store.machines()
+def _compare(workspace: Workspace, args: Any, stock: Stock) -> None:
+    workspace.asv.refresh()
+    stored = workspace.store.machines()
     if args.machine is None and len(stored) > 1:
-        own = machine.identify(session.gpu).name
+        own = machine.identify(workspace.gpu).name
         args.machine = own if own in stored else None
-    stock(session.conf, args)
+    stock()
     if (args.machine or stored[0]).endswith("-null"):
-        terminal.paragraph(terminal.NULL_LABEL, "bold yellow")
-    return FINE
+        heading.print_null_label(terminal)
 
 
-def _publish(session: Session, args: Any, stock: Any) -> int:
-    publish.install(session)
-    stock(session.conf, args)
-    return FINE
+def _publish(workspace: Workspace, _args: Any, stock: Stock) -> None:
+    def write_site(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:
+        publish.publish(workspace, site := Path(conf.html_dir).expanduser().resolve(), range_spec)
+        log.flush()
+        print(f"Published to {site}. Open index.html there, or run `asv preview`.")
+
+    Replaced.PUBLISH.by(write_site)
+    stock()
 
 
-def _preview(session: Session, args: Any, stock: Any) -> int:
+def _preview(_workspace: Workspace, _args: Any, stock: Stock) -> None:
     try:
-        stock(session.conf, args)
+        stock()
     except FileNotFoundError as error:
-        raise CannotMeasure(
-            f"There is no site at {error.filename}. Run `asv publish` first."
-        ) from None
-    return FINE
+        folder = error.filename
+        raise CannotMeasure(f"There is no site at {folder}. Run `asv publish` first.") from None
 
 
-def _check(session: Session, _args: Any, _stock: Any) -> int:
-    catalogue = session.catalogue
-    print(
-        f"{len(catalogue.operations)} operations, {len(catalogue.benchmarks)} series. No "
-        "problems found."
-    )
-    return FINE
+def _check(workspace: Workspace, _args: Any, _stock: Stock) -> None:
+    found = workspace.catalogue
+    print(f"{len(found.operations)} operations, {len(found.names)} series. No problems found.")
 
 
-def _setup(session: Session, args: Any, _stock: Any) -> int:
-    with locks.held(session.workspace.measuring_lock):
-        for env in session.environments(args.env_spec):
+def _setup(workspace: Workspace, args: Any, _stock: Stock) -> None:
+    with workspace.locked():
+        for env in workspace.asv.environments(args.env_spec):
             env.create()
-    return FINE
 
 
-def _rm(session: Session, args: Any, _stock: Any) -> int:
-    with locks.held(session.workspace.measuring_lock):
-        removals = removal.plan(session.store, args.patterns)
-        if not removals:
+def _rm(workspace: Workspace, args: Any, _stock: Stock) -> None:
+    with workspace.locked():
+        if not (removals := removal.plan(workspace.store, args.patterns)):
             print("No stored result matches. Nothing was removed.")
-            return FINE
-        print(
-            f"This removes {sum(r.series for r in removals)} series from {len(removals)} records:"
-        )
-        for entry in removals:
-            print(f"  {entry.path.relative_to(session.workspace.root)}")
+            return
+        count = sum(entry.series for entry in removals)
+        paths = (entry.path.relative_to(workspace.folders.root) for entry in removals)
+        print(f"This removes {count} series from {len(removals)} records:", *paths, sep="\n  ")
         if not args.y:
             print("Remove them? [y/N] ", end="", flush=True)
             if sys.stdin is None or sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 print("Nothing was removed.")
-                return FINE
+                return
         for entry in removals:
-            entry.carry_out(session.store)
-        session.view.refresh()
-    return FINE
+            entry.carry_out(workspace.store)
+        workspace.asv.refresh()
 
 
-def _machine(session: Session, _args: Any, _stock: Any) -> int:
-    print(
-        "This machine is identified with no questions, and no file. `--machine NAME` renames "
-        "it for a run."
-    )
-    for key, value in view.machine_fields(machine.identify(session.gpu)).items():
+def _machine(workspace: Workspace, _args: Any, _stock: Stock) -> None:
+    print("This machine needs no questions and no file. `--machine NAME` renames it for a run.")
+    for key, value in result_files.machine_fields(machine.identify(workspace.gpu)).items():
         print(f"{key}: {value}")
-    return FINE
 
 
-def _update(session: Session, _args: Any, _stock: Any) -> int:
-    session.view.refresh()
+def _update(workspace: Workspace, _args: Any, _stock: Stock) -> None:
+    workspace.asv.refresh()
     print("asv's result files are up to date with the records.")
-    return FINE
 
 
 _HANDLERS: dict[str, Handler] = {
     "Run": run.command,
     "Continuous": continuous.command,
-    "Find": find.command,
-    "Profile": profile.command,
+    "Find": _find,
+    "Profile": _profile,
     "Show": _show,
     "Compare": _compare,
     "Publish": _publish,

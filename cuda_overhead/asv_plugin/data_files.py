@@ -12,39 +12,43 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from asv import feed as asv_feed
 from asv.graph import Graph, GraphSet, make_summary_graph
 from asv.machine import Machine as AsvMachine
 from asv.plugins.regressions import Regressions, _GraphDataFilter
 from asv.plugins.summarygrid import SummaryGrid
 from asv.plugins.summarylist import SummaryList
 
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.asv_plugin.view import machine_fields, write_json
-from cuda_overhead.render.site.history import History
-from cuda_overhead.render.site.line import Line, Trace
-from cuda_overhead.render.site.project import Project
-from cuda_overhead.series import Kind, Series, series_name
+from cuda_overhead.analysis.history import History
+from cuda_overhead.analysis.line import Curve, Line
+from cuda_overhead.asv_plugin.repository import SubjectRepo
+from cuda_overhead.asv_plugin.result_files import machine_fields, write_json
+from cuda_overhead.model.commits import CommitLog
+from cuda_overhead.model.series import Kind, Series
+from cuda_overhead.render.site import feed
+from cuda_overhead.system import Json
 
 _SCALE = {"time": 1e-9, "track": 1}
 
 
 class _Graph(Graph):  # type: ignore[misc]
-    """Its values are as measured. Its steps are from values corrected for the host."""
+    """One series on one line, with values as measured and steps corrected for the host."""
 
     def __init__(
-        self, line: Line, series: Series, kind: Kind, params: dict[str, Any], revisions: list[int]
+        self, line: Line, series: Series, kind: Kind, params: Json, revisions: list[int]
     ) -> None:
-        super().__init__(series_name(series, kind), params)
+        super().__init__(series.name(kind), params)
         self.line, self.series, self.kind, self.n_series = line, series, kind, 1
-        self.trace: Trace | None = line.traces.get((series, kind))
+        self.curve: Curve | None = line.curves.get((series, kind))
         self._revisions = revisions
 
     def get_data(self) -> list[tuple[int, float | None, None]]:
-        if not self.trace:
+        if not self.curve:
             return []
         history, positions, scale = self.line.history, self.line.positions, _SCALE[self.kind]
-        first, last = positions[self.trace.rows[0]], positions[self.trace.rows[-1]]
+        first, last = positions[self.curve.rows[0]], positions[self.curve.rows[-1]]
         data: list[tuple[int, float | None, None]] = []
         for row in self.line.rows_of(self.series):
             if (value := history.measured(self.series, self.kind, row)) is not None:
@@ -54,32 +58,29 @@ class _Graph(Graph):  # type: ignore[misc]
         return data
 
     def get_steps(self) -> list[tuple[float, ...]]:
-        if not (trace := self.trace):
+        if not (curve := self.curve):
             return []
+        at, scale = [self._revisions[row] for row in curve.rows], _SCALE[self.kind]
         return [
-            (
-                self._revisions[trace.rows[level.start]],
-                self._revisions[trace.rows[level.stop - 1]] + 1,
-                *(x * _SCALE[self.kind] for x in (level.value, level.least, level.spread)),
-            )
-            for level in trace.levels
+            (at[x.start], at[x.stop - 1] + 1, x.value * scale, x.least * scale, x.spread * scale)
+            for x in curve.levels
         ]
 
 
 class _Regressions(Regressions):  # type: ignore[misc]
     @classmethod
     def _save_feed(cls, *_: Any) -> None:
-        """feed.py writes it, with the machine's name and links that lead somewhere."""
+        """We write our own, with the machine's name and links that lead somewhere."""
 
 
 class DataFiles:
     def __init__(
-        self, session: Session, conf: Any, project: Project, lines: Sequence[Line]
+        self, conf: Any, benchmarks: dict[str, Json], log: CommitLog, lines: Sequence[Line]
     ) -> None:
-        self._conf, self._repo, self._project = copy.copy(conf), session.repo, project
-        self._benchmarks = session.catalogue.benchmarks
-        drawn = {commit for commits in project.branches.values() for commit in commits}
-        self._tags = {tag: c for c in sorted(drawn) for tag in project.commit(c).tags}
+        self._conf, self._repo, self._log = copy.copy(conf), SubjectRepo(), log
+        self._benchmarks = benchmarks
+        drawn = {commit for commits in log.branches.values() for commit in commits}
+        self._tags = {tag: c for c in sorted(drawn) for tag in log.commit(c).tags}
         measured = {line.history.points[row].commit for line in lines for row in line.own_rows}
         self._revisions = self._repo.get_revisions(measured | set(self._tags.values()))
         self._lines = [line for line in lines if line.own_rows]
@@ -88,18 +89,30 @@ class DataFiles:
         for graph in (graph for line in self._lines for graph in self._graphs_of(line)):
             self._graphs._graphs[graph.path] = graph
             self._graphs._groups.setdefault(graph.benchmark_name, []).append(graph)
+        self._apply_config()
 
-    def apply_config(self) -> None:
-        """Give each fitted trace what "regressions_thresholds" and "…_first_commits" say of it."""
+    def _apply_config(self) -> None:
+        """Give each fitted curve what "regressions_thresholds" and "…_first_commits" say of it."""
         chooser = _GraphDataFilter(self._conf, self._repo, self._revisions)
         for _, graph in self._graphs:
-            if trace := graph.trace:
-                trace.since = len(trace.levels)
+            if curve := graph.curve:
+                curve.since = len(curve.levels)
                 benchmark = self._benchmarks[graph.benchmark_name]
                 for _, _, kept, threshold in chooser.get_graph_data(graph, benchmark):
-                    trace.since, trace.threshold = len(trace.levels) - len(kept), threshold
+                    curve.since, curve.threshold = len(curve.levels) - len(kept), threshold
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, entries: Sequence[feed.Entry]) -> None:
+        project = feed.clean(self._log.project)
+        asv_feed.write_atom(
+            str(folder / "regressions.xml"),
+            [
+                asv_feed.FeedEntry(*entry[:4], list(entry.id_context), entry.id_date)
+                for entry in entries
+            ],
+            title=f"{project} performance regressions",
+            author="cuda-overhead",
+            address=f"{quote(project, safe='')}.asv",
+        )
         self._conf.html_dir = str(folder)
         self._graphs.save(str(folder))
         for group in self._graphs._groups.values():
@@ -120,15 +133,15 @@ class DataFiles:
     def _graphs_of(self, line: Line) -> Iterator[_Graph]:
         history, params = line.history, self._line_params(line)
         revisions = [self._revisions.get(point.commit, -1) for point in history.points]
-        kinds: set[Kind] = {kind for _, kind in line.traces}
+        kinds: set[Kind] = {kind for _, kind in line.curves}
         for series in history.series():
             ended = any(_has_ended(history, series, row) for row in line.rows_of(series))
             for kind in sorted(kinds):
-                known = series_name(series, kind) in self._benchmarks
-                if known and (ended or (series, kind) in line.traces):
+                known = series.name(kind) in self._benchmarks
+                if known and (ended or (series, kind) in line.curves):
                     yield _Graph(line, series, kind, params, revisions)
 
-    def _index(self) -> dict[str, Any]:
+    def _index(self) -> Json:
         conf, combinations = self._conf, list(map(self._line_params, self._lines))
         values = defaultdict(set)
         for key, value in (item for params in combinations for item in params.items()):
@@ -141,10 +154,10 @@ class DataFiles:
             "hash_length": conf.hash_length,
             "revision_to_hash": {r: commit for commit, r in self._revisions.items()},
             "revision_to_date": {
-                r: self._project.commit(commit).date_ms for commit, r in self._revisions.items()
+                r: self._log.commit(commit).date_ms for commit, r in self._revisions.items()
             },
             "params": {k: sorted(v, key=lambda x: x or "[none]") for k, v in values.items()}
-            | {"branch": list(map(_inert, self._project.branches))},
+            | {"branch": list(map(_inert, self._log.branches))},
             "graph_param_list": combinations,
             "benchmarks": {
                 name: entry | {"code": html.escape(entry["code"])}
@@ -164,8 +177,8 @@ class DataFiles:
 
 
 def _has_ended(history: History, series: Series, row: int) -> bool:
-    note = history.note(series, row) or {}
-    return "skipped" in note or "failed" in note
+    note = history.note(series, row)
+    return note is not None and (note.skipped, note.failed) != (None, None)
 
 
 def _params(history: History) -> dict[str, str]:
@@ -176,5 +189,5 @@ def _params(history: History) -> dict[str, str]:
 
 
 def _inert(text: str) -> str:
-    """A tool built on asv's pages treats these as HTML in some places, and as text in others."""
+    """Text with no markup characters. asv's pages take it for HTML in some places only."""
     return text.translate(str.maketrans("<>\"'", "‹›”’"))

@@ -13,12 +13,12 @@ from cuda_overhead.analysis.steps import Level
 _STEP_COST = 2.0
 """At 1.5, the 73 controls of the H100's release history show 11 steps. At this, they show one."""
 _USUAL_MOVES = (0.03, 0.03)
-"""Added to a trace's own, so that the noise of a very short one is not its only step."""
+"""Added to a curve's own, so that the noise of a very short one is not its only step."""
 _LEAST_NOISE = 0.002
 
 
 def levels_of(values: Sequence[float]) -> list[Level]:
-    """On logarithms, because noise grows with the value, and a series can change tenfold.
+    """Cut a curve into levels. It works on logarithms, because noise grows with the value.
 
     The solver is asv's, but not its choice of a step's cost. That allows for correlated noise,
     and so takes a short history with several steps for a random walk with none.

@@ -5,17 +5,17 @@ run side by side, and no run can leave another's packages behind.
 """
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from asv import environment, util
 from asv.plugins.virtualenv import Virtualenv
 
-from cuda_overhead import interpreter, locks, processes
-from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.app.asv import AsvEnvironment
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.subject.wheels import pip
-from cuda_overhead.workspace import Workspace
+from cuda_overhead.system import CannotMeasure, interpreter, locks, processes
 
 _stock_lookup = environment.get_environment_class_by_name
 _OWN_VERSION = "{}.{}".format(*sys.version_info)
@@ -23,13 +23,12 @@ _OWN_VERSION = "{}.{}".format(*sys.version_info)
 
 class BareVirtualenv(Virtualenv):  # type: ignore[misc]
     workspace: Workspace
-    line: Callable[[], dict[str, str]]
     commit: str | None = None
     _is_setup: bool
 
     def __init__(self, conf: Any, python: str, requirements: Any, variables: Any) -> None:
-        line = {("nobuild", name): value for name, value in type(self).line().items()}
-        super().__init__(conf, python, requirements, variables | line)
+        major = {("nobuild", k): v for k, v in self.workspace.major_variables().items()}
+        super().__init__(conf, python, requirements, variables | major)
         if python == _OWN_VERSION:  # asv takes the first on PATH, which may be another or broken
             self._executable = sys.executable
 
@@ -44,7 +43,7 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
         """The info file is written last, so a killed creation is done again."""
         if self._is_setup:
             return
-        with locks.held(self.workspace.generated / "environments.lock"):  # hosts may share them
+        with locks.held(self.workspace.folders.generated / "environments.lock"):  # for all hosts
             if not self.check_presence():
                 if Path(self._path).exists():
                     util.long_path_rmtree(self._path)
@@ -61,7 +60,7 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
         return True
 
     def _setup(self) -> None:
-        app_data = self.workspace.generated / "virtualenv"
+        app_data = self.workspace.folders.generated / "virtualenv"
         python = interpreter.make_virtualenv(self._executable, self._path, app_data)
         if self._requirements:
             wanted = [
@@ -71,13 +70,21 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
             pip("--python", python, "install", *wanted, failure='"matrix" could not be installed')
 
 
-def install(workspace: Workspace, line: Callable[[], dict[str, str]]) -> None:
-    """`line` gives variables that every environment has, besides those of the matrix."""
+def described(env: Any) -> AsvEnvironment:
+    is_existing = not env.can_install_project()
 
+    def create() -> Path:
+        env.create()
+        return Path(env._executable if is_existing else env.find_executable("python"))
+
+    return AsvEnvironment(env.name, dict(env.requirements), dict(env.env_vars), is_existing, create)
+
+
+def install(workspace: Workspace) -> None:
     def lookup(name: str) -> Any:
         if name not in ("virtualenv", "existing"):
             raise CannotMeasure(f"Environments are virtualenv or existing, not {name!r}.")
         return BareVirtualenv if name == "virtualenv" else _stock_lookup(name)
 
-    BareVirtualenv.workspace, BareVirtualenv.line = workspace, line
-    environment.get_environment_class_by_name = lookup
+    BareVirtualenv.workspace = workspace
+    Replaced.ENVIRONMENT_CLASS.by(lookup)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.sampling.sampler import Options
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure.sampler import Options
+from cuda_overhead.system import CannotMeasure, warn
 
 
-def from_arguments(conf: Any, args: Any) -> Options:
+def from_arguments(workspace: Workspace, args: Any) -> Options:
     given = dict(getattr(args, "attribute", None) or {})
     repeat, affinity = given.pop("repeat", None), given.pop("cpu_affinity", None)
-    timeout_s = given.pop("timeout", conf.default_benchmark_timeout)
+    timeout_s = given.pop("timeout", workspace.timeout_s)
     if repeat is not None and not (isinstance(repeat, int) and repeat >= 0):
         raise CannotMeasure("-a repeat takes one whole number: how many worker processes to start.")
     if not 0 < timeout_s < 1e7:

@@ -1,37 +1,37 @@
 """`cuda-overhead backfill`: many commits, on this machine or on Slurm."""
 
+import functools
 import re
 from argparse import Namespace
-from pathlib import Path
 
-from cuda_overhead import config
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.backfill import share, slurm
-from cuda_overhead.backfill.plan import Shard
-from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.app import config
+from cuda_overhead.app.backfill import share, slurm
+from cuda_overhead.app.backfill.plan import Shard
+from cuda_overhead.app.workspace import Opener
+from cuda_overhead.system import CannotMeasure
 
 DEFAULT_JOBS = 4
 
 
-def main(args: Namespace) -> int:
+def main(args: Namespace, open_workspace: Opener) -> int:
     if args.slurm and args.shard:
         raise CannotMeasure("--slurm makes its own shares. Use --jobs N in place of --shard.")
     if not args.slurm and (args.jobs or args.build_option or args.measure_option):
         raise CannotMeasure("--jobs, --build-option and --measure-option go with --slurm.")
     if min(n for n in (args.jobs, args.repeat, 1) if n is not None) < 1:
         raise CannotMeasure("--jobs and --repeat must be at least 1.")
-    file = (args.config or config.find(Path.cwd())).resolve()
-    session = Session.open(file)
-    spec = " ".join(session.conf.branches) if args.range == "ALL" else args.range
-    if not (commits := session.repo.get_hashes_from_range(spec)[::-1]):
+    file = config.find(args.config)
+    workspace = open_workspace(file)
+    spec = " ".join(workspace.branches) if args.range == "ALL" else args.range
+    if not (commits := workspace.revisions.in_range(spec)):
         raise CannotMeasure(f"{args.range} holds no commits. Write the range as OLD..NEW.")
     task = share.Task(commits, args.bench, args.repeat, args.machine, _shard(args.shard or "1/1"))
     if not args.slurm:
-        return share.measure(session, task)
+        return share.measure(workspace, task)
     cluster = slurm.Cluster(
         args.jobs or DEFAULT_JOBS, _options(args.build_option), _options(args.measure_option)
     )
-    return slurm.run(session, file, task, cluster)
+    return slurm.run(workspace, functools.partial(open_workspace, file), task, cluster)
 
 
 def _shard(text: str) -> Shard:

@@ -3,14 +3,12 @@
 import shlex
 from argparse import Namespace
 
-from cuda_overhead import workspace
-from cuda_overhead.errors import FINE
+from cuda_overhead.app import init
+from cuda_overhead.system import FINE
 
 
-def main(args: Namespace) -> int:
-    workspace.init(args.folder)
-    print(
-        f"Made a workspace. Next:\n  cd {shlex.quote(str(args.folder))}\n  asv run 'HEAD^!'\n "
-        " asv publish"
-    )
+def main(args: Namespace, _open_workspace: object) -> int:
+    init.create(args.folder)
+    steps = f"cd {shlex.quote(str(args.folder))}", "asv run 'HEAD^!'", "asv publish"
+    print("Made a workspace. Next:", *steps, sep="\n  ")
     return FINE

@@ -1,1 +1,1 @@
-"""Results as tables and as JSON."""
+"""Findings as tables, Markdown, JSON, a feed and a site. It decides nothing."""

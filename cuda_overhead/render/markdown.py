@@ -3,9 +3,9 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-from cuda_overhead.render.terminal import Cell, heading_lines, printable
+from cuda_overhead.render.terminal import Cell
+from cuda_overhead.system import printable
 
 _WORD_JOINER = "&#8288;"
 
@@ -19,11 +19,6 @@ def escape(cell: Cell) -> str:
     )
     # GitHub makes mentions, references and links out of text, whatever backslashes it had.
     return re.sub(r"@|\\#|:(?=\S)|\bwww(?=\.)", rf"\g<0>{_WORD_JOINER}", text)
-
-
-def heading(data: dict[str, Any]) -> None:
-    for text, style in heading_lines(data):
-        paragraph(text, style)
 
 
 def show(line: Cell = "", style: str = "") -> None:
@@ -45,7 +40,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1)
 
 @contextlib.contextmanager
 def folded(summary: str) -> Iterator[None]:
-    """`summary` is our own text."""
+    """Fold what is printed inside it, under a summary that is our own text."""
     print(f"<details><summary>{summary}</summary>\n")
     yield
     print("</details>\n")

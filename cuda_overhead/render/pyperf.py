@@ -1,40 +1,33 @@
 """One layer's times as a pyperf file, under the names that cuda-python's own suite uses."""
 
-from collections.abc import Mapping
-
-from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.render.report_data import Data
-from cuda_overhead.render.terminal import NULL_LABEL, printable
-from cuda_overhead.store.record import Result
+from cuda_overhead.model.report import Figures, Report
+from cuda_overhead.render.heading import NULL_LABEL
+from cuda_overhead.system import CannotMeasure, Json, printable, warn
 
 
-def build(report: Data, results: Mapping[str, Result], layer: str) -> Data:
-    """Each of our processes is one of pyperf's runs, with one value."""
+def build(report: Report, layer: str) -> Json:
+    """The file's content. Each of our processes is one of pyperf's runs, with one value."""
     benchmarks = []
-    for name in (operation["name"] for operation in report["operations"]):
-        if name not in results or layer not in results[name].measured:
+    for o in report.operations:
+        if not (samples_ns := o.layers.get(layer, Figures()).samples_ns):
             continue
-        result = results[name]
-        if min(samples_ns := result.layers[layer].samples_ns) <= 0:
-            warn(f"{name} is left out: it is as fast as an empty call, and pyperf takes no zero.")
+        if min(samples_ns) <= 0:
+            warn(f"{o.name} is left out: it is as fast as an empty call, and pyperf takes no zero.")
             continue
-        metadata = {"name": result.upstream_id or name, "loops": result.calls, "operation": name}
-        benchmarks.append(
-            {"metadata": metadata, "runs": [{"values": [ns * 1e-9]} for ns in samples_ns]}
-        )
+        names = {"name": o.upstream_id or o.name, "loops": o.calls_per_batch, "operation": o.name}
+        runs = [{"values": [ns * 1e-9]} for ns in samples_ns]
+        benchmarks.append({"metadata": names, "runs": runs})
     if not benchmarks:
-        raise CannotMeasure(
-            f"No stored time is of the layer {layer!r}. Try --layer c, bindings or core."
-        )
+        raise CannotMeasure(f"The layer {layer!r} has no times. Try --layer c, bindings or core.")
     about = {
         "unit": "second",
         "layer": layer,
-        "cpu_model_name": report["cpu"],
-        "python_version": report["python"],
-        "commit_id": report["commit"],
-        "driver": report["driver"],
-        "gpu": report["gpu"] or NULL_LABEL,
-        **report["packages"],
+        "cpu_model_name": report.cpu,
+        "python_version": report.python,
+        "commit_id": report.commit or "",
+        "driver": report.driver,
+        "gpu": report.gpu or NULL_LABEL,
+        **report.packages,
     }
     metadata = {key: printable(text).strip() or "unknown" for key, text in about.items()}
     return {"version": "1.0", "metadata": metadata, "benchmarks": benchmarks}

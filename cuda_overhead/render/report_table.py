@@ -5,158 +5,114 @@ from collections import defaultdict
 from rich.text import Text
 
 from cuda_overhead.analysis.intervals import COVERAGE
-from cuda_overhead.analysis.overhead import BUDGET_NS
-from cuda_overhead.render import terminal
-from cuda_overhead.render.report_data import Data
+from cuda_overhead.model.budget import DEFAULT_NS
+from cuda_overhead.model.report import ENOUGH_PROCESSES, Figures, OperationReport, Report
+from cuda_overhead.model.series import LAYER_ORDER, Series
+from cuda_overhead.render.heading import print_heading
 from cuda_overhead.render.terminal import Cell, Output, duration
-from cuda_overhead.series import series_name
 
-MAIN_LAYERS = ("c", "bindings", "core")
+MAIN_LAYERS = LAYER_ORDER[:3]
+CALL_LEGEND = (
+    "Beside C, core makes: n no driver call, e extra calls, o other calls, a other arguments. "
+    "`cuda-overhead audit` names them."
+)
 _CALL_MARKS = {
     "no driver call": "n",
     "extra calls": "e",
     "other calls": "o",
     "other arguments": "a",
 }
-CALL_LEGEND = (
-    "Beside C, core makes: n no driver call, e extra calls, o other calls, a other arguments. "
-    "`cuda-overhead audit` names them."
-)
+_BUDGET_MARKS = {"over": ("!", "red"), "uncertain": ("?", "yellow"), "under": (" ", "")}
+_COST = ("over C ", "±")
+_HEADERS = ("ns per call", "C", "bindings", *_COST, "core", *_COST, "over bind.", "")
 _NAMES_SHOWN = 6
 
 
-HEADERS = ("ns per call", "C", "bindings", "over C ", "±", "core", "over C ", "±", "over bind.", "")
-
-
-def print_report(data: Data, out: Output = terminal) -> None:
-    operations = data["operations"]
-    out.heading(data)
-    if any("ns" in layer for o in operations for layer in o["layers"].values()):
-        out.table(HEADERS, map(_row, operations))
-        _print_other_layers(operations, out)
+def print_report(report: Report, out: Output) -> None:
+    print_heading(report, out)
+    if timed := {series: found for series, found in report.figures() if found.ns is not None}:
+        out.table(_HEADERS, map(_row, report.operations))
+        if rest := [
+            [*s, *_cells(f), marks(f)] for s, f in timed.items() if s.layer not in MAIN_LAYERS
+        ]:
+            out.show()
+            out.table(["Other layers", "", "ns", *_COST, ""], rest, left=2)
         out.show()
-        _print_legend(data, out)
-    else:
-        _print_counts(operations, out)
-    print_notes(operations, out)
-    _print_call_changes(data.get("driver_call_changes"), out)
-
-
-def _print_counts(operations: list[Data], out: Output) -> None:
-    rows = [
-        [series_name((operation["name"], name), "track"), f"{layer['instructions']:,.0f}"]
-        for operation in operations
-        for name, layer in operation["layers"].items()
-        if "instructions" in layer
-    ]
-    if rows:
+        _print_legend(list(timed.values()), out)
+    elif counts := {s: f.instructions for s, f in report.figures() if f.instructions is not None}:
+        rows = ([series.name("track"), f"{count:,.0f}"] for series, count in counts.items())
         out.table(["", "instructions per call"], rows)
+    print_notes(report, out)
+    if (calls := report.driver_call_changes) and calls.series:
+        out.show()
+        since = calls.since_revision or calls.since[:8]
+        out.paragraph(f"Driver calls changed since {since}:", "bold")
+        for c in calls.series:
+            out.paragraph(f"{Series(c.operation, c.layer).name()}: {c}", indent="  ")
 
 
-def _row(operation: Data) -> list[Cell]:
-    c, bindings, core = (operation["layers"].get(name, {}) for name in MAIN_LAYERS)
-    over_bindings = duration(core["over_bindings_ns"], "+") if "over_bindings_ns" in core else ""
-    return [
-        operation["name"],
-        _time(c),
-        *_cells(bindings),
-        *_cells(core),
-        over_bindings,
-        marks(core, c, bindings),
-    ]
+def _row(operation: OperationReport) -> list[Cell]:
+    c, bindings, core = (operation.layers.get(name, Figures()) for name in MAIN_LAYERS)
+    over_bindings = "" if core.over_bindings_ns is None else duration(core.over_bindings_ns, "+")
+    times = _time(c), *_cells(bindings), *_cells(core)
+    return [operation.name, *times, over_bindings, marks(core, c, bindings)]
 
 
-def _time(layer: Data) -> Cell:
-    if "failed" in layer:
+def _time(layer: Figures) -> Cell:
+    if layer.failed is not None:
         return Text("FAILED", "red")
-    if "skipped" in layer:
+    if layer.skipped is not None:
         return Text("skip", "dim")
-    return duration(layer["ns"]) if "ns" in layer else ""
+    return "" if layer.ns is None else duration(layer.ns)
 
 
-def _cells(layer: Data) -> list[Cell]:
-    if "overhead_ns" not in layer:
+def _cells(layer: Figures) -> list[Cell]:
+    value, low, high = layer.overhead_ns, layer.overhead_low, layer.overhead_high
+    if value is None or low is None or high is None or layer.mark is None:
         return [_time(layer), "", ""]
-    value, low, high = (layer[f"overhead_{key}"] for key in ("ns", "low", "high"))
-    mark, style = (
-        ("!", "red") if low > BUDGET_NS else ("?", "yellow") if high > BUDGET_NS else (" ", "")
-    )
-    reach = duration(max(value - low, high - value)) if layer["processes"] > 1 else ""
+    mark, style = _BUDGET_MARKS[layer.mark]
+    reach = duration(max(value - low, high - value)) if layer.processes > 1 else ""
     return [_time(layer), Text(duration(value, "+") + mark, style), Text(reach, "dim")]
 
 
-def marks(shown: Data, *others: Data) -> Text:
-    layers = (shown, *others)
-    found = Text(_CALL_MARKS.get(shown.get("differs", {}).get("kind"), ""))
-    found.append("U" * any("unfair" in layer for layer in layers), "red")
-    found.append("L" * any("leaks" in layer for layer in layers), "red")
+def marks(shown: Figures, *others: Figures) -> Text:
+    found = Text(_CALL_MARKS[shown.differs.kind] if shown.differs else "")
+    found.append("U" * any(layer.unfair for layer in (shown, *others)), "red")
+    found.append("L" * any(layer.leaks for layer in (shown, *others)), "red")
     return found
 
 
-def _print_other_layers(operations: list[Data], out: Output) -> None:
-    rows = [
-        [operation["name"], name, *_cells(layer), marks(layer)]
-        for operation in operations
-        for name, layer in operation["layers"].items()
-        if name not in MAIN_LAYERS and "ns" in layer
-    ]
-    if rows:
-        out.show()
-        out.table(["Other layers", "", "ns", "over C ", "±", ""], rows, left=2)
-
-
-def _print_legend(data: Data, out: Output) -> None:
-    layers = [layer for o in data["operations"] for layer in o["layers"].values() if "ns" in layer]
-    fewest = min(layer["processes"] for layer in layers)
-    if fewest >= 5:
+def _print_legend(timed: list[Figures], out: Output) -> None:
+    if (fewest := min(layer.processes for layer in timed)) >= ENOUGH_PROCESSES:
         method = f"Medians of {fewest} processes; ± holds the overhead's {COVERAGE:.0%} interval."
     else:
         method = f"Rough: only {fewest} process{'es' * (fewest > 1)}, too few for an interval."
-    out.paragraph(f"{method}  ! over the {BUDGET_NS / 1000:g} µs budget  ? may be over", "dim")
-    if any("driver_calls" in layer for layer in layers):
+    out.paragraph(f"{method}  ! over the {DEFAULT_NS / 1000:g} µs budget  ? may be over", "dim")
+    if any(layer.driver_calls is not None for layer in timed):
         out.paragraph(CALL_LEGEND, "dim")
 
 
-def print_notes(operations: list[Data], out: Output) -> None:
+def print_notes(report: Report, out: Output) -> None:
     notes: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for operation in operations:
-        name = operation["name"]
-        if operation.get("outdated"):
-            notes["Outdated", "stored by another version of the operation than the suite's"].append(
-                name
-            )
-        for key, layer in operation["layers"].items():
-            series = series_name((name, key))
-            if "failed" in layer:
-                notes["FAILED", layer["failed"]].append(series)
-            if "skipped" in layer and key in MAIN_LAYERS:
-                notes["Skipped", layer["skipped"]].append(series)
-            if "unfair" in layer:
-                notes["UNFAIR (U)", "{kind}: {detail}".format(**layer["differs"])].append(series)
-            if "leaks" in layer:
-                notes["LEAKS (L)", ", ".join(layer["leaks"])].append(series)
-            if "modules" in layer and name.startswith("startup.Import"):
-                notes["Modules", "how many each import loads"].append(f"{name} {layer['modules']}")
+    for operation in report.operations:
+        name = operation.name
+        if operation.outdated:
+            why = "stored by another version of the operation than the suite's"
+            notes["Outdated", why].append(name)
+        for key, layer in operation.layers.items():
+            series = Series(name, key).name()
+            if layer.failed is not None:
+                notes["FAILED", layer.failed].append(series)
+            if layer.skipped is not None and key in MAIN_LAYERS:
+                notes["Skipped", layer.skipped].append(series)
+            if layer.unfair:
+                notes["UNFAIR (U)", str(layer.differs)].append(series)
+            if layer.leaks:
+                notes["LEAKS (L)", ", ".join(layer.leaks)].append(series)
+            if layer.modules is not None and name.startswith("startup.Import"):
+                notes["Modules", "how many each import loads"].append(f"{name} {layer.modules}")
     for (kind, reason), names in sorted(notes.items(), key=lambda note: note[0][0].isupper()):
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         out.show()
         out.paragraph(f"{kind}: {reason}", "red" if kind.isupper() else "")
         out.paragraph(", ".join(names[:_NAMES_SHOWN]) + more, "dim", indent="  ")
-
-
-def describe_call_change(change: Data) -> str:
-    return "; ".join(
-        f"{key} {', '.join(change[key])}" for key in ("added", "removed") if change[key]
-    )
-
-
-def _print_call_changes(changes: Data | None, out: Output) -> None:
-    if changes and changes["series"]:
-        out.show()
-        out.paragraph(
-            f"Driver calls changed since {changes['since_revision'] or changes['since'][:8]}:",
-            "bold",
-        )
-        for change in changes["series"]:
-            series = series_name((change["operation"], change["layer"]))
-            out.paragraph(f"{series}: {describe_call_change(change)}", indent="  ")

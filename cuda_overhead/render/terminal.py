@@ -1,41 +1,32 @@
 """What every table shares: 100 columns, colour only on a terminal, and text that stays text."""
 
-import io
-import json
-import re
+import contextlib
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from rich.console import Console
 from rich.text import Text
 
+from cuda_overhead.system import printable
+
 WIDTH = 100
-NULL_LABEL = (
-    "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
-)
 
 Cell = str | Text
+Rows = Iterable[Sequence[Cell]]
 
 
 class Output(Protocol):
-    """This module, or markdown.py."""
+    """Where text is printed: this module, or markdown.py."""
 
-    def heading(self, data: dict[str, Any]) -> None: ...
+    def folded(self, summary: str) -> contextlib.AbstractContextManager[None]: ...
 
     def show(self, line: Cell = "", style: str = "") -> None: ...
 
     def paragraph(self, text: str, style: str = "", indent: str = "") -> None: ...
 
-    def table(
-        self, headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1
-    ) -> None: ...
-
-
-def printable(text: str) -> str:
-    """A stored reason or a commit's subject must not be able to drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    def table(self, headers: Sequence[str], rows: Rows, left: int = 1) -> None: ...
 
 
 def show(line: Cell = "", style: str = "") -> None:
@@ -56,7 +47,7 @@ def paragraph(text: str, style: str = "", indent: str = "") -> None:
         show(line, style)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> None:
+def table(headers: Sequence[str], rows: Rows, left: int = 1) -> None:
     """The first `left` columns are names. A name too long for the width gets a line of its own."""
     cells = [[Text(header, "bold") for header in headers]]
     cells += [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
@@ -73,8 +64,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1)
         show(Text(gap).join(row))
 
 
+def folded(summary: str) -> contextlib.AbstractContextManager[None]:
+    """A terminal folds nothing."""
+    return contextlib.nullcontext()
+
+
 def duration(ns: float, sign: str = "") -> str:
-    """In ns with no unit, until that would take over six characters."""
+    """A time as text: in ns with no unit, until that would take over six characters."""
     size = abs(ns)
     if size < 9.95:
         return f"{ns:{sign}z.1f}"
@@ -82,40 +78,3 @@ def duration(ns: float, sign: str = "") -> str:
         return f"{ns:{sign},.0f}"
     value, unit = (ns / 1e3, "µs") if size < 999_500 else (ns / 1e6, "ms")
     return f"{value:{sign}.{1 if abs(value) < 99.95 else 0}f}{unit}"
-
-
-def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=1, allow_nan=False))
-
-
-def heading(data: dict[str, Any]) -> None:
-    for text, style in heading_lines(data):
-        paragraph(text, style)
-    show()
-
-
-def heading_lines(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Which packages and machine a report, an audit or a comparison is about, with styles."""
-    for label, side in [(f"{k.upper()}: ", data[k]) for k in ("base", "head") if k in data] or [
-        ("", data)
-    ]:
-        packages = ", ".join(f"{name} {v}" for name, v in sorted(side["packages"].items()))
-        origin = (
-            f"commit {side['commit'][:8]}"
-            if side["commit"]
-            else side.get("revision") or "as installed"
-        )
-        yield f"{label}{packages or side.get('revision') or 'Not built'} ({origin})", "bold"
-    if data.get("inherited_from"):
-        yield f"Inherited from {data['inherited_from'][:8]}, which has identical wheels.", ""
-    gpu = f"{data['gpu']}, driver {data['host'].get('driver_version')}; " if data["gpu"] else ""
-    yield f"{gpu}{data['cpu']}; Python {data['python']}", ""
-    if data["driver"] == "null":
-        yield NULL_LABEL, "bold yellow"
-
-
-def tolerate_any_encoding() -> None:
-    """A "µ" must not end a run whose output is ASCII."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")

@@ -1,1 +1,1 @@
-"""Run records: their format, and reading and writing them."""
+"""Records on disk."""

@@ -5,28 +5,25 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.files import read_text, remove_partials, write_atomically
-from cuda_overhead.store.record import FORMAT, Machine, Record
-from cuda_overhead.validation import first_problem
+from cuda_overhead.model.record import FORMAT, Machine, Record
+from cuda_overhead.system import CannotMeasure, Json, warn
+from cuda_overhead.system.files import read_text, remove_partials, write_atomically
+from cuda_overhead.system.json_data import first_problem
 
 COMMIT_CHARACTERS = 12
 _RECORD = TypeAdapter(Record)
 
 
 def encode(record: Record) -> str:
-    """One line per operation, which suits both git and a reader."""
+    """A record as JSON, with one line per operation, which suits both git and a reader."""
     data = _RECORD.dump_python(record, mode="json", exclude_defaults=True)
     compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
-    def lines(entries: dict[str, Any], opened: tuple[str, ...] = ()) -> str:
-        parts = (
-            f"{compact(k)}:{lines(v) if k in opened else compact(v)}" for k, v in entries.items()
-        )
+    def lines(data: Json, opened: tuple[str, ...] = ()) -> str:
+        parts = (f"{compact(k)}:{lines(v) if k in opened else compact(v)}" for k, v in data.items())
         return "{\n" + ",\n".join(parts) + "\n}"
 
     return lines(data, ("operations", "counts")) + "\n"
@@ -45,9 +42,7 @@ class Store:
 
     def paths(self, machine: str | None = None, commit: str = "") -> list[Path]:
         found = self.folder.glob(f"*/{commit[:COMMIT_CHARACTERS]}*.json")
-        return sorted(
-            path for path in found if machine in (None, path.parent.name) and path.name[0] != "."
-        )
+        return sorted(p for p in found if machine in (None, p.parent.name) and p.name[0] != ".")
 
     def by_commit(self) -> Iterator[tuple[tuple[str, str], list[Path]]]:
         """The paths for each machine and commit, whose hash is cut as in a file's name."""
@@ -56,11 +51,23 @@ class Store:
         ):
             yield key, list(paths)
 
+    def each_commit(self, only: Iterable[str] | None) -> Iterator[list[Record]]:
+        """One machine's records of one commit at a time. `only` names the commits to read."""
+        wanted = None if only is None else {commit[:COMMIT_CHARACTERS] for commit in only}
+        for (_, commit), paths in self.by_commit():
+            if wanted is None or commit in wanted:
+                yield list(self.read_all(paths).values())
+
+    def nearest(self, machine: str, commits: Iterable[str]) -> str | None:
+        """The first of these commits that the machine has a record of."""
+        measured = {path.name[:COMMIT_CHARACTERS] for path in self.paths(machine)}
+        return next((c for c in commits if c[:COMMIT_CHARACTERS] in measured), None)
+
     def load(self, machine: str | None = None, commit: str = "") -> list[Record]:
         return list(self.read_all(self.paths(machine, commit)).values())
 
     def read_all(self, paths: Iterable[Path]) -> dict[Path, Record]:
-        """A file that cannot be used is named in a warning, and the rest are returned."""
+        """The records at these paths. One that cannot be used is named in a warning."""
         return {path: record for path in paths if (record := self._read(path))}
 
     def add(self, record: Record) -> Path:
@@ -76,7 +83,7 @@ class Store:
         return path
 
     def admit(self, machine: Machine) -> None:
-        """Before measuring, under the measuring lock: can results be filed under this name?"""
+        """Check that results can be filed under this machine's name. Hold the measuring lock."""
         folder = self.folder / machine.name
         remove_partials(folder)
         remove_partials(folder, older_than_s=3600)

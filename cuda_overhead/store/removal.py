@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.store.record import Counts, Record, Result
+from cuda_overhead.model.record import Counts, Record, Result
+from cuda_overhead.model.series import Kind, Series
 from cuda_overhead.store.records import Store
+from cuda_overhead.system import CannotMeasure
 
 KEYS = ("benchmark", "commit_hash", "machine", "python", "driver", "cpu", "gpu", "arch")
 
@@ -23,7 +24,7 @@ class Removal:
     remainder: Record | None
 
     def carry_out(self, store: Store) -> None:
-        """A record is never edited: what is kept becomes a new one before the old one goes."""
+        """Remove the record. What is kept of it becomes a new one first, as none is ever edited."""
         if self.remainder:
             store.add(self.remainder)
         self.path.unlink()
@@ -63,11 +64,13 @@ def _fields(record: Record) -> dict[str, str]:
     }
 
 
-def _without(operations: dict[str, _Part], kind: str, glob: str) -> dict[str, _Part]:
+def _without(operations: dict[str, _Part], kind: Kind, glob: str) -> dict[str, _Part]:
     kept = {}
     for name, part in operations.items():
         layers: Any = {
-            k: v for k, v in part.layers.items() if not fnmatchcase(f"{name}.{kind}_{k}", glob)
+            k: v
+            for k, v in part.layers.items()
+            if not fnmatchcase(Series(name, k).name(kind), glob)
         }
         if layers:
             kept[name] = dataclasses.replace(part, layers=layers)

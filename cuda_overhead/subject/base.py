@@ -1,12 +1,12 @@
 """What the rest of the program needs from a subject."""
 
+import abc
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.system import CannotMeasure, Interpreter
 
 WORKTREE = "WORKTREE"
 """The name of a checkout with its uncommitted changes."""
@@ -27,36 +27,46 @@ class Build:
     """Otherwise a package may report another version than its wheel, and its path decides."""
 
 
-class Subject(Protocol):
+class Subject(abc.ABC):
+    """A repo whose commits can be measured."""
+
     name: str
     """Its folder under results/."""
     repo: Path
     branches: list[str]
     revision_help: str
 
+    @abc.abstractmethod
     def identity(self, commit: str, python: Interpreter) -> str:
         """Equal for commits with identical wheels. It builds nothing."""
 
-    def caveat(self) -> str | None:
-        """What a user must know before trusting a measurement."""
-
+    @abc.abstractmethod
     def parts(self, commit: str, python: Interpreter) -> list[Wheel]: ...
 
+    @abc.abstractmethod
     def build(self, commit: str, python: Interpreter) -> Build: ...
+
+    def identity_if_any(self, commit: str, python: Interpreter) -> str | None:
+        """The identity, or None for a commit that is too broken to tell."""
+        with contextlib.suppress(BrokenCommit):
+            return self.identity(commit, python)
+        return None
 
     def worktree(self) -> str:
         """A name that the other methods take as a commit. Nothing is stored under it."""
+        raise CannotMeasure(
+            f"{WORKTREE} needs a checkout, and the repo is the release history. Set "
+            "CUDA_OVERHEAD_REPO to your cuda-python folder."
+        )
+
+    def caveat(self) -> str | None:
+        """What a user must know before trusting a measurement."""
+        return None
 
     def without_core(self) -> "Subject":
         """The same commits with no cuda-core, if that saves building it."""
+        return self
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
         """Why packages of these versions cannot be that commit's, if that can be told."""
-
-
-def identity_of(subject: Subject, commit: str, python: Interpreter) -> str | None:
-    """None for a commit that is too broken to tell."""
-    try:
-        return subject.identity(commit, python)
-    except BrokenCommit:
         return None

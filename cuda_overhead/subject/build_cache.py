@@ -9,9 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from cuda_overhead import locks
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import cached_folder, scratch_folder
+from cuda_overhead.system import CannotMeasure, cached_folder, locks, scratch_folder
 
 LIMIT_VARIABLE, DEFAULT_LIMIT_GB = "CUDA_OVERHEAD_CACHE_GB", 20.0
 _HELD = 32
@@ -31,7 +29,7 @@ class BuildCache:
             raise CannotMeasure(f"{LIMIT_VARIABLE} is a number of gigabytes, not {given!r}.")
 
     def get(self, key: str, fill: Callable[[Path], object]) -> Path:
-        """Only one process fills an entry. None evicts it while this one is using it."""
+        """The entry's folder, which one process fills. None evicts it while this one uses it."""
         self._hold(key)
         path = self.folder / key
         if not path.is_dir():
@@ -75,6 +73,6 @@ class BuildCache:
 
 
 def _size(folder: Path) -> float:
-    """A file that several entries link to counts for each by its share."""
+    """The folder's bytes. A file that several entries link to counts for each by its share."""
     found = (Path(parent, name).lstat() for parent, _, names in os.walk(folder) for name in names)
     return sum(file.st_size / file.st_nlink for file in found)

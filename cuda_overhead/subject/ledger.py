@@ -8,10 +8,9 @@ from typing import Annotated
 from packaging.utils import parse_wheel_filename
 from pydantic import StringConstraints, TypeAdapter, ValidationError
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import read_text, write_atomically
-from cuda_overhead.interpreter import WheelTarget
-from cuda_overhead.validation import first_problem
+from cuda_overhead.system import CannotMeasure, WheelTags
+from cuda_overhead.system.files import read_text, write_atomically
+from cuda_overhead.system.json_data import first_problem
 
 FORMAT = 1
 
@@ -37,7 +36,7 @@ class Release:
     date: _Date
     wheels: dict[_File, _Hash]
 
-    def wheel_for(self, target: WheelTarget) -> Wheel | None:
+    def wheel_for(self, target: WheelTags) -> Wheel | None:
         for filename, sha256 in self.wheels.items():
             if parse_wheel_filename(filename)[3] & target.tags:
                 return Wheel(self.package, self.version, filename, sha256)

@@ -10,12 +10,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter, WheelTarget
 from cuda_overhead.subject import ledger, manifest
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, processes
 
 PINS = Path(__file__).with_name("libraries.jsonl")
 PYTHON_PACKAGES = ("numpy", "cffi")
@@ -24,19 +22,19 @@ HEADER_PACKAGES = ("nvidia-cuda-runtime", "nvidia-cuda-crt")
 
 
 @dataclass(frozen=True)
-class Kind:
+class Source:
     package: str
     stem: str
     header: str | None
 
-    def wheel(self, major: int, target: WheelTarget) -> Wheel:
+    def wheel(self, major: int, target: WheelTags) -> Wheel:
         return pinned(self.package + ("-cu12" if major == 12 else ""), target)
 
 
-KINDS = {
-    "nvrtc": Kind("nvidia-cuda-nvrtc", "libnvrtc", "nvrtc.h"),
-    "nvjitlink": Kind("nvidia-nvjitlink", "libnvJitLink", "nvJitLink.h"),
-    "cupti": Kind("nvidia-cuda-cupti", "libcupti", None),
+SOURCES = {
+    "nvrtc": Source("nvidia-cuda-nvrtc", "libnvrtc", "nvrtc.h"),
+    "nvjitlink": Source("nvidia-nvjitlink", "libnvJitLink", "nvJitLink.h"),
+    "cupti": Source("nvidia-cuda-cupti", "libcupti", None),
 }
 MAJORS = (12, 13)
 
@@ -53,7 +51,7 @@ def _pins() -> list[ledger.Release]:
     return ledger.read(PINS)
 
 
-def pinned(package: str, target: WheelTarget) -> Wheel:
+def pinned(package: str, target: WheelTags) -> Wheel:
     """The first listed version that has a wheel for this Python."""
     for release in _pins():
         if release.package == package and (wheel := release.wheel_for(target)):
@@ -64,9 +62,7 @@ def pinned(package: str, target: WheelTarget) -> Wheel:
 
 
 class Libraries:
-    def __init__(
-        self, store: WheelStore, python: Interpreter, *, prefer_host: bool = False
-    ) -> None:
+    def __init__(self, store: WheelStore, python: Interpreter, prefer_host: bool = False) -> None:
         self._store, self._python, self._prefer_host = store, python, prefer_host
 
     def python_packages(self) -> Path:
@@ -76,41 +72,39 @@ class Libraries:
     def runtime(self) -> tuple[list[Path], Path]:
         """The folders of cuda.h and the runtime's headers, and the libcudart for the twins."""
         wheels = [pinned(name, self._python.wheels) for name in HEADER_PACKAGES]
-        roots = [
-            root / "nvidia" / "cu13" for root in self._store.unpacked(wheels, self._python.wheels)
-        ]
+        roots = [root / "nvidia/cu13" for root in self._store.unpacked(wheels, self._python.wheels)]
         return [root / "include" for root in roots], roots[0] / "lib" / "libcudart.so.13"
 
     def find(self, name: str, major: int) -> Library | None:
-        """None if the pack left it out and the host does not have it."""
+        """The library, or None if the pack left it out and the host does not have it."""
         if major not in MAJORS:
             raise CannotMeasure(f"This release of cuda-overhead has no libraries for CUDA {major}.")
-        kind = KINDS[name]
-        wheel = kind.wheel(major, self._python.wheels)
+        source = SOURCES[name]
+        wheel = source.wheel(major, self._python.wheels)
         left_out = self.left_out() and not self._store.has(wheel)
         if left_out or self._prefer_host:
-            found = _first(kind, major, _host_folders(self._python.path))
+            found = _first(source, major, _host_folders(self._python.path))
             if found or left_out:
                 return found
         (root,) = self._store.unpacked([wheel], self._python.wheels)
-        return _first(kind, major, list(root.glob("nvidia/*/lib")))
+        return _first(source, major, list(root.glob("nvidia/*/lib")))
 
     def left_out(self) -> bool:
         packed = manifest.read(self._store.wheelhouse)
         return bool(packed and packed.without_libraries)
 
 
-def _first(kind: Kind, major: int, folders: list[Path]) -> Library | None:
+def _first(source: Source, major: int, folders: list[Path]) -> Library | None:
     for folder in folders:
-        file = folder / f"{kind.stem}.so.{major}"
+        file = folder / f"{source.stem}.so.{major}"
         if not file.is_file():
             continue
-        if kind.header is None:
+        if source.header is None:
             return Library([file], None)
         for include in (folder.parent / "include", folder.parent.parent / "include"):
-            if (include / kind.header).is_file():
+            if (include / source.header).is_file():
                 # NVRTC opens its builtins by name, and does not look beside itself.
-                builtins = sorted(folder.glob(f"{kind.stem}-builtins.so.{major}.*"))
+                builtins = sorted(folder.glob(f"{source.stem}-builtins.so.{major}.*"))
                 return Library([*builtins, file], include)
     return None
 
@@ -122,12 +116,8 @@ def _host_folders(python_path: tuple[Path, ...]) -> list[Path]:
     toolkits = [*(Path(root) for root in named if root), *sorted(Path("/usr/local").glob("cuda*"))]
     folders = [lib for site in python_path for lib in site.glob("nvidia/*/lib")]
     for root in toolkits:
-        folders += [
-            root / "lib64",
-            root / "lib",
-            root / "extras/CUPTI/lib64",
-            *root.glob("targets/*/lib"),
-        ]
+        folders += [root / name for name in ("lib64", "lib", "extras/CUPTI/lib64")]
+        folders += root.glob("targets/*/lib")
     folders += [Path(p) for p in os.environ.get("LD_LIBRARY_PATH", "").split(":") if p]
     folders += [Path("/usr/lib64"), *Path("/usr/lib").glob("*-linux-gnu")]
     for python in dict.fromkeys(shutil.which("python3", path=p) for p in os.get_exec_path()):

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.base import Build
+from cuda_overhead.system import CannotMeasure, Interpreter
 from cuda_overhead.worker.loading import PACKAGES
 
 _COMPILED = ("cuda-bindings", "cuda-core")
@@ -43,9 +42,7 @@ def wheels_at(path: Path, python: Interpreter) -> list[Path]:
         if not zipfile.is_zipfile(file):
             raise CannotMeasure(f"{file} is damaged: it is not a zip archive.")
         if found.setdefault(package, file) != file:
-            raise CannotMeasure(
-                f"{path} holds both {found[package].name} and {file.name}. Keep one."
-            )
+            raise CannotMeasure(f"{path} has {found[package].name} and {file.name}. Keep one.")
     if not found:
         raise CannotMeasure(
             f"{path} has no wheel of {', '.join(PACKAGES)} for Python {python.wheels.python} on "

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import read_text, write_atomically
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.system import CannotMeasure
+from cuda_overhead.system.files import read_text, write_atomically
 
 NAME = "pack.json"
 
@@ -20,7 +20,7 @@ class PackedBuild:
 
 
 @dataclass(frozen=True)
-class History:
+class PackedHistory:
     """A checkout's commits, and the builds of those that were packed."""
 
     file: str
@@ -41,7 +41,7 @@ class Manifest:
     revisions: list[str]
     without_libraries: bool
     files: list[str]
-    checkout: History | None = None
+    checkout: PackedHistory | None = None
 
 
 _MANIFEST = TypeAdapter(Manifest)

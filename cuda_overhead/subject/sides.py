@@ -9,14 +9,13 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from cuda_overhead import git
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject import local
 from cuda_overhead.subject.base import WORKTREE, Build, Subject
 from cuda_overhead.subject.ledger import Wheel
-from cuda_overhead.subject.releases import Releases
+from cuda_overhead.subject.releases.subject import Releases
+from cuda_overhead.subject.revisions import Revisions, UnknownRevision
 from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter, git
 from cuda_overhead.worker.loading import PACKAGES
 
 _PIN = re.compile(r"([\w.-]+) *== *(\S+)")
@@ -46,11 +45,11 @@ class Wheels:
 
 
 @dataclass(frozen=True)
-class Environment:
+class Installed:
     python: Path
 
 
-Named = Revision | Worktree | Pin | Wheels | Environment
+Named = Revision | Worktree | Pin | Wheels | Installed
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,9 @@ class Sides:
         return subject if isinstance(subject, Releases) else Releases(self.ledger, self.store)
 
     def resolve(self, name: str, typed_in: Path) -> Named:
-        """A name that is both a revision and a path is the revision: ./NAME is the path."""
+        """The side that a name stands for. A revision wins over a path: ./NAME is the path."""
         name = name.strip()
-        if commit := self._commit(name):
+        if commit := Revisions(self.subject).find(name):
             return Revision(commit)
         if name == WORKTREE:
             return Worktree(self.subject.worktree())
@@ -81,14 +80,14 @@ class Sides:
         if name.endswith(".whl") or name.startswith(("/", ".", "~")):
             raise CannotMeasure(f"{os.path.normpath(path)} does not exist.")
         if re.fullmatch(r"python[\d.]*t?", name) and (found := shutil.which(name)):
-            return Environment(typed_in / found)
-        raise CannotMeasure(f"Unknown revision {name!r}. {self.subject.revision_help}")
+            return Installed(typed_in / found)
+        raise UnknownRevision(name, self.subject)
 
     def build(self, side: Named, both: Sequence[Named], python: Interpreter) -> Build:
         match side:
             case Revision(commit) | Worktree(commit):
                 return self.subject.build(commit, python)
-            case Environment():
+            case Installed():
                 return local.installed(python)
             case Wheels(path):
                 own = [self.store.adopt(file) for file in local.wheels_at(path, python)]
@@ -101,7 +100,7 @@ class Sides:
         return self.store.build(list(wheels.values()), python, released=False)
 
     def _companions(self, both: Sequence[Named], python: Interpreter) -> dict[str, Wheel]:
-        """For the packages that a side lacks. They are the same on both sides."""
+        """The wheels for the packages that a side lacks. They are the same on both sides."""
 
         def parts(subject: Subject, commit: str) -> dict[str, Wheel]:
             return {wheel.package: wheel for wheel in subject.parts(commit, python)}
@@ -110,7 +109,7 @@ class Sides:
             if isinstance(side, Revision | Worktree):
                 return parts(self.subject, side.commit)
         if not (pinned := [side.commit for side in both if isinstance(side, Pin)]):
-            return parts(self.subject, self._commit("HEAD"))
+            return parts(self.subject, Revisions(self.subject).commit("HEAD"))
         # A package runs on later releases of those below it, but not on earlier ones.
         releases = self.releases
         pinned = git.run(releases.repo, "rev-list", "--no-walk=sorted", *pinned).split()
@@ -118,14 +117,10 @@ class Sides:
         later.pop("cuda-core", None)
         return earlier | later
 
-    def _commit(self, name: str) -> str:
-        wanted = ("--verify", "--end-of-options", f"{name}^{{commit}}")
-        return git.ask(self.subject.repo, "rev-parse", *wanted)
 
-
-def _at(path: Path) -> Wheels | Environment:
+def _at(path: Path) -> Wheels | Installed:
     if path.is_dir():
         is_environment = (path / "bin/python").exists() and not any(path.glob("cuda_*.whl"))
-        return Environment(path / "bin/python") if is_environment else Wheels(path.resolve())
+        return Installed(path / "bin/python") if is_environment else Wheels(path.resolve())
     is_interpreter = path.suffix != ".whl" and os.access(path, os.X_OK)
-    return Environment(path) if is_interpreter else Wheels(path.resolve())
+    return Installed(path) if is_interpreter else Wheels(path.resolve())

@@ -1,6 +1,5 @@
 """Fetch wheels by hash, and unpack them into folders that never change."""
 
-import hashlib
 import os
 import shutil
 import sys
@@ -12,24 +11,17 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import cached_folder, scratch_folder
-from cuda_overhead.interpreter import Interpreter, WheelTarget
 from cuda_overhead.subject.base import BrokenCommit, Build
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, processes, say
+from cuda_overhead.system.files import cached_folder, digest, scratch_folder, sha256_of
 from cuda_overhead.worker.loading import PACKAGES
 
 
 def pip(*arguments: str | Path, failure: str) -> str:
-    """pip brings the user's index, proxy and certificates with it."""
+    """Run pip, which brings the user's index, proxy and certificates with it."""
     options = ["--disable-pip-version-check", "--no-input", "--no-cache-dir", "--retries=2"]
     return processes.output([sys.executable, "-m", "pip", *options, *arguments], failure)
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class WheelStore:
@@ -40,8 +32,8 @@ class WheelStore:
     def has(self, wheel: Wheel) -> bool:
         return self._local(wheel) is not None
 
-    def files(self, wheels: Sequence[Wheel], target: WheelTarget) -> list[Path]:
-        """From the wheelhouse, from earlier downloads or from the index; always checked."""
+    def files(self, wheels: Sequence[Wheel], target: WheelTags) -> list[Path]:
+        """The wheels' files, checked: from the wheelhouse, an earlier download or the index."""
         for wheel in wheels:
             download = self._downloads / wheel.sha256 / wheel.filename
             if download.is_file() and sha256_of(download) != wheel.sha256:
@@ -51,38 +43,33 @@ class WheelStore:
             self._download(list(batch.values()), target)
         return [self._checked(wheel) for wheel in wheels]
 
-    def to_pack(self, wheels: Sequence[Wheel], target: WheelTarget) -> dict[str, Path]:
-        """By their places in a wheelhouse. Builds of two commits can have one file name."""
+    def to_pack(self, wheels: Sequence[Wheel], target: WheelTags) -> dict[str, Path]:
+        """The files by their places in a wheelhouse. Builds of two commits can share a name."""
         wheels, places = list(dict.fromkeys(wheels)), {}
         for wheel, file in zip(wheels, self.files(wheels, target), strict=True):
             is_alone = sum(other.filename == wheel.filename for other in wheels) == 1
             places[wheel.filename if is_alone else f"{wheel.sha256}/{wheel.filename}"] = file
         return places
 
-    def unpacked(self, wheels: Sequence[Wheel], target: WheelTarget) -> list[Path]:
+    def unpacked(self, wheels: Sequence[Wheel], target: WheelTags) -> list[Path]:
         folders = {wheel: self.cache / "unpacked" / wheel.sha256[:24] for wheel in wheels}
         missing = [wheel for wheel, folder in folders.items() if not folder.is_dir()]
         for wheel, file in zip(missing, self.files(missing, target), strict=True):
             cached_folder(folders[wheel], lambda folder, file=file: unzip(file, folder))  # type: ignore[misc]
         return list(folders.values())
 
-    def merged(
-        self, wheels: Sequence[Wheel], python: Interpreter, *, bytecode: bool = True
-    ) -> Path:
+    def merged(self, wheels: Sequence[Wheel], python: Interpreter, bytecode: bool = True) -> Path:
         """One importable folder of all these wheels."""
-        key = repr((sorted(wheel.sha256 for wheel in wheels), python.abi))
+        key = digest((sorted(wheel.sha256 for wheel in wheels), python.abi))
 
         def fill(folder: Path) -> None:
             link_into(folder, self.unpacked(wheels, python.wheels))
             if bytecode:
                 compile_bytecode(folder, python)
 
-        name = hashlib.sha256(key.encode()).hexdigest()[:24]
-        return cached_folder(self.cache / "builds" / name, fill)
+        return cached_folder(self.cache / "builds" / key, fill)
 
-    def build(
-        self, wheels: Sequence[Wheel], python: Interpreter, *, released: bool = True
-    ) -> Build:
+    def build(self, wheels: Sequence[Wheel], python: Interpreter, released: bool = True) -> Build:
         packages = {wheel.package: wheel.version for wheel in wheels if wheel.package in PACKAGES}
         if "cuda-bindings" not in packages:
             raise BrokenCommit("This commit has no cuda-bindings.")
@@ -112,9 +99,9 @@ class WheelStore:
             )
         return path
 
-    def _download(self, wheels: list[Wheel], target: WheelTarget) -> None:
+    def _download(self, wheels: list[Wheel], target: WheelTags) -> None:
         names = ", ".join(f"{wheel.package} {wheel.version}" for wheel in wheels)
-        print(f"Downloading {names}", file=sys.stderr, flush=True)
+        say(f"Downloading {names}")
         with scratch_folder(self._downloads) as scratch:
             wanted = scratch / "requirements.txt"
             lines = (f"{w.package}=={w.version} --hash=sha256:{w.sha256}\n" for w in wheels)
@@ -152,7 +139,7 @@ def unzip(wheel: Path, folder: Path) -> None:
 
 
 def link_into(folder: Path, sources: Sequence[Path]) -> None:
-    """Hard links: most wheels serve many commits."""
+    """Fill a folder with hard links to the sources' files. Most wheels serve many commits."""
 
     def link(source: str, target: str) -> None:
         Path(target).unlink(missing_ok=True)
@@ -166,6 +153,6 @@ def link_into(folder: Path, sources: Sequence[Path]) -> None:
 
 
 def compile_bytecode(folder: Path, python: Interpreter) -> None:
-    """Otherwise the first import would be timed with the compiler in it."""
+    """Compile a folder's modules, so that no import is timed with the compiler in it."""
     code = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
     processes.output([python.executable, "-I", "-c", code, folder], "Compiling bytecode failed")

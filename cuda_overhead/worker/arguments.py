@@ -8,24 +8,14 @@ from typing import Any
 
 Layout = list[tuple[str, str]]
 
-
-def _shape(*names: str) -> Layout:
-    return [(name, "I") for name in names]
-
-
-_LAUNCH_SHAPE = _shape(
-    "gridDimX", "gridDimY", "gridDimZ", "blockDimX", "blockDimY", "blockDimZ", "sharedMemBytes"
-)
+_LAUNCH_SHAPE = [(f"{part}Dim{axis}", "I") for part in ("grid", "block") for axis in "XYZ"]
+_LAUNCH_SHAPE += [("sharedMemBytes", "I")]
+_LAUNCH_CONFIG = [*_LAUNCH_SHAPE, ("hStream", "P"), ("attrs", "P"), ("numAttrs", "I")]
 _KERNEL_NODE = [("f", "P"), *_LAUNCH_SHAPE, ("kernelParams", "P"), ("extra", "P")]
 
 # Pointer arguments whose contents decide cost, by parameter name.
 _STRUCTS = {
-    ("cuLaunchKernelEx", "config"): [
-        *_LAUNCH_SHAPE,
-        ("hStream", "P"),
-        ("attrs", "P"),
-        ("numAttrs", "I"),
-    ],
+    ("cuLaunchKernelEx", "config"): _LAUNCH_CONFIG,
     ("cuGraphExecKernelNodeSetParams_v2", "nodeParams"): _KERNEL_NODE,
     ("cuGraphKernelNodeSetParams_v2", "nodeParams"): _KERNEL_NODE,
     ("cuGraphAddKernelNode_v2", "nodeParams"): _KERNEL_NODE,
@@ -48,9 +38,7 @@ class Pointer(int):
 
 def unpack(address: int, layout: Layout) -> dict[str, Any]:
     codes = "".join(code for _, code in layout)
-    values = (
-        struct.unpack(codes, ctypes.string_at(address, struct.calcsize(codes))) if codes else ()
-    )
+    values = struct.unpack(codes, ctypes.string_at(address, struct.calcsize(codes)))
     return {
         name: Pointer(value) if code == "P" else value
         for (name, code), value in zip(layout, values, strict=True)

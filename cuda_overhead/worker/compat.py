@@ -32,7 +32,7 @@ def version(package: str) -> tuple[int, ...]:
 
 
 def core_module_name() -> str:
-    """By its layout: the version of a checkout is only as good as its tags."""
+    """cuda.core's module, told by its layout: a checkout's version is as stale as its tags."""
     core = importlib.import_module("cuda.core")
     return "cuda.core" if hasattr(core, "Device") else "cuda.core.experimental"
 

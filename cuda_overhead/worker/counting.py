@@ -7,21 +7,21 @@ from collections.abc import Callable
 from itertools import repeat
 
 from cuda_overhead.worker import timing
-from cuda_overhead.worker.timing import Series
+from cuda_overhead.worker.timing import Runner
 
 CALLS = 8
 WARM_UP_LOOPS = 12
 """Of two calls each. By then Python has specialised the bytecode of the loop and the body."""
 
 
-class Counter:
+class Marker:
     def __init__(self, library: str) -> None:
         """Counts the empty call."""
         self._callgrind = ctypes.PyDLL(library)
         self._callgrind.instrument()
         self._mark(timing.Empty().method)
 
-    def count(self, series: Series) -> dict[str, int]:
+    def count(self, series: Runner) -> dict[str, int]:
         with series.prepared() as instance:
             series.call_checked(instance)
             self._mark(types.MethodType(series.timed, instance))

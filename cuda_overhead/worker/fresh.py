@@ -23,7 +23,7 @@ import os; os._exit(0)
 
 
 class FreshProcess(Operation):
-    """Its bodies call `run`. The worker has imported the same modules, so bytecode is warm."""
+    """An operation whose bodies call `run`, which starts an interpreter with warm bytecode."""
 
     calls: ClassVar[int] = 1
     batches: ClassVar[int] = 1

@@ -50,9 +50,7 @@ def _from_cupti(callback: Callback) -> object:
         if data.contents.site == _API_EXIT:
             symbol = ctypes.c_char_p()  # unlike the data's name, this one has its _v2
             call("cuptiGetCallbackName", domain, number, ctypes.byref(symbol))
-            callback(
-                (symbol.value or b"").decode(), data.contents.arguments, data.contents.status[0]
-            )
+            callback((symbol.value or b"").decode(), data[0].arguments, data[0].status[0])
 
     data_type = ctypes.POINTER(_CuptiCallbackData)
     hook = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_uint, data_type)(on_call)

@@ -70,11 +70,8 @@ def load(given: Spec) -> None:
     apis.driver = importlib.import_module("cuda.bindings.driver")
     for name in ("runtime", "nvrtc", "nvjitlink"):
         module = f"cuda.bindings.{name}"
-        setattr(
-            apis,
-            name,
-            (importlib.import_module if compat.is_present(module) else compat.Absent)(module),
-        )
+        load_module = importlib.import_module if compat.is_present(module) else compat.Absent
+        setattr(apis, name, load_module(module))
     apis.core = _layer("core", compat.import_core)
     apis.v2 = _layer("bindings_v2", lambda: compat.import_if_present("cuda.bindings._v2.driver"))
     apis.cupy = _layer("cupy", lambda: compat.import_if_present("cupy"))

@@ -37,7 +37,7 @@ class Operation:
         self.stream: Any = gpu.stream
 
     def setup_bindings_v2(self) -> None:
-        """This API takes handles as plain integers."""
+        """Turn the handles into the plain integers that this API takes."""
         for name, value in list(vars(self).items()):
             if hasattr(value, "getPtr") and hasattr(value, "__int__"):
                 setattr(self, name, int(value))

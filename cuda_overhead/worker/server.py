@@ -11,19 +11,19 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import loading, suite
-from cuda_overhead.worker.counting import Counter
+from cuda_overhead.worker import discovery, loading
+from cuda_overhead.worker.counting import Marker
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.outcomes import Judge
 from cuda_overhead.worker.spec import Spec
-from cuda_overhead.worker.timing import Series
+from cuda_overhead.worker.timing import Runner
 
 
 class Server:
     def __init__(self, spec: Spec) -> None:
         loading.load(spec)
-        operations = suite.discover(Path(spec.benchmarks))
-        self._series = functools.cache(lambda name, layer: Series(operations[name], layer))
+        operations = discovery.discover(Path(spec.benchmarks))
+        self._series = functools.cache(lambda name, layer: Runner(operations[name], layer))
         self._judge = Judge()
 
     def hello(self) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class Server:
         return self._judge.attempt(lambda: self._tracer.audit(self._series(operation, layer)))
 
     def start_counting(self, library: str) -> dict[str, Any]:
-        self._counter = Counter(library)
+        self._counter = Marker(library)
         return {}
 
     def count(self, operation: str, layer: str) -> dict[str, Any]:

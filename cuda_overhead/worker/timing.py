@@ -28,7 +28,7 @@ def _loop(body: Callable[[], None], calls: int) -> int:
 
 
 def private_copy(function: Any, namespace: dict[str, Any] | None = None) -> Any:
-    """Python specialises bytecode for the types that it meets, so each series gets its own."""
+    """A copy with its own bytecode, which Python then specialises for one series alone."""
     code = function.__code__.replace()
     scope = function.__globals__ if namespace is None else namespace
     return types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
@@ -47,7 +47,9 @@ def empty_call_ns() -> float:
     return float(_empty_loop(Empty().method, EMPTY_CALLS) / EMPTY_CALLS)
 
 
-class Series:
+class Runner:
+    """Runs one series."""
+
     def __init__(self, operation: type[Operation], layer: str) -> None:
         self.operation, self.layer = operation, layer
         method = getattr(operation, f"time_{layer}")

@@ -13,7 +13,7 @@ from cuda_overhead.worker.arguments import Pointer, Reader
 from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.fresh import FreshProcess
-from cuda_overhead.worker.timing import Series
+from cuda_overhead.worker.timing import Runner
 
 LEAK_CALLS = 3
 
@@ -45,7 +45,7 @@ class Tracer:
         self._error: Exception | None = None
         self._hook = hooks.install(self._on_call)
 
-    def audit(self, series: Series) -> dict[str, Any]:
+    def audit(self, series: Runner) -> dict[str, Any]:
         with series.prepared() as instance:
             if isinstance(instance, FreshProcess):
                 raise Skip("it runs in a fresh interpreter, which is not traced")
@@ -83,9 +83,8 @@ class Tracer:
             return
         arguments = self._reader.read(symbol, address)
         if self._calls is not None:
-            self._calls.append(
-                {"name": name, "arguments": self._costly(arguments), "status": status}
-            )
+            costly = self._costly(arguments)
+            self._calls.append({"name": name, "arguments": costly, "status": status})
         if status == 0 and arguments:
             self._track(name, arguments)
 

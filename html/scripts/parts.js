@@ -11,7 +11,7 @@ const Parts = (() => {
     instructions: { label: "Instructions", unit: "instructions", keys: ["instructions"] },
   };
 
-  /** Only http and https addresses reach a page: see project.py. */
+  /** Only http and https addresses reach a page: see model/commits.py. */
   const outside = (url, ...text) => (url ? h("a", { href: url, rel: "noopener" }, text) : text);
 
   function command(text) {
@@ -44,7 +44,7 @@ const Parts = (() => {
 
   const ended = (result) => (result?.failed !== undefined ? "failed" : result?.skipped !== undefined ? "skipped" : null);
 
-  const rough = (result) => result.processes < 5;
+  const rough = (result) => result.processes < Data.site.enough;
 
   /** A value with its interval below it, or why there is none. */
   function value(result, metric, ...beside) {

@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-from cuda_overhead.errors import exit_status
+from cuda_overhead.system.errors import exit_status
 
 CHECKS = ("truth", "speed", "bias", "kills", "verdicts", "others", "commits", "publish")
 

@@ -7,9 +7,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cuda_overhead.analysis import intervals
-from cuda_overhead.comparing.times import pairs_of
-from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.series import series_name
+from cuda_overhead.measure.paired_times import pairs_of
+from cuda_overhead.measure.sampler import Options
 from tools.check import common
 
 LIMIT = 0.02
@@ -24,13 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    with common.head() as (session, bench, target):
-        operations = session.catalogue.select_times(args.bench).operations
-        sampler = bench.sampler([target, target], operations, Options())
+    with common.head() as (workspace, recorder, target):
+        operations = workspace.catalogue.select_times(args.bench).operations
+        sampler = recorder.sampler([target, target], operations, Options())
         sampler.sample_until(args.pairs, operations)
-    base, head = sampler.tallies
+    base, head = sampler.sides
     ratios = {
-        series_name(series): pairs_of(base, head, series).log_ratios
+        series.name(): pairs_of(base, head, series).log_ratios
         for series in sorted(filter(base.measured, base.raw_ns))
     }
     if args.save:

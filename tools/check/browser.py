@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cuda_overhead.errors import CannotMeasure
+from cuda_overhead.system.errors import CannotMeasure
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser

@@ -9,7 +9,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cuda_overhead.asv_plugin.session import Session
+from cuda_overhead import cli
 from tools.check import common, toy
 
 SWITCH_LIMIT_S = 5
@@ -46,9 +46,9 @@ def _switches_s(commits: list[str]) -> list[float]:
     found = []
     for commit in commits:
         start_s = time.monotonic()
-        session = Session.open()
-        with session.measuring():
-            session.bench(session.environments()[0]).target(commit)
+        workspace = cli.open_workspace()
+        with workspace.measuring():
+            workspace.recorder().command(commit)
         found.append(time.monotonic() - start_s)
     return found
 

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import psutil
 
-from cuda_overhead import processes, workspace
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.bench import Bench
-from cuda_overhead.errors import FINE, WORSE, CannotMeasure
-from cuda_overhead.sampling.worker import Target
+from cuda_overhead import cli
+from cuda_overhead.app import init
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.measure.worker import WorkerCommand
+from cuda_overhead.system import processes
+from cuda_overhead.system.errors import FINE, WORSE, CannotMeasure
 
 ROOT = Path(__file__).parents[2]
 
@@ -34,18 +36,25 @@ def program(name: str) -> str:
 
 
 @contextlib.contextmanager
-def head() -> Iterator[tuple[Session, Bench, Target]]:
+def head() -> Iterator[tuple[Workspace, Recorder, WorkerCommand]]:
     """The newest release, ready to measure."""
-    session = Session.open()
-    with session.measuring():
-        bench = session.bench(session.environments()[0])
-        print(f"Machine {bench.machine.name}, Python {bench.host.python.full_version}", flush=True)
-        yield session, bench, bench.target(session.repo.get_hash_from_name("HEAD"))
+    workspace = cli.open_workspace()
+    with workspace.measuring():
+        recorder = workspace.recorder()
+        print(
+            f"Machine {recorder.machine.name}, Python {recorder.platform.python.full_version}",
+            flush=True,
+        )
+        yield workspace, recorder, recorder.command(workspace.revisions.commit("HEAD"))
 
 
 def scratch_workspace(folder: Path) -> Path:
     """A new workspace that shares this checkout's downloads and builds, but not its results."""
-    workspace.init(folder)
+    init.create(folder)
+    return share_cache(folder)
+
+
+def share_cache(folder: Path) -> Path:
     (folder / ".asv").mkdir()
     (ROOT / ".asv/cache").mkdir(parents=True, exist_ok=True)
     (folder / ".asv/cache").symlink_to(ROOT / ".asv/cache")

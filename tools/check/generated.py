@@ -8,11 +8,12 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_overhead import git
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.sampling.sampler import PROCESSES
-from cuda_overhead.store.record import Layer, Machine, Record
+from cuda_overhead import cli
+from cuda_overhead.asv_plugin.adapter import results_folder
+from cuda_overhead.measure.sampler import PROCESSES
+from cuda_overhead.model.record import Layer, Machine, Record
 from cuda_overhead.store.records import Store
+from cuda_overhead.system import git
 from tools.check import common
 
 MACHINE = Machine("generated", "x86_64", "made up", "gpu", "made up")
@@ -87,10 +88,10 @@ def _resampled(model: Record, sizes: dict[tuple[str, str], float], rng: random.R
 def stock_config(root: Path) -> Path:
     """With it, asv alone publishes the same results, to html/ beside it."""
     with contextlib.chdir(root):
-        session = Session.open()
-        session.view.refresh()
+        workspace = cli.open_workspace()
+        workspace.asv.refresh()
     config = json.loads((root / "asv.conf.json").read_text())
-    config |= {"plugins": [], "results_dir": str(session.view.folder), "html_dir": "html"}
+    config |= {"plugins": [], "results_dir": str(results_folder(workspace)), "html_dir": "html"}
     path = root.with_name("stock") / "asv.conf.json"
     path.parent.mkdir()
     path.write_text(json.dumps(config))

@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 
 from cuda_overhead.store.records import Store
-from cuda_overhead.subject import history, ledger
+from cuda_overhead.subject import ledger
+from cuda_overhead.subject.releases import history
 from tools.check import common
 
 RANGE, COMMITS = "HEAD~3..HEAD", 3

@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from cuda_overhead import git, processes
-from cuda_overhead.errors import FINE
+from cuda_overhead.system import git, processes
+from cuda_overhead.system.errors import FINE
 from tools.check import common, plain, planting
 
 _STOCK_SUITE = """\
@@ -64,16 +64,16 @@ def main(args: Namespace) -> int:
 
 def _sides(folder: Path, percents: list[float]) -> dict[str, dict[str, str]]:
     """The environment of a plain process for each side, the base first."""
-    with common.head() as (session, bench, target):
-        planter, python = planting.Planter(session, bench, folder), bench.host.python
-        parts = session.subject.parts(session.repo.get_hash_from_name("HEAD"), python)
+    with common.head() as (workspace, recorder, target):
+        planter, python = planting.Planter(workspace, recorder, folder), recorder.platform.python
+        parts = workspace.subject.parts(workspace.revisions.commit("HEAD"), python)
         wheels = dict.fromkeys(("base", "identical"), planter.idle())
         for percent in percents:
             wheel, size = planter.slower_by(percent / 100)
             wheels[f"{size:+.1%} planted"] = wheel
         specs = {}
         for label, wheel in wheels.items():
-            build = session.wheels.merged(
+            build = workspace.wheels.merged(
                 [*(p for p in parts if p.package != wheel.package), wheel], python
             )
             specs[label] = dataclasses.replace(target.spec, build=str(build))

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import fixtures, loading, suite
+from cuda_overhead.worker import discovery, fixtures, loading
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.fresh import FreshProcess
 from cuda_overhead.worker.operation import Operation
@@ -34,7 +34,7 @@ def start() -> dict[str, type[Operation]]:
     spec = Spec.decode(os.environ[SPEC_VARIABLE])
     loading.load(spec)
     gpu.open()
-    return suite.discover(Path(spec.benchmarks))
+    return discovery.discover(Path(spec.benchmarks))
 
 
 @contextlib.contextmanager

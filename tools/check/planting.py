@@ -9,12 +9,12 @@ import zipfile
 from pathlib import Path
 
 from cbaseline import build as native
-from cuda_overhead import processes
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.bench import Bench
-from cuda_overhead.sampling import counting
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure import counting
+from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.subject import ledger
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.system import processes
 
 SERIES = "pointer_attributes.MemoryType.time_bindings"
 """The only one that calls the planted function."""
@@ -29,11 +29,11 @@ driver.cuPointerGetAttribute = _extra_work.wrap(_original, {steps}, _share)
 
 
 class Planter:
-    def __init__(self, session: Session, bench: Bench, folder: Path) -> None:
-        self._session, self._python, self._folder = session, bench.host.python, folder
-        head = session.repo.get_hash_from_name("HEAD")
-        self._env = bench.target(head).env
-        parts = {wheel.package: wheel for wheel in session.subject.parts(head, self._python)}
+    def __init__(self, workspace: Workspace, recorder: Recorder, folder: Path) -> None:
+        self._workspace, self._python, self._folder = workspace, recorder.platform.python, folder
+        head = workspace.revisions.commit("HEAD")
+        self._env = recorder.command(head).env
+        parts = {wheel.package: wheel for wheel in workspace.subject.parts(head, self._python)}
         self._source, self._others = parts.pop("cuda-bindings"), list(parts.values())
         self._extension = folder / "_extra_work.so"
         source = _HERE / "extra_work.c"
@@ -45,7 +45,7 @@ class Planter:
 
     def wheel(self, steps: int = 0, share: float = 0.0) -> Path:
         """The newest bindings as a post-release: the first with no extra work, or the second."""
-        (source,) = self._session.wheels.files([self._source], self._python.wheels)
+        (source,) = self._workspace.wheels.files([self._source], self._python.wheels)
         old = self._source.version
         new = f"{old}.post{2 if steps or share else 1}"
         path = self._folder / f"{steps}-{share}" / source.name.replace(old, new)
@@ -91,8 +91,8 @@ class Planter:
         return wheel, (self._total(build, "planted") - original) / (original - nothing)
 
     def _built(self, steps: int = 0, share: float = 0.0) -> tuple[Wheel, str]:
-        wheel = self._session.wheels.adopt(self.wheel(steps, share))
-        return wheel, str(self._session.wheels.merged([wheel, *self._others], self._python))
+        wheel = self._workspace.wheels.adopt(self.wheel(steps, share))
+        return wheel, str(self._workspace.wheels.merged([wheel, *self._others], self._python))
 
     def _script(self, *arguments: str) -> list[str | Path]:
         return [self._python.executable, "-P", _HERE / "planted_call.py", *arguments]

@@ -5,8 +5,8 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-from cuda_overhead import processes
-from cuda_overhead.store.record import Record
+from cuda_overhead.model.record import Record
+from cuda_overhead.system import processes
 from tools.check import common, plain
 
 LIMIT_S = {"gpu": 60, "null": 45}
@@ -23,13 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    with common.head() as (session, bench, target):
-        before = set(session.store.paths())
+    with common.head() as (workspace, recorder, target):
+        before = set(workspace.store.paths())
     times_s, peaks_mib = zip(_run(), _run(), strict=True)
     first, second = map(
-        _medians, session.store.read_all(set(session.store.paths()) - before).values()
+        _medians, workspace.store.read_all(set(workspace.store.paths()) - before).values()
     )
-    targets, limit_s = common.Targets(), LIMIT_S[bench.machine.driver]
+    targets, limit_s = common.Targets(), LIMIT_S[recorder.machine.driver]
     targets.report(
         max(times_s) <= limit_s,
         f"{len(first)} series in {times_s[0]:.1f} s and {times_s[1]:.1f} s (limit {limit_s} s)",
@@ -38,7 +38,7 @@ def main(args: Namespace) -> int:
     gaps = [abs(second[series] / ns - 1) for series, ns in first.items()]
     typical, ninth = statistics.median(gaps), statistics.quantiles(gaps, n=10)[-1]
     agreement = f"the runs differ by {typical:.1%} on the median series, {ninth:.1%} at nine in ten"
-    if bench.host.gpu:
+    if recorder.platform.gpu:
         targets.report(typical <= 0.02 and ninth <= 0.05, agreement)
     else:
         print(f"       {agreement} (the target is for a GPU host)")

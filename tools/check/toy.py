@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from cuda_overhead import git
+from cuda_overhead.system import git
 from tools.check import common
 
 COUNT, BROKEN, SLOWER = 30, 13, 18

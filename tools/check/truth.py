@@ -11,18 +11,18 @@ from collections import defaultdict
 from pathlib import Path
 
 from cbaseline import build as native
-from cuda_overhead import processes
-from cuda_overhead.asv_plugin.session import Session
-from cuda_overhead.bench import Bench
-from cuda_overhead.sampling import cores
-from cuda_overhead.sampling.sampler import Options
-from cuda_overhead.sampling.worker import Target
-from cuda_overhead.series import Series, series_name
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure import cores
+from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.worker import WorkerCommand
+from cuda_overhead.model.series import Series
 from cuda_overhead.subject.libraries import Libraries
+from cuda_overhead.system import processes
 from tools.check import common, plain
 
 TOLERANCE, TOLERANCE_NS = 0.05, 10.0
-C_TARGET = 5, ("launch.Empty", "c")
+C_TARGET = 5, Series("launch.Empty", "c")
 """How many C series must agree, and one that must be among them."""
 
 
@@ -34,22 +34,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> int:
     independent: dict[Series, list[float]] = defaultdict(list)
     loops_ns = []
-    with common.head() as (session, bench, target), tempfile.TemporaryDirectory() as folder:
-        program = _compile(session, bench, Path(folder))
-        operations, core = session.catalogue.select_times(args.bench).operations, cores.choose()
-        sampler = bench.sampler([target], operations, Options(affinity=[core]))
-        (tally,) = sampler.tallies
+    with common.head() as (workspace, recorder, target), tempfile.TemporaryDirectory() as folder:
+        program = _compile(workspace, recorder, Path(folder))
+        operations, core = workspace.catalogue.select_times(args.bench).operations, cores.choose()
+        sampler = recorder.sampler([target], operations, Options(affinity=[core]))
+        (side,) = sampler.sides
         for count in range(1, args.processes + 1):  # in turns, so that drift hits all three
             sampler.sample_until(count, operations)
-            wanted = [s for s in tally.raw_ns if tally.measured(s) and s[1] != "c"]
+            wanted = [s for s in side.raw_ns if side.measured(s) and s[1] != "c"]
             found, loop_ns, cubin = _timeit(target, core, wanted)
             loops_ns.append(loop_ns)
             for series, ns in (found | _run(program, cubin, target, core)).items():
                 independent[series].append(ns)
     rows = {
-        series: (statistics.median(tally.net_ns[series]), statistics.median(samples))
+        series: (statistics.median(side.net_ns[series]), statistics.median(samples))
         for series, samples in sorted(independent.items())
-        if tally.measured(series)
+        if side.measured(series)
     }
     targets = common.Targets()
     _judge(
@@ -74,9 +74,7 @@ def _judge(
         agrees = abs(ours - theirs) <= max(TOLERANCE * theirs, TOLERANCE_NS)
         agreeing += [series] * agrees
         if not agrees or series[1] == "c":
-            print(
-                f"  {series_name(series):50} {ours:12.1f} {theirs:12.1f} {ours / theirs - 1:+7.1%}"
-            )
+            print(f"  {series.name():50} {ours:12.1f} {theirs:12.1f} {ours / theirs - 1:+7.1%}")
     if rows:
         typical = statistics.median(abs(ours / theirs - 1) for ours, theirs in rows.values())
         targets.report(
@@ -90,7 +88,7 @@ def _judge(
 
 
 def _timeit(
-    target: Target, core: int, wanted: list[Series]
+    target: WorkerCommand, core: int, wanted: list[Series]
 ) -> tuple[dict[Series, float], float, bytes]:
     """The times, that of the bare loop, and the empty kernel for the C program."""
     order = random.sample(wanted, len(wanted))
@@ -104,19 +102,19 @@ def _timeit(
     return dict(zip(order, times, strict=True)), loop_ns, bytes.fromhex(cubin)
 
 
-def _compile(session: Session, bench: Bench, folder: Path) -> Path:
+def _compile(workspace: Workspace, recorder: Recorder, folder: Path) -> Path:
     """It links against the null driver's symbols, and loads whichever libcuda.so.1 is in use."""
-    headers, _ = Libraries(session.wheels, bench.host.python).runtime()
+    headers, _ = Libraries(workspace.wheels, recorder.platform.python).runtime()
     source, program = Path(__file__).with_name("standalone.c"), folder / "standalone"
-    library = native.null_driver(session.workspace.cache, headers)
+    library = native.null_driver(workspace.folders.cache, headers)
     command = [*native.compiler(), *native.FLAGS, "-isystem", headers[0], source, library]
     processes.output([*map(str, command), "-o", program], "standalone.c does not compile")
     return program
 
 
-def _run(program: Path, cubin: bytes, target: Target, core: int) -> dict[Series, float]:
+def _run(program: Path, cubin: bytes, target: WorkerCommand, core: int) -> dict[Series, float]:
     with cores.sharing(core):
         lines = (
             subprocess.check_output([program], input=cubin, env=target.env).decode().splitlines()
         )
-    return {(name, "c"): float(ns) for name, ns in map(str.split, lines)}
+    return {Series(name, "c"): float(ns) for name, ns in map(str.split, lines)}

@@ -68,8 +68,8 @@ def main(args: Namespace) -> int:
 
 
 def _plant(root: Path, size: float, *, counted: bool) -> None:
-    with common.head() as (session, bench, _):
-        planter = planting.Planter(session, bench, root.parent)
+    with common.head() as (workspace, recorder, _):
+        planter = planting.Planter(workspace, recorder, root.parent)
         wheel, confirmed = planter.longer_by(size) if counted else planter.slower_by(size)
         if not counted:
             planting.release(root, planter.idle())

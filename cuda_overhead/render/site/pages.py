@@ -11,29 +11,31 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cuda_overhead.analysis.intervals import COVERAGE
-from cuda_overhead.analysis.overhead import BUDGET_NS
-from cuda_overhead.render.report_data import Data
-from cuda_overhead.render.site import overview, sources
-from cuda_overhead.render.site.history import CELL, History
-from cuda_overhead.render.site.line import Line
-from cuda_overhead.render.site.project import Project, web_address
-from cuda_overhead.sampling.tally import Suite
-from cuda_overhead.store.records import COMMIT_CHARACTERS
-from cuda_overhead.worker.suite import LAYER_ORDER
-from cuda_overhead.workspace import template
+from cuda_overhead.analysis import intervals, steps, verdict
+from cuda_overhead.analysis.history import History
+from cuda_overhead.analysis.line import Line
+from cuda_overhead.model import budget
+from cuda_overhead.model.catalogue import Suite
+from cuda_overhead.model.commits import CommitLog, web_address
+from cuda_overhead.model.report import ENOUGH_PROCESSES
+from cuda_overhead.model.series import LAYER_ORDER, Series
+from cuda_overhead.model.shifts import Group
+from cuda_overhead.render.site import cells, overview, sources
+from cuda_overhead.system import Json, plain
 
 _LAUNCH = re.compile(r"launch\.(?:Empty|Args(\d+))")
 
 
 class Pages:
-    def __init__(self, folder: Path, project: Project, operations: Suite, twins: Path) -> None:
-        self._folder, self._project, self._operations = folder, project, operations
+    def __init__(self, folder: Path, log: CommitLog, operations: Suite, twins: Path) -> None:
+        self._folder, self._log, self._operations = folder, log, operations
         self._sources = sources.Sources(twins)
 
-    def write(self, histories: Sequence[History], changes: Mapping[Line, list[Data]]) -> None:
-        for file in (source := template() / "html").rglob("*.*"):
-            target = self._folder / file.relative_to(source)
+    def write(
+        self, html: Path, histories: Sequence[History], changes: Mapping[Line, list[Group]]
+    ) -> None:
+        for file in html.rglob("*.*"):
+            target = self._folder / file.relative_to(html)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)  # without the permissions of a read-only install
         stored = sorted({name for history in histories for name in history.layers})
@@ -45,21 +47,23 @@ class Pages:
             for history in histories
         ]
         site = {
-            "project": self._project.name,
-            "url": web_address(self._project.url),
-            "subject": self._project.subject,
+            "project": self._log.project,
+            "url": web_address(self._log.url),
+            "subject": self._log.subject,
             "published": int(time.time() * 1000),
-            "budget": BUDGET_NS,
-            "coverage": COVERAGE,
-            "cell": CELL,
+            "budget": budget.DEFAULT_NS,
+            "coverage": intervals.COVERAGE,
+            "enough": ENOUGH_PROCESSES,
+            "notable": {"ns": steps.THRESHOLD, "instructions": verdict.COUNT_MARGIN},
+            "cell": cells.KEYS,
             "layers": LAYER_ORDER,
             "operations": list(map(self._operation, names)),
             "machines": machines,
         }
         self._put("site", site)
 
-    def _operation(self, name: str) -> Data:
-        entry: Data = {"name": name, "file": _file_name(name)}
+    def _operation(self, name: str) -> Json:
+        entry: Json = {"name": name, "file": _file_name(name)}
         if operation := self._operations.get(name):
             entry["summary"], entry["version"] = sources.summary(operation), operation.version
             entry["upstream_id"] = operation.upstream_id
@@ -67,21 +71,22 @@ class Pages:
             entry["arguments"] = int(launch[1] or 0)
         return entry
 
-    def _machine(self, history: History, changes: Mapping[Line, list[Data]]) -> Data:
+    def _machine(self, history: History, changes: Mapping[Line, list[Group]]) -> Json:
         machine, environment = history.machine, history.environment
         folder = _file_name(f"{machine.name} {environment.name}")
         rows = range(len(history.points))
         for name, layers in history.layers.items():
-            cells = {layer: [history.cell((name, layer), row) for row in rows] for layer in layers}
-            self._put(f"{folder}/operations/{_file_name(name)}", cells)
+            lanes = {k: [cells.cell(history, Series(name, k), row) for row in rows] for k in layers}
+            self._put(f"{folder}/operations/{_file_name(name)}", lanes)
         for row, point in enumerate(history.points):
             if not point.inherited_from:
-                self._put(f"{folder}/at/{point.commit[:COMMIT_CHARACTERS]}", _slice(history, row))
+                found = {name: cells.by_layer(history, name, row) for name in history.layers}
+                self._put(f"{folder}/at/{point.commit[:12]}", {k: v for k, v in found.items() if v})
         self._put(f"{folder}/commits", self._commits(history, list(changes)))
         for line, groups in changes.items():
             place = f"{folder}/{_file_name(line.branch)}"
-            self._put(f"{place}/changes", groups)
-            self._put(f"{place}/overview", overview.build(line, self._project, groups))
+            self._put(f"{place}/changes", list(map(plain, groups)))
+            self._put(f"{place}/overview", overview.build(line, self._log, groups))
         return {
             "name": machine.name,
             "environment": environment.name,
@@ -94,10 +99,10 @@ class Pages:
             "branches": [{"name": c.branch, "folder": _file_name(c.branch)} for c in changes],
         }
 
-    def _commits(self, history: History, lines: Sequence[Line]) -> Data:
+    def _commits(self, history: History, lines: Sequence[Line]) -> Json:
         rows = {point.commit: row for row, point in enumerate(history.points)}
         points = [
-            self._project.describe(point.commit)
+            plain(self._log.label(point.commit))
             | {
                 "date": point.date_ms,
                 "packages": point.packages,
@@ -113,13 +118,13 @@ class Pages:
                 "positions": list(line.positions.items()),
                 "tags": [
                     [position, commit.date_ms, tag]
-                    for position, commit in enumerate(map(self._project.commit, line.commits))
+                    for position, commit in enumerate(map(self._log.commit, line.commits))
                     for tag in commit.tags
                 ],
             }
             for line in lines
         ]
-        return {"points": points, "notes": history.notes, "branches": branches}
+        return {"points": points, "notes": list(map(plain, history.notes)), "branches": branches}
 
     def _put(self, name: str, data: object) -> None:
         path = self._folder / "data" / f"{name}.js"
@@ -128,14 +133,6 @@ class Pages:
         text = json.dumps(data, separators=(",", ":"), allow_nan=False)
         quoted = text.replace("\\", "\\\\").replace("'", "\\'").replace("<", "\\x3c")
         path.write_text(f"Data.receive('{quoted}');\n", "ascii")
-
-
-def _slice(history: History, row: int) -> Data:
-    found = {
-        name: {layer: cell for layer in layers if (cell := history.cell((name, layer), row))}
-        for name, layers in history.layers.items()
-    }
-    return {name: cells for name, cells in found.items() if cells}
 
 
 def _file_name(text: str) -> str:

@@ -6,8 +6,8 @@ import re
 import textwrap
 from pathlib import Path
 
-from cuda_overhead.render.report_data import Data
-from cuda_overhead.worker import suite
+from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.system import Json
 from cuda_overhead.worker.operation import Operation
 
 _DEFINITION = re.compile(r"^(?:TWIN\((\w+)|static\b[^(;=]*\b(\w+)\()", re.MULTILINE)
@@ -20,10 +20,10 @@ class Sources:
         for file in sorted(twins.glob("*.c")):
             self._read(file.read_text("utf-8", "replace"))
 
-    def of(self, operation: type[Operation]) -> Data:
+    def of(self, operation: type[Operation]) -> Json:
         """By layer: its body, its set-up from the base class down, and the twins that it calls."""
         found = {}
-        for layer in suite.layers(operation):
+        for layer in layers_of(operation):
             body = _source(getattr(operation, f"time_{layer}"))
             setup = [
                 f"# {owner.__name__}\n{_source(vars(owner)[name])}"

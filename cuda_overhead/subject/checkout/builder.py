@@ -2,28 +2,27 @@
 
 import functools
 import os
-import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from cuda_overhead.errors import warn
-from cuda_overhead.files import scratch_folder, write_atomically
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout import compiling, importing, pep517, progress, tools, user_repo
-from cuda_overhead.subject.checkout.plan import Plan, Step
-from cuda_overhead.subject.checkout.projects import CORE, LOADER, digest
+from cuda_overhead.subject.checkout.plan import Part, Plan
+from cuda_overhead.subject.checkout.projects import CORE, LOADER
 from cuda_overhead.subject.checkout.toolkit import Toolkit
 from cuda_overhead.subject.wheels import WheelStore, compile_bytecode, link_into, unzip
+from cuda_overhead.system import Interpreter, say, warn
+from cuda_overhead.system.files import digest, scratch_folder, write_atomically
 
 
 @dataclass(frozen=True)
 class _Keyed:
-    step: Step
+    part: Part
     key: str
     tools: Path
     toolkit: Toolkit | None
@@ -32,7 +31,7 @@ class _Keyed:
 
 @dataclass(frozen=True)
 class Builder:
-    """For one commit and one Python."""
+    """Builds one commit for one Python."""
 
     repo: Path
     commit: str
@@ -63,20 +62,21 @@ class Builder:
         return wheels, folder
 
     def _keyed(self) -> list[_Keyed]:
-        """A key covers what the project is compiled against, and so no other project's Python."""
+        """The parts with their keys. A key covers no other project's Python files."""
         toolkit, keyed = Toolkit.of_version(self.plan.cuda_version), []
         against: list[object] = [toolkit.identity, self.compilers]
-        for step in self.plan.steps:
-            project, is_pure = step.project, step.project.package == LOADER
-            folder = tools.installed(
-                project.metadata.tools, step.tools_date_s, self.python, self.cache
-            )
-            common = (tools.names(folder), step.version, self.python.abi, is_pure or against)
+        for part in self.plan.parts:
+            project, is_pure = part.project, part.project.package == LOADER
+            folder = self._tools(part, project.metadata.tools)
+            common = (tools.names(folder), part.version, self.python.abi, is_pure or against)
             key = f"{project.package}-{digest((project.digest, common))}"
-            keyed.append(_Keyed(step, key, folder, None if is_pure else toolkit))
+            keyed.append(_Keyed(part, key, folder, None if is_pure else toolkit))
             if not is_pure:
                 against = [project.compiled_digest, common]
         return keyed
+
+    def _tools(self, part: Part, wanted: Sequence[str]) -> Path:
+        return tools.installed(wanted, part.tools_date_s, self.python, self.cache)
 
     def _installed(self, wheels: list[Path], earlier: Path | None) -> Path:
         """The last wheel on top of the folder of the others, checked to import."""
@@ -99,18 +99,15 @@ class Builder:
         return self.cache.get(f"build-{digest((names, self.python.abi))}", fill)
 
     def _make(self, keyed: _Keyed, siblings: Path | None, entry: Path) -> None:
-        """A fault is kept apart from the key, because a sibling's Python may have caused it."""
-        package = keyed.step.project.package
+        """Build one wheel. A fault is kept apart from the key, since a sibling may cause it."""
+        package = keyed.part.project.package
         log = self.store.cache / "logs" / f"{package}-{digest((keyed.key, str(siblings)))}.log"
         fault = log.with_suffix(".fault")
         if not fault.is_file():
             log.parent.mkdir(exist_ok=True)
-            log.write_text(
-                f"{package} at {self.commit}, with {keyed.toolkit or 'no headers'} and "
-                f"{', '.join(tools.names(keyed.tools))}\n",
-                "utf-8",
-            )
-            _say(f"Building {package} at {self.commit[:8]}. Log: {os.path.relpath(log)}")
+            used = f"{keyed.toolkit or 'no headers'} and {', '.join(tools.names(keyed.tools))}"
+            log.write_text(f"{package} at {self.commit}, with {used}\n", "utf-8")
+            say(f"Building {package} at {self.commit[:8]}. Log: {os.path.relpath(log)}")
             with scratch_folder(self.cache.folder) as work:
                 try:
                     return self._run(keyed, siblings, entry, work.resolve(), log)
@@ -122,36 +119,25 @@ class Builder:
         )
 
     def _run(self, keyed: _Keyed, siblings: Path | None, out: Path, work: Path, log: Path) -> None:
-        """Always from a new copy of the source, so that no file of another commit is there."""
-        step, start_s = keyed.step, time.monotonic()
+        """Run the backend on a new copy of the source, which has no file of another commit."""
+        part, start_s = keyed.part, time.monotonic()
         user_repo.copy_commit(self.repo, self.commit, work / "source")
-        project, events = work / "source" / step.project.folder, work / compiling.EVENTS
+        project, events = work / "source" / part.project.folder, work / compiling.EVENTS
         env = compiling.variables(work, project, keyed.toolkit, self.cache)
         wheel = pep517.build_wheel(
             project,
             out,
             python=self.python,
             packages=[keyed.tools, *([siblings] if siblings else [])],
-            more_tools=lambda more: tools.installed(
-                more, step.tools_date_s, self.python, self.cache
-            ),
-            env=env | ({"SETUPTOOLS_SCM_PRETEND_VERSION": step.version} if step.version else {}),
+            more_tools=functools.partial(self._tools, part),
+            env=env | ({"SETUPTOOLS_SCM_PRETEND_VERSION": part.version} if part.version else {}),
             work=work,
             log=log,
-            display=progress.Display(step.project.package, events, compiling.jobs()),
+            display=progress.Display(part.project.package, events, compiling.jobs()),
         )
         said = f"Built {wheel.name} in {time.monotonic() - start_s:.0f} s"
         if modules := progress.read(events):
-            translated, compiled = (
-                progress.count(modules, "translated"),
-                compiling.files_compiled(work),
-            )
-            said += (
-                f". Modules: {len(modules)}, new from Cython: {translated}, files compiled: "
-                f"{'all' if compiled is None else compiled}"
-            )
-        _say(said)
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+            new, files = progress.count(modules, "translated"), compiling.files_compiled(work)
+            said += f". Modules: {len(modules)}, new from Cython: {new}, files compiled: "
+            said += "all" if files is None else str(files)
+        say(said)

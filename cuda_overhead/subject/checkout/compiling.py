@@ -8,12 +8,10 @@ import shutil
 from pathlib import Path
 
 from cbaseline import build as native
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure, warn
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout.inside import SETTINGS_VARIABLE
-from cuda_overhead.subject.checkout.projects import digest
 from cuda_overhead.subject.checkout.toolkit import Toolkit
+from cuda_overhead.system import CannotMeasure, digest, processes, warn
 
 JOB_MEMORY_MB = 2000
 """What a compiler needs for the largest modules."""
@@ -69,9 +67,8 @@ def variables(
         return env
     root = toolkit.root(cache)
     # ccache does not notice a new header that hides another. A changed macro makes it look again.
-    headers = sorted(
-        str(p.relative_to(project)) for p in project.rglob("*") if p.suffix in _HEADERS
-    )
+    files = project.rglob("*")
+    headers = sorted(str(p.relative_to(project)) for p in files if p.suffix in _HEADERS)
     settings = {
         "jobs": jobs(),
         "launcher": _launcher(),

@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 
 from cbaseline import build as native
-from cuda_overhead import processes
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.checkout.projects import BINDINGS, CORE, LOADER
 from cuda_overhead.subject.libraries import Libraries
 from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter, processes
 
 _TIMEOUT_S = 180
 _START = "import site, sys; site.addsitedir(sys.argv[1]); sys.path.append(sys.argv[2])\n"
@@ -22,12 +20,10 @@ _IMPORTS = {
 
 def problem(package: str, folder: Path, python: Interpreter, store: WheelStore) -> str | None:
     libraries = Libraries(store, python)
-    driver = native.null_driver(store.cache, libraries.runtime()[0])
-    search = ":".join(filter(None, [str(driver.parent), os.environ.get("LD_LIBRARY_PATH")]))
+    env = native.on_null_driver(os.environ, store.cache, libraries.runtime()[0])
     command: list[str | Path] = [python.executable, "-I", "-c", _START + _IMPORTS[package]]
     folders = [folder, libraries.python_packages()]
     try:
-        env = os.environ | {"LD_LIBRARY_PATH": search}
         processes.output([*command, *folders], "Python", env=env, timeout_s=_TIMEOUT_S)
     except CannotMeasure as error:
         return str(error).splitlines()[-1].strip().replace(f"{folder}/", "")

@@ -7,26 +7,18 @@ hashes, names and ranges mean what they mean in the checkout.
 import shutil
 from pathlib import Path
 
-from cuda_overhead import git
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import cached_folder
-from cuda_overhead.interpreter import Interpreter
-from cuda_overhead.subject.base import WORKTREE, BrokenCommit, Build
+from cuda_overhead.subject.base import WORKTREE, BrokenCommit, Build, Subject
 from cuda_overhead.subject.checkout import user_repo
-from cuda_overhead.subject.checkout.projects import digest
 from cuda_overhead.subject.ledger import Wheel
-from cuda_overhead.subject.manifest import History, Manifest, PackedBuild
+from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
 from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter, cached_folder, digest, git
 
 
 def pack_history(
-    repo: Path,
-    builds: dict[str, PackedBuild],
-    major: int | None,
-    worktree: str | None,
-    folder: Path,
-) -> History:
-    """Its file is written into `folder`."""
+    repo: Path, builds: dict[str, PackedBuild], major: int | None, worktree: str | None, out: Path
+) -> PackedHistory:
+    """Describe the repo's commits and refs, and write their file into the folder `out`."""
     listed = git.run(repo, "for-each-ref", "--format=%(refname) %(objectname) %(objecttype)")
     refs = {
         name: target
@@ -38,11 +30,11 @@ def pack_history(
     tips = "".join(f"{name}\n" for name in {*refs.values(), "HEAD", *builds} - {worktree})
     commits = git.run(repo, "rev-list", "--stdin", stdin=tips)
     objects = commits + "".join(f"{target}\n" for target in refs.values())
-    name = git.run(repo, "pack-objects", "-q", str(folder / "history"), stdin=objects).strip()
-    return History(f"history-{name}.pack", refs, head, builds, major, worktree)
+    name = git.run(repo, "pack-objects", "-q", str(out / "history"), stdin=objects).strip()
+    return PackedHistory(f"history-{name}.pack", refs, head, builds, major, worktree)
 
 
-class Packed:
+class Packed(Subject):
     name = "checkout"
 
     def __init__(self, manifest: Manifest, store: WheelStore) -> None:
@@ -87,15 +79,6 @@ class Packed:
         if not self._history.worktree:
             raise CannotMeasure(f"{WORKTREE} was not packed. {self.revision_help}")
         return self._history.worktree
-
-    def without_core(self) -> "Packed":
-        return self
-
-    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
-        return None
-
-    def caveat(self) -> str | None:
-        return None
 
     def _packed(self, commit: str, python: Interpreter) -> PackedBuild:
         if python.wheels.python != self._python:

@@ -13,17 +13,15 @@ from pathlib import Path
 import build
 from packaging.requirements import InvalidRequirement
 
-from cuda_overhead import interpreter, processes
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.interpreter import Interpreter
-from cuda_overhead.render.terminal import printable
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.checkout import inside
 from cuda_overhead.subject.checkout.progress import Display
 from cuda_overhead.subject.checkout.projects import third_party
 from cuda_overhead.subject.wheels import link_into
+from cuda_overhead.system import CannotMeasure, Interpreter, interpreter, printable, processes
 
 _HOOKS = "_cuda_overhead_build"
+_INVALID = (build.BuildException, build.BuildSystemTableValidationError, InvalidRequirement)
 _ERROR = re.compile(r": (fatal )?error: |^\S+\.(pyx|pxd|pxi):\d+:\d+: ")
 
 logging.getLogger("build").setLevel(logging.WARNING)  # asv would print its every step
@@ -45,7 +43,7 @@ def build_wheel(
     log: Path,
     display: Display,
 ) -> Path:
-    """`packages` are folders of what the build can import. There is no time limit."""
+    """Build it with no time limit. `packages` are folders of what the build can import."""
     executable = interpreter.make_virtualenv(python.executable, work / "env", work / "virtualenv")
     site = next(work.glob("env/lib/python*/site-packages"))
     link_into(site, packages)
@@ -68,11 +66,7 @@ def build_wheel(
         if isinstance(error.exception, CannotMeasure | OSError):
             raise error.exception from None
         raise SourceFault(_cause(log) or str(error)) from None
-    except (
-        build.BuildException,
-        build.BuildSystemTableValidationError,
-        InvalidRequirement,
-    ) as error:
+    except _INVALID as error:
         raise SourceFault(str(error)) from None
 
 
@@ -108,9 +102,7 @@ def _run_logged(
     said = "\n".join(_lines(log))
     processes.raise_if_disk_full(said)
     if not 0 < process.returncode < 128 or "Killed signal" in said or "MemoryError" in said:
-        raise BrokenCommit(
-            f"The build was killed, perhaps for memory. Its log is {os.path.relpath(log)}"
-        )
+        raise BrokenCommit(f"The build was killed, perhaps for memory. See {os.path.relpath(log)}")
     raise subprocess.CalledProcessError(process.returncode, command)
 
 
@@ -120,6 +112,6 @@ def _lines(log: Path) -> list[str]:
 
 
 def _cause(log: Path) -> str:
-    """A compiler's first error says more than the backend's last words."""
+    """Why the build failed: a compiler's first error, or else the backend's last words."""
     lines = _lines(log)
     return next(filter(_ERROR.search, lines), lines[-1])[:300]

@@ -9,16 +9,16 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from cuda_overhead import git
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.checkout import projects
 from cuda_overhead.subject.checkout.projects import BINDINGS, LOADER, ORDER, Project
 from cuda_overhead.subject.ledger import Release
 from cuda_overhead.subject.libraries import MAJORS
+from cuda_overhead.system import git
 
 
 @dataclass(frozen=True)
-class Step:
+class Part:
     project: Project
     tools_date_s: int
     """Tools are renewed only where the requirements or the CUDA version change. So a new Cython
@@ -32,11 +32,11 @@ class Plan:
     cuda_version: int
     loader: Release | None
     """A release of cuda-pathfinder that stands in for its source."""
-    steps: tuple[Step, ...]
+    parts: tuple[Part, ...]
 
 
 def make(repo: Path, commit: str, major: int | None, releases: Sequence[Release]) -> Plan:
-    """`major` chooses among the commit's bindings. None takes the newest."""
+    """The plan for a commit. `major` chooses among its bindings, and None takes the newest."""
     found = projects.read(repo, commit)
     lines = _bindings_by_major(found)
     bindings = _choose(lines, major)
@@ -60,8 +60,8 @@ def make(repo: Path, commit: str, major: int | None, releases: Sequence[Release]
     versions = {}
     if any("scm" in tool for tool in bindings.metadata.tools):
         versions[BINDINGS] = str(_version(repo, commit, chosen, releases))
-    steps = (Step(chosen[p], dates_s[p], versions.get(p)) for p in ORDER if p in chosen)
-    return Plan(bindings.cuda_version, loader, tuple(steps))
+    parts = (Part(chosen[p], dates_s[p], versions.get(p)) for p in ORDER if p in chosen)
+    return Plan(bindings.cuda_version, loader, tuple(parts))
 
 
 def _bindings_by_major(found: list[Project]) -> dict[int, Project]:
@@ -99,7 +99,7 @@ def _choose(lines: dict[int, Project], major: int | None) -> Project:
 
 
 def _is_backport(major: int, date_s: int, releases: Sequence[Release]) -> bool:
-    """On such a branch, only the bindings are kept up. They need a newer loader than it has."""
+    """Whether a newer major was out by then. Such a branch keeps up only the bindings."""
     return any(
         Version(release.version).major > major
         and datetime.fromisoformat(release.date).timestamp() < date_s
@@ -111,7 +111,7 @@ def _is_backport(major: int, date_s: int, releases: Sequence[Release]) -> bool:
 def _version(
     repo: Path, commit: str, chosen: dict[str, Project], releases: Sequence[Release]
 ) -> Version:
-    """Core reads it as three integers, and has a minimum. Tags may be stale, or another line's."""
+    """The bindings' version: three integers that meet core's minimum, whatever the tags."""
     cuda_version = chosen[BINDINGS].cuda_version or 0
     first = Version(f"{cuda_version // 1000}.{cuda_version // 10 % 100}.0")
 

@@ -1,7 +1,6 @@
 """The sub-projects of a commit, read from git with no working tree."""
 
 import functools
-import hashlib
 import posixpath
 import re
 import tomllib
@@ -12,8 +11,8 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from cuda_overhead import git
 from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.system import digest, git
 
 LOADER, BINDINGS, CORE = ORDER = ("cuda-pathfinder", "cuda-bindings", "cuda-core")
 """Each depends on those before it."""
@@ -76,7 +75,7 @@ def read(repo: Path, commit: str) -> list[Project]:
 
 
 def third_party(requirements: Iterable[str]) -> tuple[str, ...]:
-    """No version of our own packages is asked for: stale tags would make the right code fail."""
+    """The requirements but ours, whose versions stale tags would get wrong."""
     return tuple(sorted(text for text in requirements if not _is_ours(text)))
 
 
@@ -129,10 +128,6 @@ def _content(repo: Path, files: Files, path: str, depth: int = 0) -> Iterator[tu
                 yield from _content(repo, files, other, depth + 1)
 
 
-def digest(inputs: object) -> str:
-    return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:20]
-
-
 @functools.lru_cache(64)
 def _text(repo: Path, blob: str) -> str:
     return git.run(repo, "cat-file", "blob", blob)
@@ -146,7 +141,7 @@ def _cuda_version(repo: Path, blob: str) -> int | None:
 
 @functools.cache
 def _metadata(repo: Path, blob: str) -> Metadata | None:
-    """None for another package's. One of ours that cannot be read raises ValueError."""
+    """A pyproject.toml's, or None for another package's. A bad one raises ValueError."""
     text = _text(repo, blob)
     if not re.search(r"""name\s*=\s*["']cuda[-_.](pathfinder|bindings|core)["']""", text, re.I):
         return None

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from cuda_overhead.errors import warn
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject import ledger
-from cuda_overhead.subject.base import WORKTREE, Build
+from cuda_overhead.subject.base import WORKTREE, Build, Subject
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout import compiling, plan, user_repo
 from cuda_overhead.subject.checkout.builder import Builder
@@ -19,9 +17,10 @@ from cuda_overhead.subject.checkout.projects import CORE
 from cuda_overhead.subject.checkout.worktree import Snapshot
 from cuda_overhead.subject.ledger import Release, Wheel
 from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import Interpreter, warn
 
 
-class Checkout:
+class Checkout(Subject):
     name = "checkout"
 
     def __init__(
@@ -31,7 +30,7 @@ class Checkout:
         self.repo = user_repo.locate(location, store.cache)
         self.branches = user_repo.branches(self.repo)
         self.revision_help = (
-            f"The repo is {location}, with the branches {', '.join(self.branches[:8])}."
+            f"The repo is {location}, with branches {', '.join(self.branches[:8])}."
         )
         self._ledger_path, self._store, self._major = ledger_path, store, major
         self._cache = BuildCache(store.cache / "checkout")
@@ -61,9 +60,6 @@ class Checkout:
         lean._left_out = CORE
         return lean
 
-    def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:
-        return None
-
     def caveat(self) -> str | None:
         if self._snapshot or not user_repo.has_uncommitted_changes(self.repo):
             return None
@@ -88,8 +84,8 @@ class Checkout:
         if commit not in self._plans:
             self._plans[commit] = plan.make(repo, commit, self._major(), self._releases)
         whole = self._plans[commit]
-        steps = tuple(step for step in whole.steps if step.project.package != self._left_out)
-        wanted = dataclasses.replace(whole, steps=steps)
+        parts = tuple(part for part in whole.parts if part.project.package != self._left_out)
+        wanted = dataclasses.replace(whole, parts=parts)
         return Builder(repo, commit, wanted, python, self._store, self._cache, self._compilers)
 
     @functools.cached_property

@@ -2,15 +2,14 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import scratch_folder
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.build_cache import BuildCache
-from cuda_overhead.subject.wheels import link_into, pip, sha256_of, unzip
+from cuda_overhead.subject.wheels import link_into, pip, unzip
+from cuda_overhead.system import CannotMeasure, say
+from cuda_overhead.system.files import scratch_folder, sha256_of
 
 # What cuda.h, cuda_runtime.h, nvrtc.h, cudaProfiler.h and cufile.h need. Before CUDA 13, the
 # crt/ headers come with nvcc.
@@ -27,7 +26,7 @@ class Toolkit:
 
     @classmethod
     def of_version(cls, cuda_version: int) -> "Toolkit":
-        """As cuda.h writes it: 13010 is 13.1."""
+        """The toolkit for a version as cuda.h writes it: 13010 is 13.1."""
         named = (os.environ.get(name) for name in ("CUDA_PATH", "CUDA_HOME"))
         roots = (Path(root).expanduser() for root in named if root)
         fitting = next((root for root in roots if _version(root) // 10 == cuda_version // 10), None)
@@ -39,9 +38,8 @@ class Toolkit:
 
     @property
     def identity(self) -> str:
-        return (
-            f"{self.major}.{self.minor} {self.users and sha256_of(self.users / 'include/cuda.h')}"
-        )
+        own = self.users and sha256_of(self.users / "include/cuda.h")
+        return f"{self.major}.{self.minor} {own}"
 
     def root(self, cache: BuildCache) -> Path:
         return self.users or cache.get(f"toolkit-{self.major}.{self.minor}", self._assemble)
@@ -49,7 +47,7 @@ class Toolkit:
     def _assemble(self, root: Path) -> None:
         """NVIDIA's wheels as a toolkit's folder: the headers, and the static runtime."""
         parts = f"{_PARTS},{'crt' if self.major >= 13 else 'nvcc'}"
-        print(f"Downloading {self}", file=sys.stderr, flush=True)
+        say(f"Downloading {self}")
         with scratch_folder(root) as scratch:
             self._download(f"[{parts}]=={self.major}.{self.minor}.*", own := scratch / "own")
             link_into(root / "include", sorted(own.glob("nvidia/*/include")))

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.interpreter import Interpreter
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.build_cache import BuildCache
-from cuda_overhead.subject.checkout.projects import digest
 from cuda_overhead.subject.wheels import pip
+from cuda_overhead.system import CannotMeasure, Interpreter, digest, warn
 
 
 def installed(wanted: Sequence[str], date_s: int, python: Interpreter, cache: BuildCache) -> Path:
@@ -35,5 +33,5 @@ def installed(wanted: Sequence[str], date_s: int, python: Interpreter, cache: Bu
 
 
 def names(folder: Path) -> list[str]:
-    """With their versions."""
+    """The installed tools, with their versions."""
     return sorted(path.stem for path in folder.glob("*.dist-info"))

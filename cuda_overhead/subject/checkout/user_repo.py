@@ -1,26 +1,19 @@
 """Find the user's repo and ask about it. Nothing here writes to it."""
 
-import hashlib
 import re
 import shlex
 from pathlib import Path
 
-from cuda_overhead import git, locks
-from cuda_overhead.errors import CannotMeasure, warn
-from cuda_overhead.files import cached_folder
+from cuda_overhead.system import CannotMeasure, cached_folder, digest, git, locks, warn
 
 _URL = re.compile(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:")
 
 
-def is_url(location: str) -> bool:
-    return bool(_URL.match(location))
-
-
 def locate(location: str, cache: Path) -> Path:
     """The top of a working tree, a bare repo, or our mirror of a URL."""
-    repo = _mirror(location, cache) if is_url(location) else _top(Path(location).expanduser())
+    repo = _mirror(location, cache) if _URL.match(location) else _top(Path(location).expanduser())
     if git.run(repo, "rev-parse", "--is-shallow-repository").strip() == "true":
-        where = "in that repo" if is_url(location) else ""
+        where = "in that repo" if _URL.match(location) else ""
         command = "git" if where else f"git -C {shlex.quote(str(repo))}"
         raise CannotMeasure(
             f"{location} is a shallow clone, so it lacks the history and the tags that versions "
@@ -37,18 +30,12 @@ def _top(path: Path) -> Path:
         raise CannotMeasure(f"The repo {path} does not exist. {remedy}")
     if found := git.ask(path, "rev-parse", "--show-toplevel"):
         return Path(found)
-    return Path(
-        git.run(
-            path,
-            "rev-parse",
-            "--absolute-git-dir",
-            failure=f"{path} is no git repo. {remedy} git says",
-        ).strip()
-    )
+    failure = f"{path} is no git repo. {remedy} git says"
+    return Path(git.run(path, "rev-parse", "--absolute-git-dir", failure=failure).strip())
 
 
 def _mirror(url: str, cache: Path) -> Path:
-    folder = cache / f"mirror-{hashlib.sha256(url.encode()).hexdigest()[:16]}"
+    folder = cache / f"mirror-{digest(url)}"
     with locks.held(folder.with_suffix(".lock")):
         if not folder.is_dir():
             return cached_folder(
@@ -76,7 +63,7 @@ def has_uncommitted_changes(repo: Path) -> bool:
 
 
 def copy_commit(repo: Path, commit: str, folder: Path) -> None:
-    """With the history and the tags, which the projects take their versions from."""
+    """Check a commit out, with the history and tags that the projects take versions from."""
     if git.ask(repo, "config", "--get-regexp", r"remote\..*\.promisor"):
         git.run(repo, "archive", "--output=/dev/null", commit)  # fetches a partial clone's files
     borrow(repo, folder)

@@ -5,11 +5,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from cuda_overhead import git
-from cuda_overhead.errors import CannotMeasure
-from cuda_overhead.files import PARTIAL
 from cuda_overhead.subject.base import WORKTREE
 from cuda_overhead.subject.checkout import user_repo
+from cuda_overhead.system import CannotMeasure, git
+from cuda_overhead.system.files import PARTIAL
 
 _IDENTITY = {
     f"GIT_{who}_{key}": "cuda-overhead"

@@ -3,7 +3,6 @@
 
 const Compare = (() => {
   const { METRICS } = Parts;
-  const NOTABLE = 0.05;
   const COLUMNS = [
     "operation", "layer", "metric", "unit", "base_machine", "base_driver", "base_revision", "base", "base_low", "base_high",
     "head_machine", "head_driver", "head_revision", "head", "head_low", "head_high", "change", "reading",
@@ -41,7 +40,7 @@ const Compare = (() => {
     const change = Number((b[0] - a[0]).toFixed(2));
     const counted = metric.unit !== "ns";
     const apart = counted || (Math.min(old.processes, now.processes) > 1 && (b[1] > a[2] || b[2] < a[1]));
-    const notable = apart && Math.abs(change) > Math.abs(a[0]) * (counted ? NOTABLE / 10 : NOTABLE);
+    const notable = apart && Math.abs(change) > Math.abs(a[0]) * Data.site.notable[metric.unit];
     return { change, notable, ratio: Format.ratio(a[0], b[0]), reading: notable ? (change > 0 ? "higher" : "lower") : "no clear change" };
   }
 
@@ -123,7 +122,7 @@ const Compare = (() => {
       title: `${base.point.name} and ${head.point.name}`,
       isNull: sides.some(({ machine }) => machine.driver === "null"),
       content: [
-        Parts.heading("Compare", `Stored results, as measured. A time reads as higher or lower when the intervals are apart and it moved by over ${NOTABLE * 100}%.`),
+        Parts.heading("Compare", `Stored results, as measured. A time reads as higher or lower when the intervals are apart and it moved by over ${Data.site.notable.ns * 100}%.`),
         h("div", { class: "sides" },
           picker(base, "base", "Base", ({ name }, environment) => Route.go({ base_machine: name, base_environment: environment, base: null })),
           picker(head, "head", "Head", ({ name }, environment) => Route.go({ ...stays, machine: name, environment, branch: null, head: null }))),

@@ -16,15 +16,7 @@ const Operation = (() => {
   }
 
   /** As the main host would have measured them. */
-  function corrected(results) {
-    const shift = (result) => (result?.host_factor ? result.ns / result.host_factor - result.ns : 0);
-    return new Map([...results].map(([layer, result]) => {
-      const moved = { ...result };
-      for (const key of METRICS.time.keys) if (key in result) moved[key] /= result.host_factor ?? 1;
-      for (const key of METRICS.overhead.keys) if (key in result) moved[key] += shift(result) - shift(results.get("c"));
-      return [layer, moved];
-    }));
-  }
+  const corrected = (results) => new Map([...results].map(([layer, result]) => [layer, { ...result, ...result.corrected }]));
 
   /** Where two labels would collide, a step's wins, then a measured commit's, then the newer. */
   function tagsOf(tags, stops, groups, byDate) {

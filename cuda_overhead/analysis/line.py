@@ -1,0 +1,52 @@
+"""One machine's history along one branch."""
+
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from cuda_overhead.analysis.history import History
+from cuda_overhead.analysis.steps import Level
+from cuda_overhead.model.series import UNITS, Kind, Series
+
+
+@dataclass
+class Curve:
+    """The values of one series that steps are sought in: of the suite's version, and corrected."""
+
+    series: Series
+    kind: Kind
+    rows: Sequence[int]
+    values: Sequence[float]
+    levels: Sequence[Level] = ()
+    threshold: float = 0.0
+    since: int = 0
+    """The number of levels that the config leaves out."""
+
+
+class Line:
+    def __init__(
+        self, history: History, branch: str, commits: Sequence[str], versions: Mapping[str, int]
+    ) -> None:
+        self.history, self.branch, self.commits = history, branch, commits
+        self.versions = versions
+        rows = {point.commit: row for row, point in enumerate(history.points)}
+        self.positions = {rows[commit]: i for i, commit in enumerate(commits) if commit in rows}
+        """By row, oldest first: how far along the branch it is."""
+        self.own_rows = [row for row in self.positions if not history.points[row].inherited_from]
+        self.heirs = {p.commit: p.inherited_from for p in history.points if p.inherited_from}
+        """Each commit that was not measured, and the one whose wheels it has."""
+        self.curves = {(curve.series, curve.kind): curve for curve in self._curves()}
+
+    def rows_of(self, series: Series) -> list[int]:
+        """Where the suite's version of it has a result, be it a skip or a failure."""
+        version = self.versions.get(series.operation)
+        notes = ((row, self.history.note(series, row)) for row in self.positions)
+        return [row for row, note in notes if note and note.version == version]
+
+    def _curves(self) -> Iterator[Curve]:
+        for series in self.history.series():
+            rows = self.rows_of(series)
+            for kind in UNITS:
+                found = ((row, self.history.corrected(series, kind, row)) for row in rows)
+                if values := {row: value for row, value in found if value is not None}:
+                    yield Curve(series, kind, array("i", values), array("d", values.values()))

@@ -1,0 +1,143 @@
+"""Make the report on one commit, from its records or from an audit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from cuda_overhead.analysis import current, fairness, intervals, overhead
+from cuda_overhead.model.catalogue import Suite, layers_of
+from cuda_overhead.model.record import Audit, Counts, Layer, Record, Result
+from cuda_overhead.model.report import (
+    CallChanges,
+    Figures,
+    OperationReport,
+    Origin,
+    Report,
+    SeriesCallChange,
+)
+from cuda_overhead.model.series import REFERENCE, Series, layer_rank
+
+_NOTHING = Figures()
+
+
+def build(
+    records: Sequence[Record], versions: Mapping[str, int], earlier: Sequence[Record] = ()
+) -> Report:
+    """The report on these records, with the driver calls changed since the `earlier` ones."""
+    chosen = current.choose(records, versions)
+    operations = operations_of(records, chosen, versions)
+    reference, order = operations.pop(REFERENCE, None), {n: i for i, n in enumerate(versions)}
+    listed = sorted(operations.values(), key=lambda o: order.get(o.name, len(order)))
+    report = _report(newest_used(records, chosen), listed, reference.layers if reference else None)
+    if not (before := current.choose(earlier, versions)):
+        return report
+    changed = call_changes(*({k: c.result for k, c in side.items()} for side in (before, chosen)))
+    since = CallChanges(earlier[0].commit or "", earlier[0].revision, changed)
+    return replace(report, driver_call_changes=since)
+
+
+def of_audit(about: Record, operations: Suite, found: Mapping[Series, Audit | Layer]) -> Report:
+    """The report on an audit. A series has its audit, or a Layer that says why not."""
+    listed = []
+    for name, kind in operations.items():
+        ends = {layer: found[Series(name, layer)] for layer in layers_of(kind)}
+        judged = fairness.judge({k: end for k, end in ends.items() if isinstance(end, Audit)})
+        layers = {
+            layer: replace(judged[layer], calls=end.calls)
+            if isinstance(end, Audit)
+            else Figures(skipped=end.skipped, failed=end.failed)
+            for layer, end in ends.items()
+        }
+        listed.append(OperationReport(name, kind.upstream_id, kind.version, layers))
+    return _report(about, listed, None)
+
+
+def origin(record: Record) -> Origin:
+    m = record.machine
+    return Origin(record.subject, m.driver, m.name, m.cpu, m.gpu, record.host, record.python)
+
+
+def _report(
+    record: Record, operations: list[OperationReport], reference: dict[str, Figures] | None
+) -> Report:
+    return Report(
+        **vars(origin(record)),
+        commit=record.commit,
+        revision=record.revision,
+        packages=record.packages,
+        libraries=record.libraries,
+        measured_at=record.started_at,
+        reference=reference,
+        operations=operations,
+    )
+
+
+def newest_used(records: Sequence[Record], chosen: Mapping[str, current.Chosen]) -> Record:
+    """The record that speaks for the commit."""
+    used = [entry.record for entry in chosen.values()] or records
+    return max(used, key=lambda record: (bool(record.packages), record.started_at))
+
+
+def operations_of(
+    records: Sequence[Record], chosen: Mapping[str, current.Chosen], versions: Mapping[str, int]
+) -> dict[str, OperationReport]:
+    null, counted = records[0].machine.driver == "null", current.choose_counts(records, versions)
+    operations = {}
+    for name in dict.fromkeys([*chosen, *counted]):
+        part = chosen[name].result if name in chosen else counted[name]
+        layers, calls = (_layers(part, null), part.calls) if isinstance(part, Result) else ({}, 0)
+        if name in counted and counted[name].version == part.version:
+            layers = _with_counts(layers, counted[name])
+        is_outdated = versions.get(name) != part.version
+        operations[name] = OperationReport(
+            name, part.upstream_id, part.version, layers, is_outdated, calls
+        )
+    return operations
+
+
+def _with_counts(timed: dict[str, Figures], counts: Counts) -> dict[str, Figures]:
+    layers = dict(timed)
+    for layer, count in counts.layers.items():
+        if count.instructions is None:
+            layers.setdefault(layer, Figures(skipped=count.skipped, failed=count.failed))
+        else:
+            layers[layer] = replace(layers.get(layer, _NOTHING), instructions=count.instructions)
+    return layers
+
+
+def _layers(result: Result, null: bool) -> dict[str, Figures]:
+    judged = fairness.judge({k: layer.audit for k, layer in result.layers.items() if layer.audit})
+    names = sorted(result.layers, key=layer_rank)
+    return {name: _figures(result, name, judged.get(name, _NOTHING), null) for name in names}
+
+
+def _figures(result: Result, name: str, audited: Figures, null: bool) -> Figures:
+    layer = result.layers[name]
+    if not (processes := len(layer.samples_ns)):
+        return replace(audited, skipped=layer.skipped, failed=layer.failed)
+    time, cost = intervals.median(layer.samples_ns), overhead.over(result, name)
+    over_bindings = overhead.over(result, name, "bindings") if name == "core" else None
+    return replace(
+        audited,
+        ns=round(time.value, 2),
+        low=round(time.low, 2),
+        high=round(time.high, 2),
+        overhead_ns=round(cost.value, 2) if cost else None,
+        overhead_low=round(cost.low, 2) if cost else None,
+        overhead_high=round(cost.high, 2) if cost else None,
+        over_bindings_ns=round(over_bindings.value, 2) if over_bindings else None,
+        processes=processes,
+        budget=overhead.standing(cost, processes=processes, null=null) if cost else None,
+        mark=overhead.standing(cost) if cost else None,
+        modules=layer.modules,
+        samples_ns=layer.samples_ns,
+    )
+
+
+def call_changes(old: Mapping[str, Result], new: Mapping[str, Result]) -> list[SeriesCallChange]:
+    changes = []
+    for name in sorted(n for n in old if n in new and old[n].version == new[n].version):
+        for layer in sorted(old[name].layers.keys() & new[name].layers.keys()):
+            before, after = old[name].layers[layer].audit, new[name].layers[layer].audit
+            if before and after and (found := fairness.call_change(before.names, after.names)):
+                changes.append(SeriesCallChange(name, layer, found.added, found.removed))
+    return changes

@@ -1,0 +1,39 @@
+"""What the use cases need from asv. cuda_overhead.asv_plugin provides it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from cuda_overhead.analysis.line import Line
+from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.model.commits import CommitLog
+from cuda_overhead.render.site import feed
+
+
+@dataclass(frozen=True)
+class AsvEnvironment:
+    name: str
+    requirements: dict[str, str]
+    variables: dict[str, str]
+    is_existing: bool
+    """It is measured with what it has installed."""
+    create: Callable[[], Path]
+    """Makes it unless it is there, and gives its interpreter."""
+
+
+WriteSiteFiles = Callable[[Path, Sequence[feed.Entry]], None]
+"""Writes the feed, and the files of asv's stock site that other tools read."""
+
+
+class Asv(Protocol):
+    def discover(self) -> Catalogue: ...
+
+    def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
+        """At least one."""
+
+    def refresh(self) -> None:
+        """Bring asv's result files up to date with the records."""
+
+    def find_levels(self, log: CommitLog, lines: Sequence[Line]) -> WriteSiteFiles:
+        """Give each curve its levels, and the threshold that the config has for it."""

@@ -1,0 +1,99 @@
+"""Find the commit behind a step. Each probe is paired with one fixed build."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from cuda_overhead.analysis import bisection
+from cuda_overhead.app import compare
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure import pairing
+from cuda_overhead.measure.pairing import Side
+from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.system import CannotMeasure
+
+PROBE_PAIRS = 6
+
+
+@dataclass(frozen=True)
+class Search:
+    workspace: Workspace
+    recorder: Recorder
+    how: compare.Request
+    """It selects one series."""
+    invert: bool
+    """Look for a gain."""
+    name: Callable[[str], str]
+    tell: Callable[[str], None]
+    warn: Callable[[str], None]
+
+    def run(self, commits: list[str]) -> None:
+        """Search these commits, which are oldest first, and tell what is found."""
+        if self.recorder.installed:
+            raise CannotMeasure("Commits cannot be searched in an existing environment.")
+        if parent := self.workspace.revisions.find(f"{commits[0]}^"):  # the first may be the one
+            commits = [parent, *commits]
+        prober, none = self._prober(commits[-1]), f"No {self._direction} found"
+        # A commit with its parent's wheels cannot be the one.
+        runs = itertools.groupby(commits, lambda commit: prober.identity(commit) or commit)
+        if len(commits := [next(run) for _, run in runs]) == 1:
+            return self.tell(f"{none}: every commit of the range has the same wheels.")
+        while commits and self._ratio(prober, commits[0], commits[0], pairs=1) is None:
+            del commits[0]
+        ratio = functools.cache(lambda i: self._ratio(prober, commits[0], commits[i], PROBE_PAIRS))
+        if all(ratio(index) is None for index in range(len(commits) - 1, 0, -1)):
+            (series,) = self.how.selection.names
+            raise CannotMeasure(f"{series} can be measured in under two commits of this range.")
+        if step := bisection.bisect(len(commits), ratio, sign=-1 if self.invert else 1):
+            return self._confirm(commits[step[0] : step[1] + 1])
+        worse = "better" if self.invert else "worse"
+        return self.tell(f"{none}: the range ends no {worse} than it starts.")
+
+    @property
+    def _direction(self) -> str:
+        return "improvement" if self.invert else "regression"
+
+    def _prober(self, commit: str) -> Recorder:
+        """The recorder for probes. It builds no core if the series needs none, which is quicker."""
+        selection, lean = self.how.selection, self.recorder.subject.without_core()
+        (series,), prober = (
+            selection.timed + selection.counted,
+            replace(self.recorder, subject=lean),
+        )
+        if not series.layer.startswith("bindings") or lean is self.recorder.subject:
+            return self.recorder
+        try:
+            pairing.log_ratio(prober, (commit, commit), selection, self.how.options, 1)
+        except BrokenCommit:
+            return self.recorder
+        return prober
+
+    def _ratio(self, by: Recorder, fixed: str, probe: str, pairs: int) -> float | None:
+        how = self.how
+        try:
+            value = pairing.log_ratio(by, (fixed, probe), how.selection, how.options, pairs)
+        except BrokenCommit as error:
+            self.warn(f"Stepping round {self.name(probe)}: {error}")
+            return None
+        if probe != fixed:
+            self.tell(f"{self.name(probe)}: {math.expm1(value):+.1%} against {self.name(fixed)}")
+        return value
+
+    def _confirm(self, span: list[str]) -> None:
+        """Judge the last commit of `span` against the first, and tell the result."""
+        sides = [Side.at(self.recorder, commit) for commit in (span[0], span[-1])]
+        (comparison,) = compare.judge(self.workspace, self.recorder, sides, self.how).comparisons
+        if comparison.problems:
+            raise CannotMeasure(" ".join(comparison.problems))
+        (change,), (before, *between, found) = comparison.changes.values(), map(self.name, span)
+        size = f"{change.change:+.1%} ({change.low:+.1%} to {change.high:+.1%}) against {before}"
+        if change.verdict != ("faster" if self.invert else "slower"):
+            self.tell(f"No {self._direction} found. The best candidate, {found}, is {size}.")
+            return
+        self.tell(f"Greatest {self._direction} found: {found}")
+        self.tell(f"Confirmed{' (null driver)' * (self.recorder.platform.gpu is None)}: {size}")
+        if between:
+            self.warn(f"It may also be one that could not be measured: {', '.join(between)}")

@@ -1,0 +1,121 @@
+"""Gather every wheel that a host with no network needs."""
+
+import contextlib
+import importlib.metadata
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.subject import libraries, manifest
+from cuda_overhead.subject.checkout.packed import pack_history
+from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
+from cuda_overhead.subject.sides import Pin, Revision, Worktree
+from cuda_overhead.subject.wheels import pip
+from cuda_overhead.system import CannotMeasure, WheelTags, interpreter, read_text, scratch_folder
+
+
+def pack(
+    workspace: Workspace,
+    names: list[str],
+    target: WheelTags,
+    folder: Path,
+    *,
+    without_libraries: bool,
+    tests: bool,
+) -> Manifest:
+    workspace.gpu = None  # the host's driver counts, and not this machine's
+    named = [side for name in names for side in _named(workspace, name)]
+    replaced = _packed_before(folder)
+    with scratch_folder(workspace.folders.cache) as extra:
+        wheels, history = _subject_wheels(workspace, named, target, extra)
+        wheels += _libraries(wheels, target, without_nvidias=without_libraries)
+        wanted = _tool_requirements(workspace.folders.root, tests=tests)
+        options = ("-q", *target.pip_options(), "-d", str(extra))
+        pip("download", *options, *wanted, failure="pip could not gather the tools")
+        found = [*extra.glob("*.whl"), *extra.glob("*.pack")]
+        files = {file.name: file for file in found} | workspace.wheels.to_pack(wheels, target)
+        with scratch_folder(folder) as staged:
+            for name, file in files.items():
+                (staged / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, staged / name)
+            for name in files:
+                (folder / name).parent.mkdir(exist_ok=True)
+                (staged / name).replace(folder / name)
+    packed = Manifest(1, target.python, names, without_libraries, sorted(files), history)
+    manifest.write(folder, packed)
+    for name in replaced - files.keys():
+        (folder / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it is not empty
+            (folder / name).parent.rmdir()
+    return packed
+
+
+def _named(workspace: Workspace, name: str) -> list[Revision | Worktree | Pin]:
+    if re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name):
+        if not (commits := workspace.revisions.in_range(name)):
+            raise CannotMeasure(f"{name} holds no commits.")
+        return list(map(Revision, commits))
+    side = workspace.sides.resolve(name, Path.cwd())
+    if not isinstance(side, Revision | Worktree | Pin):
+        raise CannotMeasure(f"{name} is a path, and needs no packing. Copy it to the host.")
+    return [side]
+
+
+def _subject_wheels(
+    workspace: Workspace, named: list[Revision | Worktree | Pin], target: WheelTags, folder: Path
+) -> tuple[list[Wheel], PackedHistory | None]:
+    """The wheels of these sides. For a checkout also its history, written into `folder`."""
+    subject, releases = workspace.subject, workspace.sides.releases
+    released = [side for side in named if isinstance(side, Pin) or subject is releases]
+    wheels = [wheel for side in released for wheel in releases.wheels(side.commit, target)]
+    if subject is releases:
+        return wheels, None
+    builds = {}
+    with workspace.building():
+        env = workspace.asv.environments([f"virtualenv:{target.python}"])[0]
+        python = interpreter.inspect(env.create())
+        for commit in (side.commit for side in named if side not in released):
+            parts = subject.parts(commit, python)
+            builds[commit] = PackedBuild(subject.identity(commit, python), parts)
+            wheels += parts
+    worktree = next((side.commit for side in named if isinstance(side, Worktree)), None)
+    return wheels, pack_history(subject.repo, builds, workspace.cuda_major(), worktree, folder)
+
+
+def _libraries(packed: list[Wheel], target: WheelTags, *, without_nvidias: bool) -> list[Wheel]:
+    needed = (*libraries.PYTHON_PACKAGES, *libraries.HEADER_PACKAGES)
+    wheels = [libraries.pinned(package, target) for package in needed]
+    if without_nvidias:
+        return wheels
+    majors = {Version(wheel.version).major for wheel in packed if wheel.package == "cuda-bindings"}
+    wheels += [kind.wheel(major, target) for major in majors for kind in libraries.SOURCES.values()]
+    # CUPTI follows the host's driver, which may be newer than the commit.
+    return [*wheels, libraries.SOURCES["cupti"].wheel(libraries.MAJORS[-1], target)]
+
+
+def _tool_requirements(root: Path, *, tests: bool) -> list[str]:
+    """What scripts/bench installs on the host, and what it builds this project with."""
+    wanted = [
+        f"{need.name}{need.specifier}"
+        for need in map(Requirement, importlib.metadata.requires("cuda-overhead") or [])
+        if not need.marker or need.marker.evaluate({"extra": "test" if tests else ""})
+    ]
+    if (project := root / "pyproject.toml").is_file():
+        wanted += tomllib.loads(read_text(project)).get("build-system", {}).get("requires", [])
+    return wanted
+
+
+def _packed_before(folder: Path) -> set[str]:
+    """The files of the previous pack. Nothing else in the folder is ever removed."""
+    try:
+        earlier = manifest.read(folder)
+    except CannotMeasure:
+        return set()
+    names = earlier.files if earlier else []
+    return {name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())}

@@ -1,0 +1,55 @@
+"""Measure commits one at a time, and report on the newest."""
+
+from dataclasses import dataclass, field, replace
+
+from cuda_overhead.analysis import report
+from cuda_overhead.app.asv import AsvEnvironment
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure.sampler import Options
+from cuda_overhead.model.catalogue import Selection
+from cuda_overhead.model.record import Record
+from cuda_overhead.model.report import Report
+from cuda_overhead.system import CannotMeasure
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How the selected series of one commit ended."""
+
+    measured: int
+    skipped: int
+    failed: int
+    record: Record
+    details: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Run:
+    workspace: Workspace
+    options: Options
+    stores: bool
+    appends: bool
+    done: list[Progress] = field(default_factory=list)
+
+    def measure(self, env: AsvEnvironment, commit: str | None, selection: Selection) -> Progress:
+        record, details = self.workspace.recorder(env).run(commit, selection, self.options)
+        if record.commit and self.stores:
+            self.workspace.store.add(replace(record, appended=self.appends))
+        ends = [record.ends[name] for name in selection.names]
+        skipped = sum(end.skipped is not None for end in ends)
+        failed = sum(end.failed is not None for end in ends)
+        self.done.append(Progress(len(ends) - skipped - failed, skipped, failed, record, details))
+        return self.done[-1]
+
+    def newest(self) -> Report:
+        shown = max((each.record for each in self.done), key=lambda record: record.commit_date_ms)
+        return report.build([shown], self.workspace.catalogue.versions)
+
+    def require_complete(self) -> None:
+        if failed := [each.record for each in self.done if each.record.failures]:
+            names = (r.revision or (r.commit or "the installed packages")[:22] for r in failed)
+            raise CannotMeasure(
+                f"Some series failed, in {', '.join(names)}. --show-stderr prints their tracebacks."
+            )
+        if not any(each.measured for each in self.done):
+            raise CannotMeasure("Nothing was measured: every selected series was skipped.")

@@ -1,0 +1,36 @@
+"""Every name in asv that we replace, each with the reason. asv's version is pinned for them."""
+
+import enum
+import pkgutil
+from typing import Any
+
+
+class Replaced(enum.Enum):
+    LOAD_CONFIG = "asv.config.Config.load"
+    """To name the place of a mistake."""
+    COMMAND = "asv.commands.Command.run_from_conf_args"
+    """In each subclass, to put our handler in front of it."""
+    WRITE_JSON = "asv.util.write_json"
+    """It truncates a file before it writes."""
+    DISCOVER = "asv.benchmarks.Benchmarks._disc_benchmarks"
+    """It builds the project first."""
+    ENVIRONMENT_CLASS = "asv.environment.get_environment_class_by_name"
+    """Its environments need a network, and have the project installed."""
+    LOAD_MACHINE = "asv.machine.Machine.load"
+    SAVE_MACHINE = "asv.machine.Machine.save"
+    """They ask questions, and keep a file in HOME."""
+    RUN = "asv.commands.run.run_benchmarks"
+    PROFILE = "asv.commands.asv_profiling.run_benchmarks"
+    """Our workers measure instead."""
+    RESULTS = "asv.commands.run.Results"
+    """Its files come only from our records."""
+    MEASURED_COMMITS = "asv.commands.run.get_existing_hashes"
+    """NEW means new to this machine, whatever others have measured."""
+    IS_BETTER = "asv.commands.compare._is_result_better"
+    """The paired verdict decides."""
+    PUBLISH = "asv.commands.publish.Publish.run"
+    """We write the dashboard. `asv gh-pages` calls it too."""
+
+    def by(self, ours: Any, *, subclass: type | None = None) -> None:
+        owner, _, name = self.value.rpartition(".")
+        setattr(subclass or pkgutil.resolve_name(owner), name, ours)

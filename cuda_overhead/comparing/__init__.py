@@ -1,1 +1,0 @@
-"""Measure two builds against each other, and say what that means for the run."""

@@ -1,0 +1,116 @@
+"""Count instructions per call, in workers that run under Callgrind on the null driver."""
+
+import contextlib
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from cbaseline import build as native
+from cuda_overhead.measure import auditing
+from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.worker import Worker
+from cuda_overhead.model.catalogue import Suite
+from cuda_overhead.model.record import Count, Counts
+from cuda_overhead.model.series import Series
+from cuda_overhead.system import CannotMeasure
+
+Found = dict[Series, Count]
+
+SLOWDOWN = 10
+"""How much longer a request may take under Callgrind."""
+_OFF = ("vgdb", "instr-atstart", "collect-atstart", "dump-line", "read-inline-info")
+_OPTIONS = ("--tool=callgrind", "--quiet", "--command-line-only=yes", *(f"--{o}=no" for o in _OFF))
+REPEATABLE = {
+    "PYTHONHASHSEED": "0",
+    # What an allocation costs depends on all earlier ones, unless it comes from this cache.
+    "PYTHONMALLOC": "malloc",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
+}
+
+
+def find_valgrind() -> tuple[str, Path]:
+    """The program, and the folder that holds valgrind/callgrind.h."""
+    remedy = "Install it (`apt install valgrind`, `dnf install valgrind-devel`)."
+    program = shutil.which("valgrind")
+    if program is None:
+        raise CannotMeasure(f"Instructions are not counted: no Valgrind. {remedy}")
+    for include in (Path(program).resolve().parents[1] / "include", Path("/usr/include")):
+        if (include / "valgrind/callgrind.h").is_file():
+            return program, include
+    raise CannotMeasure(f"Instructions are not counted: Valgrind lacks callgrind.h. {remedy}")
+
+
+class Counter:
+    def __init__(self, cache: Path, operations: Suite, timeout_s: float) -> None:
+        self._valgrind, include = find_valgrind()
+        self._library = native.counter(cache, include)
+        self._suite, self._timeout_s = operations, timeout_s
+
+    def count_each(
+        self, sides: Sequence[Samples], wanted: list[Series], layout: int = 0
+    ) -> list[Found]:
+        """Count the sides at once, because a count does not depend on what else is running."""
+        with ThreadPoolExecutor(len(sides)) as pool:
+            return list(pool.map(lambda side: self.count(side, wanted, layout), sides))
+
+    def count(self, timed: Samples, wanted: list[Series], layout: int = 0) -> Found:
+        """Count one side, timed before or not. `layout` picks one arrangement of the heap."""
+        assert timed.command.spec.null
+        found = {
+            s: Count(skipped=why) for s in wanted if (why := self._suite[s.operation].uncounted)
+        }
+        countable = [series for series in wanted if series not in found]
+        # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
+        untried = [s for s in countable if s not in timed.raw_ns and s not in timed.ended]
+        samples = auditing.audit(timed.command, self._suite, untried, self._timeout_s)
+        samples.ended |= timed.ended
+        while todo := [s for s in countable if s not in found and s not in samples.ended]:
+            with contextlib.suppress(Restart):
+                self._run_worker(samples, todo, found, layout)
+        ended = {s: Count(None, layer.skipped, layer.failed) for s, layer in samples.ended.items()}
+        return {series: found.get(series) or ended[series] for series in wanted}
+
+    def _run_worker(self, samples: Samples, todo: list[Series], found: Found, layout: int) -> None:
+        spec = samples.command.spec  # Valgrind takes a second to load the linker, which is unused
+        with tempfile.TemporaryDirectory() as dumps:
+            output = f"--callgrind-out-file={dumps.replace('%', '%%')}/dump"
+            command = replace(
+                samples.command,
+                spec=replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
+                under=(self._valgrind, *_OPTIONS, output),
+                env=samples.command.env | REPEATABLE | {"_CUDA_OVERHEAD_LAYOUT": str(layout)},
+            )
+            with Worker(command) as worker:
+                worker.hello()
+                worker.open(None)
+                worker.start("start_counting", library=str(self._library))
+                empty = _take_dump(Path(dumps))
+                timeout_s = self._timeout_s * SLOWDOWN
+                for series in todo:
+                    if reply := request(worker, samples, "count", series, self._suite, timeout_s):
+                        per_call = (_take_dump(Path(dumps)) - empty) / reply["calls"]
+                        found[series] = Count(round(per_call, 1))
+
+
+def _take_dump(folder: Path) -> int:
+    """The newest dump's count. An older one is from a series that failed after it was counted."""
+    dumps = sorted(folder.glob("dump.*"), key=lambda path: int(path.suffix[1:]))
+    total = re.search(rb"^summary: (\d+)", dumps[-1].read_bytes() if dumps else b"", re.MULTILINE)
+    if total is None:
+        raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
+    for dump in dumps:
+        dump.unlink()
+    return int(total[1])
+
+
+def by_operation(found: Found, operations: Suite) -> dict[str, Counts]:
+    counts: dict[str, Counts] = {}
+    for (name, layer), count in found.items():
+        kind = operations[name]
+        counts.setdefault(name, Counts(kind.version, {}, kind.upstream_id)).layers[layer] = count
+    return counts

@@ -1,0 +1,75 @@
+"""Gather all that a worker needs to measure one build."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from cbaseline import build as native
+from cuda_overhead.measure.machine import Gpu
+from cuda_overhead.measure.worker import WorkerCommand
+from cuda_overhead.model.folders import Folders
+from cuda_overhead.subject.base import BrokenCommit, Build
+from cuda_overhead.subject.libraries import MAJORS, Libraries
+from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter
+from cuda_overhead.worker.spec import Spec
+
+
+@dataclass(frozen=True)
+class Platform:
+    """The machine and the Python that builds are measured with."""
+
+    folders: Folders
+    gpu: Gpu | None
+    python: Interpreter
+    variables: Mapping[str, str]
+
+    def command(self, build: Build) -> WorkerCommand:
+        if self.gpu and self.gpu.cuda_version // 1000 < build.cuda_major:
+            raise BrokenCommit(
+                f"This build needs a driver for CUDA {build.cuda_major}, and this one supports "
+                f"{self.gpu.cuda}. Update the driver, or measure the branch 12.9.x."
+            )
+        cache = self.folders.cache
+        store = WheelStore(cache, self.folders.wheelhouse)
+        libraries = Libraries(store, self.python, prefer_host=build.folder is None)
+        headers, cudart = libraries.runtime()
+        found = {name: libraries.find(name, build.cuda_major) for name in ("nvrtc", "nvjitlink")}
+        if not found["nvrtc"]:
+            raise CannotMeasure(
+                f"NVRTC {build.cuda_major} was left out of the pack, and this host does not have "
+                "it with its header. Set CUDA_HOME, or pack again without --without-libraries."
+            )
+        if self.gpu:
+            found["cupti"] = libraries.find("cupti", min(self.gpu.cuda_version // 1000, MAJORS[-1]))
+        present = {name: library for name, library in found.items() if library}
+        includes = headers + [library.include for library in present.values() if library.include]
+        files = {name: [str(file) for file in library.files] for name, library in present.items()}
+        (cache / "cubins").mkdir(exist_ok=True)
+        spec = Spec(
+            benchmarks=str(self.folders.benchmarks),
+            build=str(build.folder) if build.folder else None,
+            fallbacks=[str(libraries.python_packages())],
+            twins=str(native.twins(cache, self.folders.twins, includes, self.python)),
+            libraries=files | {"cudart": [str(cudart)]},
+            null=self.gpu is None,
+            layouts=str(native.argument_layouts(cache, headers)),
+            cubin_cache=str(cache / "cubins"),
+        )
+        env = self._environment(isolated=build.folder is not None)
+        if self.gpu is None:
+            env = native.on_null_driver(env, cache, headers)
+        return WorkerCommand(self.python.executable, spec, env, build.packages, build.released)
+
+    def _environment(self, *, isolated: bool) -> dict[str, str]:
+        env = dict(os.environ)
+        if isolated:  # PYTHONPATH could shadow the build; PYTHONMALLOC and the like change times
+            env = {key: value for key, value in env.items() if not key.startswith("PYTHON")}
+            env["PYTHONNOUSERSITE"] = "1"
+        return env | {
+            # OpenBLAS's threads spin for a while after NumPy is imported.
+            "OPENBLAS_NUM_THREADS": "1",
+            # Otherwise NVRTC and nvJitLink answer from a cache in HOME, if there is one.
+            "CUDA_CACHE_DISABLE": "1",
+            **self.variables,
+        }

@@ -1,0 +1,21 @@
+"""Run one batch under cProfile, in a worker."""
+
+import contextlib
+
+from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.model.catalogue import Selection
+from cuda_overhead.system import CannotMeasure
+
+
+def profile(command: WorkerCommand, selection: Selection, timeout_s: float) -> bytes:
+    """The profile of the one selected series, as pstats reads it."""
+    (series,), samples = selection.timed + selection.counted, Samples(command)
+    with contextlib.suppress(Restart), Worker(command) as worker:
+        worker.hello()
+        worker.open(None)
+        if reply := request(worker, samples, "profile", series, selection.suite, timeout_s):
+            return bytes.fromhex(reply["profile"])
+    ended = samples.ended[series]
+    raise CannotMeasure(f"{series.name()} did not run: {ended.failed or ended.skipped}")

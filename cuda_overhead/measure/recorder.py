@@ -1,0 +1,156 @@
+"""Measure commits of a subject on this machine, and make the records."""
+
+import secrets
+import time
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from cuda_overhead.analysis import report
+from cuda_overhead.measure import auditing, counting, machine
+from cuda_overhead.measure.platform import Platform
+from cuda_overhead.measure.sampler import PROCESSES, Options, Sampler
+from cuda_overhead.measure.samples import Samples, all_failed, rounded
+from cuda_overhead.measure.worker import WorkerCommand
+from cuda_overhead.model.catalogue import Selection, Suite, all_series
+from cuda_overhead.model.commits import Commit
+from cuda_overhead.model.record import FORMAT, Count, Counts, Environment, Machine, Record, Result
+from cuda_overhead.model.report import Report
+from cuda_overhead.subject import local
+from cuda_overhead.subject.base import BrokenCommit, Build, Subject
+from cuda_overhead.subject.revisions import Revisions
+from cuda_overhead.system import CannotMeasure, warn
+
+
+@dataclass(frozen=True)
+class Clock:
+    started_at: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}")
+    _start_s: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed_s(self) -> float:
+        return round(time.monotonic() - self._start_s, 1)
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """Makes records for one subject, machine and environment."""
+
+    subject: Subject
+    platform: Platform
+    machine: Machine
+    environment: Environment
+    installed: bool
+    """Measure what the Python has installed, and build nothing."""
+
+    def command(self, commit: str | None) -> WorkerCommand:
+        if self.installed:
+            return self.platform.command(self._installed_build(commit))
+        assert commit is not None
+        return self.platform.command(self.subject.build(commit, self.platform.python))
+
+    def sampler(self, commands: list[WorkerCommand], suite: Suite, options: Options) -> Sampler:
+        gpu = self.platform.gpu
+        return Sampler(commands, suite, options, exclusive=bool(gpu and gpu.exclusive))
+
+    def counter(self, selection: Selection, options: Options) -> counting.Counter:
+        return counting.Counter(self.platform.folders.cache, selection.suite, options.timeout_s)
+
+    def run(
+        self, commit: str | None, selection: Selection, options: Options
+    ) -> tuple[Record, dict[str, str]]:
+        """The record, and the details of its failures."""
+        clock, operations = Clock(), selection.operations
+        try:
+            sampler = self.sampler([self.command(commit)], operations, options)
+            if operations:
+                count = options.processes or (1 if options.quick else PROCESSES)
+                sampler.sample_until(count, operations)
+        except BrokenCommit as error:
+            return self._failure(commit, selection, str(error), clock), {}
+        (samples,), found = sampler.sides, {}
+        if selection.counted:
+            try:
+                found = self.counter(selection, options).count(samples, selection.counted)
+            except BrokenCommit as error:
+                found = dict.fromkeys(selection.counted, Count(failed=f"under Valgrind: {error}"))
+        return self.record(commit, clock, samples, found, selection, options), samples.details
+
+    def audit(self, commit: str | None, operations: Suite, timeout_s: float) -> Report:
+        """Trace every series of these operations, and time none."""
+        found = auditing.audit(self.command(commit), operations, all_series(operations), timeout_s)
+        about = self._record(commit, Clock(), {}, {}, found)
+        return report.of_audit(about, operations, found.ended | found.audits)
+
+    def _failure(self, commit: str | None, selection: Selection, why: str, clock: Clock) -> Record:
+        failed = dict.fromkeys(selection.counted, Count(failed=why))
+        counts = counting.by_operation(failed, selection.suite)
+        return self._record(commit, clock, all_failed(selection.operations, why), counts)
+
+    def record(
+        self,
+        commit: str | None,
+        clock: Clock,
+        samples: Samples,
+        found: counting.Found,
+        selection: Selection,
+        options: Options,
+    ) -> Record:
+        """Audit what was timed, and put it all together."""
+        operations = selection.operations
+        measured = list(filter(samples.measured, all_series(operations)))
+        try:
+            audit = auditing.audit(samples.command, operations, measured, options.timeout_s)
+        except BrokenCommit as error:
+            warn(f"The times stand, but the driver calls were not audited. {error}")
+        else:
+            samples.audits = audit.audits
+            for series, ended in audit.ended.items():
+                if ended.failed is not None:
+                    warn(f"{series.name()} was not audited: {ended.failed}")
+        counts = counting.by_operation(found, selection.suite)
+        return self._record(commit, clock, samples.results(operations), counts, samples)
+
+    def _record(
+        self,
+        commit: str | None,
+        clock: Clock,
+        results: dict[str, Result],
+        counts: dict[str, Counts],
+        samples: Samples | None = None,
+    ) -> Record:
+        about = Revisions(self.subject).describe([commit])[commit] if commit else Commit("")
+        return Record(
+            format=FORMAT,  # type: ignore[arg-type]
+            id=secrets.token_hex(4),
+            subject=self.subject.name,
+            commit=commit,
+            revision=next(iter(about.tags), None),
+            commit_date_ms=about.date_ms,
+            machine=self.machine,
+            host=machine.describe_host(self.platform.gpu),
+            environment=self.environment,
+            python=self.platform.python.full_version,
+            packages=(samples.packages or samples.command.packages) if samples else {},
+            libraries=samples.libraries if samples else {},
+            started_at=clock.started_at,
+            duration_s=clock.elapsed_s,
+            empty_ns=tuple(map(rounded, samples.empty_ns)) if samples else (),
+            operations=results,
+            counts=counts,
+            build=self.identity(commit) if commit and not self.installed else None,
+        )
+
+    def identity(self, commit: str) -> str | None:
+        return self.subject.identity_if_any(commit, self.platform.python)
+
+    def inherited(self, commit: str, measured: Record) -> Record:
+        empty = self._record(commit, Clock(), {}, {})
+        return replace(empty, packages=measured.packages, inherited_from=measured.commit)
+
+    def _installed_build(self, commit: str | None) -> Build:
+        build = local.installed(self.platform.python)
+        if commit and (problem := self.subject.mismatch(commit, build.packages)):
+            raise CannotMeasure(f"These results cannot be stored under {commit[:8]}: {problem}.")
+        if caveat := local.editable_caveat(self.platform.python):
+            warn(caveat)
+        return build

@@ -1,0 +1,171 @@
+"""Take one sample of every series from each fresh worker, or from each pair of workers."""
+
+import contextlib
+import random
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from cuda_overhead.measure import cores, progress
+from cuda_overhead.measure.samples import Batches, Samples
+from cuda_overhead.measure.starter import WorkerStarter
+from cuda_overhead.measure.worker import Worker, WorkerCommand, WorkerDied
+from cuda_overhead.model.catalogue import Suite, all_series, layers_of
+from cuda_overhead.model.record import Layer
+from cuda_overhead.model.series import Series
+
+PROCESSES = 8
+
+T = TypeVar("T")
+Wanted = Mapping[Series, int]
+"""The series to sample, each with a multiple of its usual batches."""
+
+
+@dataclass(frozen=True)
+class Options:
+    processes: int | None = None
+    """None leaves the number to the sampler."""
+    quick: bool = False
+    """One batch per series in each worker."""
+    timeout_s: float = 60.0
+    affinity: Collection[int] | None = None
+
+
+class Restart(Exception):
+    """A worker is dead, or its context cannot be trusted."""
+
+
+def request(
+    worker: Worker,
+    samples: Samples,
+    action: str,
+    series: Series,
+    operations: Suite,
+    timeout_s: float,
+) -> dict[str, Any] | None:
+    """The reply, or None if the series ended, as `samples` then says."""
+    name, layer = series
+    timeout_s = getattr(operations[name], "timeout", None) or timeout_s
+    try:
+        reply = worker.ask(action, timeout_s, operation=name, layer=layer)
+    except WorkerDied as death:
+        reply = {"failed": str(death), "traceback": death.stderr, "cuda": True}
+    if "skipped" in reply:
+        samples.ended[series] = Layer(skipped=reply["skipped"])
+        return None
+    if "failed" not in reply:
+        return reply
+    samples.details[name] = reply["traceback"]
+    if not reply["cuda"]:  # a Python error, which says nothing about the other layers
+        samples.ended[series] = Layer(failed=reply["failed"])
+        return None
+    for k in layers_of(operations[name]):
+        samples.ended.setdefault(Series(name, k), Layer(failed=f"time_{layer}: {reply['failed']}"))
+    raise Restart
+
+
+class Sampler:
+    """Samples one build or two. With two, the workers take turns on one core, batch by batch."""
+
+    def __init__(
+        self,
+        commands: Sequence[WorkerCommand],
+        operations: Suite,
+        options: Options,
+        *,
+        exclusive: bool,
+    ) -> None:
+        """`exclusive` says that the GPU allows one context, so whole workers must alternate."""
+        self.sides = [Samples(command) for command in commands]
+        self.count = 0
+        self.cost_s: dict[Series, float] = {}
+        """What each series' usual batches took, on all sides together."""
+        self._operations, self._options, self._exclusive = operations, options, exclusive
+        self._random, self._starter = random.Random(), WorkerStarter()
+
+    def sample_until(self, count: int, names: Collection[str]) -> None:
+        """Sample every layer of these operations, until there are `count` processes or pairs."""
+        paired = len(self.sides) > 1
+        wanted = dict.fromkeys(all_series({n: self._operations[n] for n in names}), 1)
+        with self._sampling("Pair" if paired else "Process", count) as advance:
+            while self.count < count:
+                ahead = paired and self.count + 1 < count
+                found, self.cost_s = self._sample(wanted, advance, ahead=ahead)
+                for side, batches in found:
+                    side.add_process(batches)
+
+    def sample_further(self, plans: Iterable[Wanted]) -> None:
+        """Sample two pairs for each plan. They serve the verdict alone, and go into no record."""
+        with self._sampling("Pair", None) as advance:
+            for plan in plans:
+                for _ in range(2):
+                    for side, batches in self._sample(plan, advance, ahead=True)[0]:
+                        side.add_batches(batches)
+
+    @contextlib.contextmanager
+    def _sampling(self, label: str, total: int | None) -> Iterator[progress.Advance]:
+        with contextlib.closing(self._starter), progress.display(label, total) as advance:
+            yield advance
+
+    def _schedule(self, plan: Wanted) -> list[Series]:
+        """Operations in shuffled order, round after round, each with its layers side by side."""
+        batches = {
+            series: times
+            * (1 if self._options.quick else self._operations[series.operation].batches)
+            for series, times in plan.items()
+        }
+        rounds = [defaultdict[str, list[Series]](list) for _ in range(max(batches.values()))]
+        orders = {name: self._shuffled(rounds) for name, _ in batches}
+        for series, count in batches.items():
+            for chosen in orders[series.operation][:count]:
+                chosen[series.operation].append(series)
+        return [
+            series
+            for visited in rounds
+            for layers in self._shuffled(list(visited.values()))
+            for series in self._shuffled(layers)
+        ]
+
+    def _shuffled(self, items: list[T]) -> list[T]:
+        return self._random.sample(items, len(items))
+
+    def _sample(
+        self, plan: Wanted, advance: progress.Advance, *, ahead: bool
+    ) -> tuple[list[tuple[Samples, Batches]], dict[Series, float]]:
+        """Each side's batches, and what each series took."""
+        # The driver favours one of two contexts, so each side is first in every other pair.
+        sides = self.sides[:: -1 if self.count % 2 else 1]
+        schedule, found, cost_s = self._schedule(plan), [], dict.fromkeys(plan, 0.0)
+        for group in [[side] for side in sides] if self._exclusive else [sides]:
+            while True:  # each restart has one operation fewer
+                with contextlib.suppress(Restart):
+                    found += self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
+                    break
+        self.count += 1
+        return found, cost_s
+
+    def _run_workers(
+        self,
+        sides: list[Samples],
+        schedule: list[Series],
+        advance: progress.Advance,
+        cost_s: dict[Series, float],
+        *,
+        ahead: bool,
+    ) -> list[tuple[Samples, Batches]]:
+        core = cores.choose(self._options.affinity)
+        found: list[tuple[Samples, Batches]] = [(side, defaultdict(list)) for side in sides]
+        with self._starter.opened(sides, core, ahead=ahead) as workers, cores.sharing(core):
+            for step, series in enumerate(schedule):
+                advance(series.operation, self.count + step / len(schedule))
+                start_s = time.monotonic()
+                for worker, (side, batches) in zip(workers, found, strict=True):
+                    if series in side.ended:
+                        continue
+                    timeout_s = self._options.timeout_s
+                    if reply := request(worker, side, "batch", series, self._operations, timeout_s):
+                        batches[series].append(reply)
+                cost_s[series] += time.monotonic() - start_s
+        return found

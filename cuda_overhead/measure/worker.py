@@ -1,0 +1,109 @@
+"""The host's side of one worker process."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from cuda_overhead.subject.base import BrokenCommit
+from cuda_overhead.system import processes
+from cuda_overhead.worker import spec
+from cuda_overhead.worker.spec import Spec
+
+WORKER_SCRIPT = Path(spec.__file__).with_name("__main__.py")
+START_TIMEOUT_S = 180.0
+
+
+@dataclass(frozen=True)
+class WorkerCommand:
+    """How to start a worker for one build."""
+
+    python: Path
+    spec: Spec
+    env: dict[str, str]
+    packages: dict[str, str]
+    released: bool = True
+    under: tuple[str, ...] = ()
+    """A command that runs the worker, such as Valgrind."""
+
+
+class WorkerDied(Exception):
+    def __init__(self, how: str, stderr: str) -> None:
+        super().__init__(f"the worker {how}")
+        self.stderr = stderr
+
+
+class Worker:
+    def __init__(self, command: WorkerCommand) -> None:
+        """Returns at once, so that the two workers of a pair can import side by side."""
+        self._command = command
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [*command.under, command.python, "-P", WORKER_SCRIPT, command.spec.encode()],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            env=command.env,
+            process_group=0,
+            preexec_fn=processes.die_with_parent,  # noqa: PLW1509
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        if self._process.returncode is None:
+            os.killpg(self._process.pid, signal.SIGKILL)
+        with contextlib.suppress(BrokenPipeError), self._stderr, self._process:
+            pass  # waits for it, and closes the pipes
+
+    def hello(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The versions of the packages and of the libraries, once the packages are proven right."""
+        reply = self.start("hello")
+        imported = {name: found["version"] for name, found in reply["packages"].items()}
+        build = self._command.spec.build
+        for name, found in reply["packages"].items():
+            pinned = self._command.packages.get(name)
+            # With no build there is nothing to hold to: an editable install outruns its metadata.
+            right = found["version"] == pinned if self._command.released else pinned is not None
+            if build and not (right and Path(found["file"]).is_relative_to(build)):
+                raise BrokenCommit(
+                    f"A worker imported {name} {found['version']} from {found['file']}, but this "
+                    f"commit has {pinned or 'none'}. Remove the stray copy, or delete .asv/."
+                )
+        return self._command.packages | imported, reply["libraries"]
+
+    def open(self, core: int | None, *, trace: bool = False) -> None:
+        self.start("open", core=core, trace=trace)
+
+    def start(self, step: str, **arguments: Any) -> dict[str, Any]:
+        try:
+            return self.ask(step, START_TIMEOUT_S, **arguments)
+        except WorkerDied as death:
+            last = death.stderr.strip().rpartition("\n")[2][:300]
+            raise BrokenCommit(f"Before measuring, {death}: {last}") from None
+
+    def ask(self, action: str, timeout_s: float, **arguments: Any) -> dict[str, Any]:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None
+        assert replies is not None
+        with contextlib.suppress(BrokenPipeError):
+            os.write(requests.fileno(), json.dumps({"do": action, **arguments}).encode() + b"\n")
+        if not select.select([replies], [], [], timeout_s)[0]:
+            raise WorkerDied(f"hung: no answer within {timeout_s:g} s", self._said())
+        line = replies.readline()
+        if not line.endswith(b"\n"):
+            raise WorkerDied(processes.ending(self._process.wait()), self._said())
+        reply: dict[str, Any] = json.loads(line)
+        return reply
+
+    def _said(self) -> str:
+        size = os.fstat(self._stderr.fileno()).st_size
+        return os.pread(self._stderr.fileno(), 4000, max(0, size - 4000)).decode(errors="replace")

@@ -1,0 +1,46 @@
+"""The result of `cuda-overhead compare`. Its fields are the keys of the JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cuda_overhead.model.report import CallChange, Measured, Origin
+
+Verdict = Literal["slower", "faster", "uncertain", "same"]
+"""On one series, in the order in which they are listed."""
+RunVerdict = Literal["pass", "slower", "unmeasured"]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    operation: str
+    upstream_id: str | None
+    layer: str
+    base: float
+    head: float
+    unit: str
+    change: float
+    low: float
+    high: float
+    verdict: Verdict
+    pairs: int
+    control: bool
+    driver_call_changes: CallChange | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that there is to tell of a comparison that could not start."""
+
+    verdict: RunVerdict
+    problems: list[str]
+    caveats: list[str]
+    """They do not change the verdict."""
+    series: list[Row]
+
+
+@dataclass(frozen=True)
+class ComparisonReport(Origin, Outcome):
+    base: Measured
+    head: Measured
+    skipped: dict[str, str]

@@ -1,0 +1,175 @@
+"""Format 1 of a run record. docs/results.md describes it.
+
+Every later release must open what this one wrote: add fields with defaults, and change none.
+"""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, FiniteFloat, StringConstraints
+
+from cuda_overhead.model.series import REFERENCE, Kind, Series, operation_of
+
+FORMAT = 1
+MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
+
+_Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+_Time = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: Annotated[str, StringConstraints(pattern=f"^{MACHINE_NAME}$")]
+    arch: str
+    cpu: str
+    driver: Literal["gpu", "null"]
+    gpu: str | None
+
+    def __post_init__(self) -> None:
+        if not (self.driver == "null") == self.name.endswith("-null") == (self.gpu is None):
+            raise ValueError("the machine's name, driver and GPU disagree about the null driver")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """One of asv's environments. Each is a line of its own on a chart."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[^/\x00]+$")]
+    python: str
+    requirements: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    status: int = 0
+
+
+@dataclass(frozen=True)
+class Audit:
+    calls: tuple[Call, ...] = ()
+    leaks: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return [call.name for call in self.calls]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Exactly one of `samples_ns`, `skipped` and `failed` says how the series ended."""
+
+    samples_ns: tuple[FiniteFloat, ...] = ()
+    """One per process, in order. For a Python layer, less that process's empty call."""
+    skipped: str | None = None
+    failed: str | None = None
+    modules: int | None = None
+    audit: Audit | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.samples_ns) + (self.skipped is not None) + (self.failed is not None) != 1:
+            raise ValueError("a layer has samples, or is skipped, or has failed")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One operation."""
+
+    version: int
+    calls: Annotated[int, Field(gt=0)]
+    layers: dict[str, Layer]
+    upstream_id: str | None = None
+
+    def __post_init__(self) -> None:
+        if len({len(layer.samples_ns) for layer in self.measured.values()}) > 1:
+            raise ValueError("the layers of an operation have one sample each from every process")
+
+    @property
+    def measured(self) -> dict[str, Layer]:
+        return {name: layer for name, layer in self.layers.items() if layer.samples_ns}
+
+
+@dataclass(frozen=True)
+class Count:
+    """Exactly one of these says how counting a series ended."""
+
+    instructions: FiniteFloat | None = None
+    """Per call, less those of an empty call."""
+    skipped: str | None = None
+    failed: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.instructions, self.skipped, self.failed).count(None) != 2:
+            raise ValueError("a count has instructions, or is skipped, or has failed")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One operation's Python layers."""
+
+    version: int
+    layers: dict[str, Count]
+    upstream_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    format: Literal[1]
+    id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,32}$")]
+    subject: str
+    commit: _Commit | None
+    """None when installed packages were measured. Such a record is shown, and never stored."""
+    revision: str | None
+    commit_date_ms: int
+    machine: Machine
+    host: dict[str, str]
+    environment: Environment
+    python: str
+    packages: dict[str, str]
+    libraries: dict[str, str]
+    started_at: _Time
+    duration_s: FiniteFloat
+    empty_ns: tuple[FiniteFloat, ...]
+    operations: dict[str, Result]
+    paired_with: _Commit | None = None
+    appended: bool = False
+    """From --append-samples: its samples add to those of earlier records."""
+    counts: dict[str, Counts] = field(default_factory=dict)
+    build: str | None = None
+    """Equal for commits whose wheels are identical."""
+    inherited_from: _Commit | None = None
+    """That commit has the same wheels, and was measured in its place. This record has no values."""
+
+    def __post_init__(self) -> None:
+        if self.counts and self.machine.driver != "null":
+            raise ValueError("instructions are counted only on the null driver")
+
+    @functools.cached_property
+    def ends(self) -> dict[str, Layer | Count]:
+        """How each series ended, by its name in asv."""
+        parts: dict[Kind, Mapping[str, Result | Counts]] = {
+            "time": self.operations,
+            "track": self.counts,
+        }
+        return {
+            Series(name, layer).name(kind): end
+            for kind, operations in parts.items()
+            for name, operation in operations.items()
+            for layer, end in operation.layers.items()
+        }
+
+    @property
+    def has_values(self) -> bool:
+        """Whether anything was measured but the reference workload, which always runs."""
+        ends = (end for name, end in self.ends.items() if operation_of(name) != REFERENCE)
+        return any(end.skipped is None and end.failed is None for end in ends)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Each reason, with the first operation that it struck."""
+        ends = reversed(self.ends.items())
+        return {end.failed: operation_of(name) for name, end in ends if end.failed is not None}

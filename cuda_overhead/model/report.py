@@ -1,0 +1,168 @@
+"""A report on one commit. Its fields, in their order, are the keys of the JSON."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, PlainSerializer
+
+from cuda_overhead.model.budget import Standing
+from cuda_overhead.model.record import Call
+from cuda_overhead.model.series import Series
+
+ENOUGH_PROCESSES = 5
+"""Fewer give no interval, and their figures are called rough."""
+
+_NOT_IN_JSON = Field(exclude=True)
+_WITH_EVERY_KEY = PlainSerializer(lambda calls: list(map(asdict, calls)))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How a layer's driver calls differ from C's."""
+
+    kind: Literal["no driver call", "extra calls", "other calls", "other arguments"]
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.detail}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Times:
+    ns: float | None = None
+    low: float | None = None
+    high: float | None = None
+    overhead_ns: float | None = None
+    overhead_low: float | None = None
+    overhead_high: float | None = None
+    over_bindings_ns: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remarks:
+    """What rarely changes from one commit to the next."""
+
+    processes: int = 0
+    budget: Standing | None = None
+    modules: int | None = None
+    skipped: str | None = None
+    failed: str | None = None
+    driver_calls: list[str] | None = None
+    differs: Difference | None = None
+    unfair: bool = False
+    leaks: dict[str, int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures(Remarks, Times):
+    """All that is known of one series."""
+
+    instructions: float | None = None
+    calls: Annotated[tuple[Call, ...] | None, _WITH_EVERY_KEY] = None
+    mark: Annotated[Standing | None, _NOT_IN_JSON] = None
+    """The standing by the interval alone, which the table shows."""
+    samples_ns: Annotated[tuple[float, ...], _NOT_IN_JSON] = ()
+
+
+@dataclass(frozen=True)
+class OperationReport:
+    name: str
+    upstream_id: str | None
+    version: int
+    layers: dict[str, Figures]
+    outdated: bool = False
+    calls_per_batch: Annotated[int, _NOT_IN_JSON] = 0
+
+
+@dataclass(frozen=True)
+class CallChange:
+    """The driver calls that a series has gained and lost."""
+
+    added: list[str]
+    removed: list[str]
+
+    def __str__(self) -> str:
+        parts = {"added": self.added, "removed": self.removed}
+        return "; ".join(f"{word} {', '.join(calls)}" for word, calls in parts.items() if calls)
+
+
+@dataclass(frozen=True)
+class _Place:
+    operation: str
+    layer: str
+
+
+@dataclass(frozen=True)
+class SeriesCallChange(CallChange, _Place):
+    """The same, with the series that it is of."""
+
+
+@dataclass(frozen=True)
+class CallChanges:
+    since: str
+    since_revision: str | None
+    series: list[SeriesCallChange]
+
+
+@dataclass(frozen=True)
+class BudgetRow:
+    name: str
+    operation: str
+    layer: str
+    overhead_ns: float
+    overhead_low: float
+    overhead_high: float
+    standing: Standing
+    accepted: bool
+
+
+@dataclass(frozen=True)
+class BudgetCheck:
+    ns: float
+    violations: int
+    unused_exceptions: list[str]
+    series: list[BudgetRow]
+    """Worst first."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where something was measured."""
+
+    subject: str
+    driver: Literal["gpu", "null"]
+    machine: str
+    cpu: str
+    gpu: str | None
+    host: dict[str, str]
+    python: str
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What was measured."""
+
+    commit: str | None
+    revision: str | None
+    packages: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Report(Measured, Origin):
+    libraries: dict[str, str]
+    measured_at: str
+    reference: dict[str, Figures] | None
+    operations: list[OperationReport]
+    driver_call_changes: CallChanges | None = None
+    inherited_from: str | None = None
+    budget: BudgetCheck | None = None
+
+    def figures(self) -> Iterator[tuple[Series, Figures]]:
+        for operation in self.operations:
+            yield from ((Series(operation.name, k), f) for k, f in operation.layers.items())
+
+    def count(self, field: str) -> int:
+        """The number of series that have this field of Figures."""
+        values = (getattr(found, field) for _, found in self.figures())
+        return sum(value is not None and value is not False for value in values)

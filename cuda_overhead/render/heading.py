@@ -1,0 +1,33 @@
+"""Which packages and machine a report, an audit or a comparison is about."""
+
+from cuda_overhead.model.report import Measured, Origin, Report
+from cuda_overhead.render.terminal import Output
+
+NULL_LABEL = (
+    "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
+)
+
+
+def print_heading(report: Report, out: Output) -> None:
+    print_packages("", report, out)
+    if report.inherited_from:
+        out.paragraph(f"Inherited from {report.inherited_from[:8]}, which has identical wheels.")
+    print_origin(report, out)
+
+
+def print_packages(label: str, side: Measured, out: Output) -> None:
+    packages = ", ".join(f"{name} {version}" for name, version in sorted(side.packages.items()))
+    source = f"commit {side.commit[:8]}" if side.commit else side.revision or "as installed"
+    out.paragraph(f"{label}{packages or side.revision or 'Not built'} ({source})", "bold")
+
+
+def print_origin(origin: Origin, out: Output) -> None:
+    gpu = f"{origin.gpu}, driver {origin.host.get('driver_version')}; " if origin.gpu else ""
+    out.paragraph(f"{gpu}{origin.cpu}; Python {origin.python}")
+    if origin.driver == "null":
+        print_null_label(out)
+    out.show()
+
+
+def print_null_label(out: Output) -> None:
+    out.paragraph(NULL_LABEL, "bold yellow")

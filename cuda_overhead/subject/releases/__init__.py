@@ -1,0 +1,1 @@
+"""The release history: commits that pin published wheels."""

@@ -1,0 +1,56 @@
+"""Names, ranges and commits in a subject's repo."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from cuda_overhead.model.commits import Commit
+from cuda_overhead.subject.base import Subject
+from cuda_overhead.system import CannotMeasure, git
+
+
+class UnknownRevision(CannotMeasure):
+    def __init__(self, name: str, subject: Subject) -> None:
+        super().__init__(f"Unknown revision {name!r}. {subject.revision_help}")
+
+
+@dataclass(frozen=True)
+class Revisions:
+    subject: Subject
+
+    def find(self, name: str) -> str:
+        """The commit's hash, or "" if there is none."""
+        wanted = ("--verify", "--end-of-options", f"{name}^{{commit}}")
+        return git.ask(self.subject.repo, "rev-parse", *wanted)
+
+    def commit(self, name: str) -> str:
+        if not (found := self.find(name)):
+            raise UnknownRevision(name, self.subject)
+        return found
+
+    def in_range(self, spec: str) -> list[str]:
+        """First parents, oldest first."""
+        try:
+            found = git.run(self.subject.repo, "rev-list", "--first-parent", *spec.split(), "--")
+        except CannotMeasure:
+            raise UnknownRevision(spec, self.subject) from None
+        return found.split()[::-1]
+
+    def describe(self, hashes: Iterable[str]) -> dict[str, Commit]:
+        """Those that the repo has."""
+        repo, tags = self.subject.repo, defaultdict(list)
+        layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
+        for line in git.run(repo, "for-each-ref", layout, "refs/tags").splitlines():
+            tags[line.split()[-1]].append(line.split()[0])
+        options = [
+            "--no-walk",
+            "--ignore-missing",
+            "--encoding=UTF-8",
+            "--format=%x00%H %at %s%x00",
+        ]
+        wanted = "".join(f"{commit}\n" for commit in hashes)
+        text = git.run(repo, "rev-list", *options, "--stdin", stdin=wanted) if wanted else ""
+        return {
+            commit: Commit(commit, int(date_s or 0) * 1000, subject, tuple(tags[commit]))
+            for commit, date_s, subject in (entry.split(" ", 2) for entry in text.split("\0")[1::2])
+        }

@@ -1,0 +1,13 @@
+"""All that an author of operations imports. docs/adding.md describes it.
+
+In a worker, the APIs are the real modules. During discovery they are None.
+"""
+
+from cuda_overhead.worker import apis, compat, fixtures, loading
+from cuda_overhead.worker.errors import Skip
+from cuda_overhead.worker.fixtures import KERNEL_NAME, gpu
+from cuda_overhead.worker.fresh import FreshProcess
+from cuda_overhead.worker.operation import Operation
+
+driver, runtime, nvrtc, nvjitlink = apis.driver, apis.runtime, apis.nvrtc, apis.nvjitlink
+v2, core, cupy, numpy, twins = apis.v2, apis.core, apis.cupy, apis.numpy, apis.twins

@@ -1,0 +1,109 @@
+"""The Python that workers run in, and the wheels that fit it."""
+
+import functools
+import json
+import os
+import platform
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging import tags
+from packaging.tags import Tag
+
+from cuda_overhead.system import processes
+from cuda_overhead.system.files import cached_folder, digest
+
+_QUESTION = """
+import importlib.metadata, importlib.util, json, platform, sys, sysconfig
+found = {d.name.lower().replace("_", "-"): d
+         for d in reversed(list(importlib.metadata.distributions())) if d.name}
+installed = {name: d.version for name, d in found.items()}
+origins = {name: json.loads(d.read_text("direct_url.json") or "{}") for name, d in found.items()
+           if name.startswith("cuda")}
+editable = [name for name, origin in origins.items() if origin.get("dir_info", {}).get("editable")]
+print(json.dumps([platform.python_version(), sysconfig.get_config_var("SOABI"),
+                  sysconfig.get_path("include"), sys.path, installed, editable]))
+"""
+
+
+@dataclass(frozen=True)
+class WheelTags:
+    """A Python version such as 3.12 or 3.14t, on Linux on this processor architecture."""
+
+    python: str
+
+    @property
+    def abi(self) -> str:
+        return "cp" + self.python.replace(".", "")
+
+    @property
+    def platforms(self) -> list[str]:
+        arch = platform.machine()
+        # NVIDIA's and NumPy's wheels need glibc 2.28, so a target host has at least that.
+        current = [f"manylinux_2_{minor}_{arch}" for minor in range(28, 4, -1)]
+        return current + [f"manylinux{year}_{arch}" for year in (2014, 2010, 1)]
+
+    @functools.cached_property
+    def tags(self) -> frozenset[Tag]:
+        version = tuple(int(part) for part in self.python.rstrip("t").split("."))
+        own = frozenset(tags.cpython_tags(version, [self.abi], self.platforms))
+        return own.union(tags.compatible_tags(version, self.abi.rstrip("t"), self.platforms))
+
+    def can_load(self, offered: frozenset[Tag]) -> bool:
+        """Whether a wheel's tags fit, also if it was built here for this system alone."""
+        interpreters = {(tag.interpreter, tag.abi) for tag in self.tags}
+        system = re.compile(rf"any|(many)?linux\w*_{platform.machine()}")
+        return any(
+            (t.interpreter, t.abi) in interpreters and system.fullmatch(t.platform) for t in offered
+        )
+
+    def pip_options(self) -> list[str]:
+        python = f"--python-version={self.python.rstrip('t')}", f"--abi={self.abi}"
+        return ["--only-binary=:all:", *python, *(f"--platform={name}" for name in self.platforms)]
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: Path
+    full_version: str
+    abi: str
+    include: Path
+    path: tuple[Path, ...]
+    installed: dict[str, str]
+    editable: tuple[str, ...] = ()
+    """Those of cuda-python's packages that are installed so."""
+
+    @property
+    def version(self) -> str:
+        return self.full_version.rpartition(".")[0]
+
+    @property
+    def wheels(self) -> WheelTags:
+        free_threaded = self.abi.split("-")[1].endswith("t")
+        return WheelTags(self.version + "t" * free_threaded)
+
+
+def inspect(executable: Path) -> Interpreter:
+    command = [os.fspath(executable), "-P", "-c", _QUESTION]
+    answer = processes.output(command, f"{executable} does not run as Python 3.11 or later")
+    version, abi, include, path, installed, editable = json.loads(answer.splitlines()[-1])
+    folders = Path(include), tuple(map(Path, path))
+    return Interpreter(executable, version, abi, *folders, installed, tuple(editable))
+
+
+def bare(python: Interpreter, cache: Path) -> Interpreter:
+    """The same interpreter, with no packages."""
+    real = python.executable.resolve()
+    place = cache / f"python-{digest((real, python.full_version))}"
+    folder = cached_folder(place, lambda new: make_virtualenv(real, new, cache / "virtualenv"))
+    return inspect(folder / "bin/python")
+
+
+def make_virtualenv(python: str | Path, folder: str | Path, app_data: Path) -> Path:
+    """Make an empty one offline, and give its interpreter. `app_data` would else be in HOME."""
+    options: list[str | Path] = ["--no-seed", "--app-data", app_data, "--python", python]
+    failure = f"An environment for {python} could not be made"
+    processes.output([sys.executable, "-m", "virtualenv", *options, folder], failure)
+    return Path(folder, "bin/python")

@@ -1,0 +1,22 @@
+"""The edge of JSON: typed values as plain data, and pydantic's report as one line."""
+
+import functools
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+Json = dict[str, Any]
+
+_adapter = functools.cache(TypeAdapter)
+
+
+def plain(value: object) -> Json:
+    """A dataclass, without the fields that have their defaults."""
+    adapter = _adapter(type(value))  # type: ignore[arg-type]
+    return dict(adapter.dump_python(value, exclude_defaults=True, by_alias=True))
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors(include_url=False, include_input=False)[0]
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}" if place else problem["msg"]

@@ -1,0 +1,129 @@
+"""`asv publish` replaces only its own site, and only with a whole one."""
+
+import html
+import json
+import re
+import urllib.request
+
+import pytest
+
+from cuda_overhead.store.records import Store
+from cuda_overhead.system import git
+from tests import made
+from tests.helpers import QUERY, Space, files_in
+from tools.check import generated
+
+
+def index_of(space):
+    return json.loads((space.root / ".asv/html/index.json").read_text())
+
+
+def test_a_site_holds_the_results_and_can_be_replaced(measured):
+    for _ in range(2):
+        measured.asv("publish")
+    (graph,) = measured.root.glob(".asv/html/graphs/arch*/**/event.Query.time_bindings.json")
+    expected = sorted(
+        found["event.Query.time_bindings"] for found in measured.asv_results().values()
+    )
+    values = sorted(value for _, value in json.loads(graph.read_text()))
+    assert values == pytest.approx(expected, abs=1e-11)
+    assert index_of(measured)["params"]["gpu"] == ["none (null driver)"]
+
+
+def test_no_results_publish_an_empty_site(space):
+    space.asv("publish")
+    assert index_of(space)["graph_param_list"] == []
+
+
+@pytest.mark.parametrize(
+    "folder", [".", "..", "html", "benchmarks", "results/site", "notes", "asv.conf.json"]
+)
+def test_a_folder_that_is_not_our_site_is_refused(measured, folder):
+    (measured.root / "notes").mkdir()
+    (measured.root / "notes/index.html").write_text("mine")
+    before = files_in(measured.root)
+    assert "Refusing" in measured.asv("publish", "-o", folder, status=2).err
+    assert before.items() <= files_in(measured.root).items()
+
+
+def test_html_is_refused_in_the_config_too(space):
+    space.configure(html_dir="html")
+    assert "Refusing" in space.asv("publish", status=2).err
+    assert not (space.root / "html").exists()
+
+
+def test_a_file_added_to_the_site_is_not_lost(measured):
+    measured.asv("publish")
+    (measured.root / ".asv/html/CNAME").write_text("mine")
+    assert "CNAME" in measured.asv("publish", status=2).err
+
+
+def test_a_failed_publish_leaves_the_old_site(measured):
+    measured.asv("publish")
+    before = files_in(measured.root / ".asv/html")
+    measured.asv("publish", "v99..HEAD", status=2)
+    assert files_in(measured.root / ".asv/html") == before
+
+
+def test_a_backports_tag_is_drawn_only_with_its_branch(measured):
+    measured.asv("publish")
+    assert "v13.2.0" in index_of(measured)["tags"]
+    assert "v12.9.11" not in index_of(measured)["tags"]
+    measured.asv("run", "v12.9.11^!", *QUERY)
+    measured.asv("publish")
+    assert sorted(index_of(measured)["params"]["branch"]) == ["12.9.x", "main"]
+
+
+def test_hostile_text_stays_text(measured):
+    tag = "<img src=x onerror=alert(1)>"
+    measured.configure(project=tag)
+    measured.edit(
+        "benchmarks/event.py",
+        "driver.cuEventQuery(self.event)",
+        f"driver.cuEventQuery(self.event)  # {tag}",
+    )
+    for path in measured.root.glob("results/*/*/*.json"):
+        path.write_text(re.sub(r'"cpu":"[^"]*"', f'"cpu":"{tag}"', path.read_text()))
+    measured.asv("publish")
+    index = index_of(measured)
+    assert "onerror" in index["benchmarks"]["event.Query.time_bindings"]["code"]
+    assert "<img" not in json.dumps(index)
+
+
+def test_preview_serves_the_site(measured):
+    assert "asv publish" in measured.asv("preview", status=2).err
+    measured.asv("publish")
+    with measured.preview() as url:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert json.load(opener.open(url + "index.json")) == index_of(measured)
+
+
+def test_gh_pages_commits_the_site(measured):
+    measured.gh_pages()
+    assert "index.json" in git.run(measured.root, "ls-tree", "--name-only", "gh-pages").split()
+    measured.asv("publish")
+
+
+def test_asvs_data_files_are_what_stock_asv_writes(tmp_path):
+    root, commits = generated.workspace(tmp_path, [f"Commit {n}" for n in range(12)])
+    store = Store(root / "results/checkout")
+    for index, commit in enumerate(commits):
+        samples = [(400 if index < 6 else 600) + offset for offset in range(5)]
+        layers = {"bindings": samples, "core": "old" if index in (0, 4) else [300] * 5}
+        place = {"subject": "checkout", "commit_date_ms": generated.date_ms(index)}
+        store.add(made.record({"event.Query": made.result(**layers)}, commit, **place))
+    stock = generated.stock_config(root)
+    for config in (root / "asv.conf.json", stock):
+        Space(root).asv("publish", "--config", config)
+    ours, theirs = (
+        {
+            str(name): json.loads(content, parse_float=lambda text: f"{float(text):.9g}")
+            for name, content in files_in(site).items()
+            if name.suffix == ".json" and name.name != "info.json"
+        }
+        for site in (root / ".asv/html", stock.with_name("html"))
+    )
+    assert len(ours["regressions.json"]["regressions"]) == 1
+    for benchmark in ours["index.json"]["benchmarks"].values():
+        benchmark["code"] = html.unescape(benchmark["code"])
+    assert ours == theirs

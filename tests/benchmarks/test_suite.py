@@ -1,0 +1,76 @@
+"""Every benchmark, on the null driver: on the newest release, and across each break in the API."""
+
+import re
+
+import pytest
+
+from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.model.series import REFERENCE
+from cuda_overhead.worker import discovery
+from tests.helpers import ROOT
+
+OPERATIONS = discovery.discover(ROOT / "benchmarks")
+GOOD_REASONS = re.compile(
+    "this release has no |(cupy|cuda.core|cuda.bindings._v2.driver) is not installed"
+    "|cuda-core supports cuda-bindings 13 from 0.3.2"
+    "|the null driver does not model the private interface"
+)
+BREAKS = [
+    "v12.8.0",  # no core, and a cuda/__init__.py
+    "cuda-core-v0.1.1",  # the stream is in the launch config
+    "cuda-core-v0.2.0",
+    "v12.9.0",  # a .pth file
+    "cuda-core-v0.3.1",  # graphs
+    "v13.0.0",  # new signatures, which that core cannot use
+    "cuda-core-v0.3.2",
+    "cuda-core-v0.5.0",  # leaves cuda.core.experimental
+    "v13.2.0",  # new enums, with core 0.6.0
+    "cuda-core-v1.0.0",  # allocate needs a stream
+    "v13.3.1",  # copies a capture's edge data
+    "v12.9.11",  # a backport that needs a newer cuda-pathfinder
+]
+
+
+def test_the_suite_covers_upstream_and_more():
+    upstream = [kind for kind in OPERATIONS.values() if kind.upstream_id]
+    assert len({kind.upstream_id for kind in upstream}) == len(upstream) == 45
+    assert sum("c" in layers_of(kind) for kind in upstream) >= 42
+    assert sum("core" in layers_of(kind) for kind in upstream) >= 17
+    assert len(OPERATIONS.keys() - {REFERENCE}) >= 80
+
+
+def test_a_launch_batch_fills_the_queue():
+    assert min(k.calls for name, k in OPERATIONS.items() if name.startswith("launch.")) >= 256
+
+
+def test_every_series_runs_on_the_newest_release(space):
+    done = space.asv("run", "HEAD^!", "-b", "time_", "-a", "repeat=1")
+    layers = space.layers()
+    assert layers.keys() == OPERATIONS.keys() - {REFERENCE}
+    for name, found in layers.items():
+        for layer, result in found.items():
+            if layer != "cupy" and not name.startswith("runtime."):
+                assert "ns" in result, (name, layer, result)
+                assert ("driver_calls" in result) != name.startswith("startup."), (name, layer)
+            assert not {"unfair", "leaks", "failed"} & result.keys(), (name, layer, result)
+    table = done.out[done.out.index("\ncuda-bindings ") :]
+    assert "NULL DRIVER" in table
+    assert max(map(len, table.splitlines())) <= 100
+    assert "\x1b" not in done.out + done.err
+
+
+@pytest.mark.parametrize("tag", BREAKS)
+def test_an_old_release_runs_fairly_and_skips_with_a_reason(space, tag):
+    space.asv("run", f"{tag}^!", "-b", "time_", "-a", "repeat=1")
+    (record,) = space.records()
+    package, _, version = tag.rpartition("v")
+    assert record.packages[package.rstrip("-") or "cuda-bindings"] == version
+    skips = {name: end.skipped for name, end in record.ends.items() if end.skipped}
+    assert all(map(GOOD_REASONS.match, skips.values())), skips
+    assert not [n for n in skips if n.endswith(("_c", "_bindings")) and not n.startswith("runtime")]
+    assert ("launch.Args16.time_core" in skips) == (tag in ("v12.8.0", "v12.9.0", "v13.0.0"))
+    assert not [
+        n
+        for n, found in space.layers("report", tag).items()
+        if "unfair" in found.get("bindings", {})
+    ]

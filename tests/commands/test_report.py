@@ -1,0 +1,143 @@
+"""The budget, and the report's formats."""
+
+import re
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from cuda_overhead.model import budget
+from cuda_overhead.model.record import Layer
+from cuda_overhead.render import markdown
+from cuda_overhead.store.records import Store
+from cuda_overhead.system.errors import CannotMeasure
+from cuda_overhead.system.text import printable
+from tests import made
+
+HOSTILE = "<b>x</b> | `y` [red]z[/red] \x1b[2J @all #1 ![i](http://x)"
+OPERATIONS = {
+    "event.Query": made.result(
+        upstream_id="event.event_query",
+        c=[200] * 5,
+        bindings=[640, 645, 650, 655, 660],
+        core=[1100, 1150, 1200, 1250, 1300],
+    ),
+    "launch.Args16": made.result(
+        c=[4000] * 5, bindings=[7000, 7010, 7020, 7030, 7040], core=[6000] * 5, bindings_v2=HOSTILE
+    ),
+    "ctx_device.DeviceAttribute": made.result(c=[15] * 5, bindings=[-1, 0, 1, 2, 3], core=HOSTILE),
+}
+ON_GPU = ("report", "-m", made.GPU.name)
+
+
+@pytest.fixture
+def stored(space):
+    with space.workspace() as (workspace, _):
+        space.head = workspace.revisions.commit("HEAD")
+    for machine in (made.GPU, made.NULL):
+        Store(space.root / "results/releases").add(made.record(OPERATIONS, space.head, machine))
+    return space
+
+
+def standings(data):
+    return [(row["name"], row["standing"]) for row in data["budget"]["series"]]
+
+
+@pytest.mark.parametrize("text", ["1us", "1µs", "1μs", "1000ns", "1 us", " 0.001 MS", "1\u00a0us"])
+def test_a_budget_is_read_as_people_write_it(text):
+    assert budget.parse_ns(text) == 1000
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("1000", "no unit"),
+        ("0us", "above zero"),
+        ("-1us", "above zero"),
+        ("1,5us", "Write it like"),
+        ("", "not a time"),
+    ],
+)
+def test_an_unclear_budget_is_refused(text, why):
+    with pytest.raises(CannotMeasure, match=why):
+        budget.parse_ns(text)
+
+
+def test_series_are_listed_worst_first_and_null_never_proves_under(stored):
+    data = stored.cli(*ON_GPU, "--budget", "1 us", "--format=json", status=1).json
+    assert standings(data) == [
+        ("launch.Args16.time_bindings", "over"),
+        ("launch.Args16.time_core", "over"),
+        ("event.Query.time_core", "uncertain"),
+        ("event.Query.time_bindings", "under"),
+        ("ctx_device.DeviceAttribute.time_bindings", "under"),
+    ]
+    null = stored.cli(
+        "report", "-m", made.NULL.name, "--budget=1us", "--format=json", status=1
+    ).json
+    assert [standing for _, standing in standings(null)] == ["over"] * 2 + ["uncertain"] * 3
+    assert "0 over, 0 uncertain, 5 under" in stored.cli(*ON_GPU, "--budget=4us").out
+    assert "no unit" in stored.cli(*ON_GPU, "--budget=1", status=2).err
+
+
+def test_exceptions_gate_on_new_violations_only(stored):
+    file = stored.root / "accepted.txt"
+    check = (*ON_GPU, "--budget=1us", "--accept", file)
+    file.write_bytes("# known\r\nlaunch.Args16  # both layers\r\nevent.Gone\r\n".encode("utf-16"))
+    assert "No series needs these exceptions: event.Gone" in stored.cli(*check).out
+    file.write_text("launch.*.time_bindings 2.5 us\nlaunch.*.time_core 2.5us")
+    assert "2 over, 1 uncertain, 2 under; 1 accepted" in stored.cli(*check, status=1).out
+    file.write_text("\nlaunch.Args16 2500")
+    assert "accepted.txt, line 2" in stored.cli(*check, status=2).err
+
+
+def test_a_budget_is_not_met_by_a_failure(stored):
+    failed = {"event.Record": made.result(c=Layer(failed="crashed"))}
+    Store(stored.root / "results/releases").add(made.record(failed, stored.head, made.GPU))
+    assert "not checked in full" in stored.cli(*ON_GPU, "--budget=1ms", status=2).err
+
+
+def test_the_table_has_overheads_marks_and_no_escapes(stored):
+    out = stored.cli(*ON_GPU).out
+    assert re.search(r"event.Query +200 +650 +\+450 +10 +1,200 +\+1,000\? +100 +\+550", out)
+    assert re.search(r"launch.Args16 +4,000 +7,020 +\+3,020!", out)
+    assert "[red]z[/red]" in out
+    assert "\x1b" not in out
+    assert "NULL DRIVER" not in out
+
+
+def test_missing_results_name_the_way_to_them(stored):
+    assert "--machine made-gpu or made-null" in stored.cli("report", status=2).err
+
+
+def test_markdown_renders_as_a_table_with_no_markup_of_the_users(stored):
+    page = MarkdownIt().enable("table").render(stored.cli(*ON_GPU, "--format=markdown").out)
+    assert page.count("<tr>") == 1 + len(OPERATIONS)
+    assert "&lt;b&gt;x&lt;/b&gt; | `y`" in page
+    assert not re.search(r"<b>|<img|<a |<code|@all|#1", page)
+
+
+@given(st.text(st.sampled_from("ab1 \\`*_[]()<>|~&$#!@:.-+=\n"), min_size=1).filter(str.strip))
+@example("1. a")
+@example("---")
+@example("a_b_ _c")
+def test_any_text_survives_markdown(text):
+    parser = MarkdownIt().enable(["table", "strikethrough"])
+    escaped = markdown.escape(text)
+    for source in (escaped, f"| {escaped} |\n| - |"):
+        (inline,) = (token for token in parser.parse(source) if token.type == "inline")
+        assert {child.type for child in inline.children} == {"text"}
+        shown = "".join(child.content for child in inline.children).replace("\u2060", "")
+        assert shown == printable(text).strip()
+
+
+def test_pyperf_reads_and_compares_the_export(stored):
+    for layer in ("c", "bindings"):
+        done = stored.cli(*ON_GPU, "--format=pyperf", "--layer", layer)
+        (stored.root / f"{layer}.json").write_text(done.out)
+    assert "ctx_device.DeviceAttribute is left out" in done.err
+    assert "Mean +- std dev: 650 ns +- 8 ns" in stored.run("pyperf", "stats", "bindings.json").said
+    said = stored.run("pyperf", "compare_to", "c.json", "bindings.json").said
+    assert re.search(r"event.event_query: .* 3.25x slower", said)
+    assert "NULL DRIVER" in stored.cli("report", "-m", made.NULL.name, "--format=pyperf").out

@@ -1,0 +1,58 @@
+"""The order in which real workers meet their batches."""
+
+import itertools
+
+import psutil
+import pytest
+
+from cuda_overhead.measure.sampler import Options, Sampler
+from cuda_overhead.model.series import Series
+
+LOGGED = """
+class Logged(Operation):
+    calls, batches = 8, 3
+    def setup(self):
+        super().setup()
+        self.note("setup")
+    def teardown(self):
+        super().teardown()
+        self.note("teardown")
+    def note(self, what):
+        side = compat.version("cuda-bindings")[1]
+        with open("log", "a") as log:
+            print(what, side, os.getpid(), len(os.sched_getaffinity(0)), file=log)
+    def time_bindings(self):
+        pass
+"""
+
+
+@pytest.mark.parametrize(("exclusive", "order"), [(False, "121212212121"), (True, "111222222111")])
+def test_sides_take_turns_and_each_starts_half_the_pairs(space, exclusive, order):
+    space.add_family(LOGGED)
+    with space.workspace() as (workspace, recorder):
+        targets = [recorder.command(workspace.revisions.commit(t)) for t in ("v13.1.1", "v13.2.0")]
+        sampler = Sampler(targets, workspace.catalogue.operations, Options(), exclusive=exclusive)
+        sampler.sample_until(2, ["extra.Logged"])
+    steps, sides, processes, cores = zip(
+        *map(str.split, (space.root / "log").read_text().splitlines()), strict=True
+    )
+    assert steps == tuple(itertools.islice(itertools.cycle(["setup", "teardown"]), 24))
+    assert "".join(sides[::2]) == order
+    assert (len(set(processes)), set(cores)) == (4, {"1"})
+    assert [len(side.net_ns["extra.Logged", "bindings"]) for side in sampler.sides] == [2, 2]
+
+
+def test_further_pairs_take_fresh_workers_and_more_batches_but_store_nothing(space):
+    space.add_family(LOGGED)
+    series = Series("extra.Logged", "bindings")
+    with space.workspace() as (workspace, recorder):
+        target = recorder.command(workspace.revisions.commit("v13.2.0"))
+        sampler = Sampler([target] * 2, workspace.catalogue.operations, Options(), exclusive=False)
+        sampler.sample_until(2, ["extra.Logged"])
+        before = set(psutil.Process().children())
+        sampler.sample_further([{series: 2}])
+        assert set(psutil.Process().children()) <= before  # those started ahead are gone
+    assert len({line.split()[2] for line in (space.root / "log").read_text().splitlines()}) == 8
+    for side in sampler.sides:
+        assert [len(batches) for batches in side.raw_ns[series]] == [3, 3, 6, 6]
+        assert len(side.net_ns[series]) == len(side.empty_ns) == 2

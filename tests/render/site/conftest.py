@@ -1,0 +1,47 @@
+import os
+import shutil
+
+import pytest
+
+from cuda_overhead.system.errors import CannotMeasure
+from tests.helpers import ROOT, Space
+from tests.render.site import story
+from tests.render.site.tab import COUNTED, H100, Tab
+from tools.check import browser
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    try:
+        with browser.chromium() as running:
+            yield running
+    except CannotMeasure as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def tab(chromium):
+    """Every test that uses it also fails on a console error, a dialog or an outside request."""
+    with chromium.new_context(viewport={"width": 1280, "height": 900}) as context:
+        opened = Tab(context.new_page())
+        yield opened
+        assert opened.faults == []
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """The committed results, published."""
+    space = Space.create(tmp_path_factory.mktemp("recorded") / "workspace")
+    for machine in (H100, COUNTED):
+        folder = f"results/releases/{machine}"
+        shutil.copytree(ROOT / folder, space.root / folder)
+    space.asv("publish")
+    return space
+
+
+@pytest.fixture(scope="session")
+def told(tmp_path_factory):
+    """The history in story.py, published."""
+    return story.publish(tmp_path_factory.mktemp("told"))
