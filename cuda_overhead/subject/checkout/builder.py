@@ -124,17 +124,20 @@ class Builder:
         user_repo.copy_commit(self.repo, self.commit, work / "source")
         project, events = work / "source" / part.project.folder, work / compiling.EVENTS
         env = compiling.variables(work, project, keyed.toolkit, self.cache)
-        wheel = pep517.build_wheel(
-            project,
-            out,
-            python=self.python,
-            packages=[keyed.tools, *([siblings] if siblings else [])],
-            more_tools=functools.partial(self._tools, part),
-            env=env | ({"SETUPTOOLS_SCM_PRETEND_VERSION": part.version} if part.version else {}),
-            work=work,
-            log=log,
-            display=progress.Display(part.project.package, events, compiling.jobs()),
-        )
+        version = {"SETUPTOOLS_SCM_PRETEND_VERSION": part.version} if part.version else {}
+        against = keyed.toolkit and keyed.toolkit.identity, keyed.tools.name
+        with compiling.keeping_parsed_headers(project, against, self.cache):
+            wheel = pep517.build_wheel(
+                project,
+                out,
+                python=self.python,
+                packages=[keyed.tools, *([siblings] if siblings else [])],
+                more_tools=functools.partial(self._tools, part),
+                env=env | version,
+                work=work,
+                log=log,
+                display=progress.Display(part.project.package, events, compiling.jobs()),
+            )
         said = f"Built {wheel.name} in {time.monotonic() - start_s:.0f} s"
         if modules := progress.read(events):
             new, files = progress.count(modules, "translated"), compiling.files_compiled(work)

@@ -1,10 +1,12 @@
 """How a build compiles: its variables, its number of jobs, and the caches behind it."""
 
+import contextlib
 import functools
 import json
 import os
 import shlex
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from cbaseline import build as native
@@ -12,6 +14,7 @@ from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout.inside import SETTINGS_VARIABLE
 from cuda_overhead.subject.checkout.toolkit import Toolkit
 from cuda_overhead.system import CannotMeasure, digest, processes, warn
+from cuda_overhead.system.files import sha256_of
 
 JOB_MEMORY_MB = 2000
 """What a compiler needs for the largest modules."""
@@ -24,10 +27,7 @@ _CODE_VARIABLES = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),
     *("CUDA_PYTHON_TOOLCHAIN", "CUDA_PYTHON_COVERAGE"),
 )
-_WITHHELD = (
-    *("PYTHON", "CCACHE_", "SETUPTOOLS_SCM_", "PARALLEL_LEVEL"),
-    *("CUDA_PYTHON_CYTHON_CACHE_DIR", "CUDA_PYTHON_PARSER_CACHING"),
-)
+_WITHHELD = ("PYTHON", "CCACHE_", "SETUPTOOLS_SCM_", "PARALLEL_LEVEL", "CUDA_PYTHON_CYTHON_CACHE")
 """Prefixes of the user's variables that a build does not get."""
 _FLAGS = ("-g0",)
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
@@ -80,6 +80,7 @@ def variables(
     return env | {
         SETTINGS_VARIABLE: json.dumps(settings),
         **dict.fromkeys(("CUDA_HOME", "CUDA_PATH"), str(root)),
+        "CUDA_PYTHON_PARSER_CACHING": "1",
         "CUDA_CORE_BUILD_MAJOR": str(toolkit.major),
         "LIBRARY_PATH": ":".join(filter(None, [str(root / "lib64"), env.get("LIBRARY_PATH")])),
         "CCACHE_DIR": str(cache.get("ccache-objects", lambda _: None)),
@@ -92,6 +93,19 @@ def variables(
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
         "CCACHE_STATSLOG": str(work / STATISTICS),
     }
+
+
+@contextlib.contextmanager
+def keeping_parsed_headers(project: Path, against: object, cache: BuildCache) -> Iterator[None]:
+    """Carry the files of CUDA_PYTHON_PARSER_CACHING from build to build. A parse takes minutes."""
+    scripts = [(path.name, sha256_of(path)) for path in sorted(project.glob("*.py"))]
+    kept = cache.get(f"parsed-{digest((against, scripts))}", lambda _: None)
+    own = set(project.iterdir())
+    for file in (file for file in kept.iterdir() if project / file.name not in own):
+        shutil.copyfile(file, project / file.name)
+    yield
+    for file in filter(Path.is_file, set(project.glob("cache_*")) - own):
+        file.replace(kept / file.name)
 
 
 def files_compiled(work: Path) -> int | None:

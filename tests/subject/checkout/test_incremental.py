@@ -47,6 +47,10 @@ class Project:
         subject = Checkout(str(self.repo), ROOT / "releases.jsonl", self.store, lambda: None)
         return subject.build(commit, self.python).folder
 
+    def log(self, commit):
+        logs = (path.read_text() for path in self.store.cache.glob("logs/*.log"))
+        return next(text for text in logs if commit in text)
+
     def values(self, commit):
         code = "import json, cuda.bindings.driver as d; print(json.dumps(d.VALUES))"
         env = {"PYTHONPATH": self.build(commit)}
@@ -83,8 +87,9 @@ def work_done(capfd):
     ],
 )
 def test_a_change_compiles_only_the_modules_that_it_reaches(project, capfd, value, edit, work):
-    assert project.values(project.change(edit)) == FIRST | {value: 2}
+    assert project.values(commit := project.change(edit)) == FIRST | {value: 2}
     assert work_done(capfd) == work
+    assert ("parsing the headers" in project.log(commit)) == edit[0].endswith("setup.py")
 
 
 def test_a_header_that_hides_another_and_a_deleted_module(project):
@@ -140,8 +145,7 @@ def alive(processes):
 def test_modules_have_no_debug_information_and_warnings_stay_in_the_log(project):
     (module,) = project.build(project.first).glob("cuda/bindings/native.*.so")
     assert b".debug_info" not in module.read_bytes()
-    logs = [log.read_text() for log in project.store.cache.glob("logs/*.log")]
-    (log,) = (text for text in logs if project.first in text)
+    log = project.log(project.first)
     assert "for the log" in log
     assert re.search(
         r" -O3 .* -g0 .*native\.c .*-O0", log

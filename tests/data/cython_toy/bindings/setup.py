@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -16,6 +17,10 @@ modules = [
     )
     for source in sorted(FOLDER.glob("*.pyx"))
 ]
+if not (os.environ.get("CUDA_PYTHON_PARSER_CACHING") and Path("cache_driver").exists()):
+    print("parsing the headers")
+    Path("cache_driver").touch()
+
 setup(
     ext_modules=cythonize(modules, compiler_directives={"cdivision": False}),
     options={"build_ext": {"parallel": 8}},
