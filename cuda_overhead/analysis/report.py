@@ -87,10 +87,8 @@ def operations_of(
         layers, calls = (_layers(part, null), part.calls) if isinstance(part, Result) else ({}, 0)
         if name in counted and counted[name].version == part.version:
             layers = _with_counts(layers, counted[name])
-        is_outdated = versions.get(name) != part.version
-        operations[name] = OperationReport(
-            name, part.upstream_id, part.version, layers, is_outdated, calls
-        )
+        about, is_outdated = (name, part.upstream_id), versions.get(name) != part.version
+        operations[name] = OperationReport(*about, part.version, layers, is_outdated, calls)
     return operations
 
 

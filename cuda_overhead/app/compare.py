@@ -45,7 +45,7 @@ def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bo
     selection = workspace.catalogue.select_times(patterns)
     if all(series.is_control for series in selection.timed):
         raise CannotMeasure(
-            "Only C layers or the reference are selected, and they run no cuda-python code."
+            "Only C layers or the reference are selected: no cuda-python code runs."
         )
     counts = Selection(selection.suite, [], [s for s in selection.timed if s.layer != "c"])
     return workspace.measurable(counts) if instructions else selection

@@ -24,11 +24,8 @@ def check_replaceable(target: Path, folders: Folders) -> None:
     if not target.is_dir():
         raise CannotMeasure(f"Refusing to replace {target}, which is a file. {remedy}")
     manifest = target / MANIFEST
-    ours = (
-        {MANIFEST, _ADDED_BY_GH_PAGES, *manifest.read_text("utf-8").split("\n")}
-        if manifest.is_file()
-        else ()
-    )
+    listed = manifest.read_text("utf-8").split("\n") if manifest.is_file() else []
+    ours = {MANIFEST, _ADDED_BY_GH_PAGES, *listed} if listed else ()
     if foreign := next((name for name in _files(target) if name not in ours), None):
         raise CannotMeasure(
             f"Refusing to replace {target}: it holds {foreign}, which `asv publish` did not "
@@ -60,6 +57,5 @@ def _files(folder: Path) -> Iterator[str]:
 def _exchange(first: Path, second: Path) -> bool:
     """Swap two folders in one step, if the file system can."""
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    return bool(
-        rename and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
-    )
+    paths = _AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second)
+    return bool(rename and rename(*paths, _RENAME_EXCHANGE) == 0)

@@ -34,10 +34,8 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
     head = workspace.revisions.commit(args.branch or workspace.subject.branches[0])
     base = workspace.revisions.commit(args.base or f"{args.branch or head}^")
     selection = workspace.measurable(workspace.catalogue.select(args.bench), quick=args.quick)
-    chosen, statuses = options.from_arguments(workspace, args), []
-    how = compare.Request(
-        selection, chosen, args.factor, by_size=not args.use_stats, stores=not args.quick
-    )
+    chosen, statuses, by_size = options.from_arguments(workspace, args), [], not args.use_stats
+    how = compare.Request(selection, chosen, args.factor, by_size, stores=not args.quick)
     with workspace.measuring(args.machine):
         if base == head:
             terminal.paragraph(NOISE_CHECK, "yellow")

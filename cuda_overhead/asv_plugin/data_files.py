@@ -122,10 +122,8 @@ class DataFiles:
         for writer in (SummaryList, _Regressions):
             writer.publish(self._conf, self._repo, self._benchmarks, self._graphs, self._revisions)
         write_json(folder / "index.json", self._index(), compact=True)
-        version = importlib.metadata.version("asv")
-        write_json(
-            folder / "info.json", {"asv-version": version, "timestamp": int(time.time() * 1000)}
-        )
+        version, now_ms = importlib.metadata.version("asv"), int(time.time() * 1000)
+        write_json(folder / "info.json", {"asv-version": version, "timestamp": now_ms})
 
     def _line_params(self, line: Line) -> dict[str, str | None]:
         return dict.fromkeys(self._keys) | _params(line.history) | {"branch": _inert(line.branch)}

@@ -94,9 +94,8 @@ def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
         raise CannotMeasure(f"{name!r} cannot name a GPU machine: '-null' marks the null driver.")
     elif not gpu and not name.endswith("-null"):
         name += "-null"
-    return Machine(
-        name, platform.machine(), cpu, "gpu" if gpu else "null", gpu.name if gpu else None
-    )
+    arch = platform.machine()
+    return Machine(name, arch, cpu, "gpu" if gpu else "null", gpu.name if gpu else None)
 
 
 def describe_host(gpu: Gpu | None) -> dict[str, str]:

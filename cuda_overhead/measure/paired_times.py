@@ -64,9 +64,8 @@ def compare(
             yield plan
             changes.update({series: judged(series) for series in filter(on_both, plan)})
 
-    looks = (
-        [options.processes] if options.processes else verdict.LOOKS[: 1 if options.quick else None]
-    )
+    usual = verdict.LOOKS[:1] if options.quick else verdict.LOOKS
+    looks = (options.processes,) if options.processes else usual
     start_s = time.monotonic()
     sampler.sample_until(looks[0], {REFERENCE, *(name for name, _ in selected)})
     running = list(filter(on_both, selected))

@@ -26,9 +26,8 @@ def display(label: str, total: int | None) -> Iterator[Advance]:
         TextColumn("{task.description}", markup=False),
     )
     # Drawn only between batches: a refresh thread would interrupt the timed core.
-    with Progress(
-        *columns, console=Console(stderr=True), auto_refresh=False, transient=True
-    ) as bar:
+    bar = Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True)
+    with bar:
         task, drawn = bar.add_task("", total=total, number=1), 0.0
 
         def advance(operation: str, done: float) -> None:

@@ -32,9 +32,8 @@ def print_report(report: Report, out: Output) -> None:
     print_heading(report, out)
     if timed := {series: found for series, found in report.figures() if found.ns is not None}:
         out.table(_HEADERS, map(_row, report.operations))
-        if rest := [
-            [*s, *_cells(f), marks(f)] for s, f in timed.items() if s.layer not in MAIN_LAYERS
-        ]:
+        rest = [[*s, *_cells(f), marks(f)] for s, f in timed.items() if s.layer not in MAIN_LAYERS]
+        if rest:
             out.show()
             out.table(["Other layers", "", "ns", *_COST, ""], rest, left=2)
         out.show()

@@ -53,11 +53,9 @@ class WheelTags:
 
     def can_load(self, offered: frozenset[Tag]) -> bool:
         """Whether a wheel's tags fit, also if it was built here for this system alone."""
-        interpreters = {(tag.interpreter, tag.abi) for tag in self.tags}
+        ours = {(tag.interpreter, tag.abi) for tag in self.tags}
         system = re.compile(rf"any|(many)?linux\w*_{platform.machine()}")
-        return any(
-            (t.interpreter, t.abi) in interpreters and system.fullmatch(t.platform) for t in offered
-        )
+        return any((t.interpreter, t.abi) in ours and system.fullmatch(t.platform) for t in offered)
 
     def pip_options(self) -> list[str]:
         python = f"--python-version={self.python.rstrip('t')}", f"--abi={self.abi}"

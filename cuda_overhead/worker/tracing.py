@@ -123,9 +123,7 @@ def _describe_kernel(arguments: dict[str, Any]) -> None:
     offset, size = ctypes.c_size_t(), ctypes.c_size_t()
     sizes: list[int] = []
     for query in (cuda.cuFuncGetParamInfo, cuda.cuKernelGetParamInfo):
-        while not query(
-            kernel, ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)
-        ):
+        while not query(kernel, ctypes.c_size_t(len(sizes)), *map(ctypes.byref, (offset, size))):
             sizes.append(size.value)
         if sizes:
             break

@@ -130,7 +130,5 @@ def _version(
         for bound in need.specifier
         if canonicalize_name(need.name) == BINDINGS and bound.operator in (">=", "~=")
     )
-    fitting = (
-        Version(f"{v.major}.{v.minor}.{v.micro}") for v in minimums if v.major == first.major
-    )
-    return max([first, *(tags("--points-at") or after), *fitting])
+    fit = (Version(f"{v.major}.{v.minor}.{v.micro}") for v in minimums if v.major == first.major)
+    return max([first, *(tags("--points-at") or after), *fit])

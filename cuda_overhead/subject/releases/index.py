@@ -58,9 +58,8 @@ def _release(package: str, version: str, files: list[pypi_simple.DistributionPac
             "serves the JSON simple API with --index-url. The ledger is unchanged."
         )
     date = min(times).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Release(
-        package, version, date, dict(sorted((f.filename, f.digests["sha256"]) for f in files))
-    )
+    wheels = dict(sorted((file.filename, file.digests["sha256"]) for file in files))
+    return Release(package, version, date, wheels)
 
 
 def grow(listed: list[Release], found: list[Release]) -> list[Release]:
