@@ -18,7 +18,9 @@ def build(report: Report, layer: str) -> Json:
         runs = [{"values": [ns * 1e-9]} for ns in samples_ns]
         benchmarks.append({"metadata": names, "runs": runs})
     if not benchmarks:
-        raise CannotMeasure(f"The layer {layer!r} has no times. Try --layer c, bindings or core.")
+        raise CannotMeasure(
+            f"No stored time is of the layer {layer!r}. Try --layer c, bindings or core."
+        )
     about = {
         "unit": "second",
         "layer": layer,
