@@ -59,11 +59,8 @@ class Search:
     def _prober(self, commit: str) -> Recorder:
         """The recorder for probes. It builds no core if the series needs none, which is quicker."""
         selection, lean = self.how.selection, self.recorder.subject.without_core()
-        (series,), prober = (
-            selection.timed + selection.counted,
-            replace(self.recorder, subject=lean),
-        )
-        if not series.layer.startswith("bindings") or lean is self.recorder.subject:
+        prober = replace(self.recorder, subject=lean)
+        if not selection.single.layer.startswith("bindings") or lean is self.recorder.subject:
             return self.recorder
         try:
             pairing.log_ratio(prober, (commit, commit), selection, self.how.options, 1)

@@ -77,7 +77,7 @@ def log_ratio(
     recorder: Recorder, commits: Sequence[str], selection: Selection, options: Options, pairs: int
 ) -> float:
     """The log of the second commit's value over the first's, for the one selected series."""
-    (series,), commands = selection.timed + selection.counted, list(map(recorder.command, commits))
+    series, commands = selection.single, list(map(recorder.command, commits))
     if selection.counted:
         counter = recorder.counter(selection, options)
         old, new = (s[series] for s in counter.count_each(list(map(Samples, commands)), [series]))

@@ -11,7 +11,7 @@ from cuda_overhead.system import CannotMeasure
 
 def profile(command: WorkerCommand, selection: Selection, timeout_s: float) -> bytes:
     """The profile of the one selected series, as pstats reads it."""
-    (series,), samples = selection.timed + selection.counted, Samples(command)
+    series, samples = selection.single, Samples(command)
     with contextlib.suppress(Restart), Worker(command) as worker:
         worker.hello()
         worker.open(None)

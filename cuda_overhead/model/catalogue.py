@@ -32,6 +32,12 @@ class Selection:
         return [*(s.name() for s in self.timed), *(s.name("track") for s in self.counted)]
 
     @property
+    def single(self) -> Series:
+        """The one series that `Catalogue.only` selected."""
+        (series,) = self.timed + self.counted
+        return series
+
+    @property
     def operations(self) -> Suite:
         """Those to time. A layer is timed with its whole operation, and with the reference."""
         names = {REFERENCE, *(series.operation for series in self.timed)} if self.timed else ()
