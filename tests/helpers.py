@@ -97,6 +97,8 @@ class Done:
 class Space:
     root: Path
     programs: Path = Path(common.program("asv")).parent
+    keeps_speeds: bool = False
+    """Otherwise the load of the other tests would decide which of two short runs is trusted."""
 
     @classmethod
     def create(cls, root):
@@ -120,6 +122,8 @@ class Space:
         return Space(root)
 
     def _options(self, env):
+        if not self.keeps_speeds:
+            shutil.rmtree(self.root / ".asv/speeds", ignore_errors=True)
         merged = os.environ | {"CUDA_OVERHEAD_DRIVER": "null"} | (env or {})
         env = {key: str(value) for key, value in merged.items() if value is not None}
         return {"cwd": self.root, "env": env, "text": True}

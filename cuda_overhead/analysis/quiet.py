@@ -8,7 +8,7 @@ import bisect
 import itertools
 import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,6 +59,8 @@ class Batch:
 
 
 Process = Mapping[Series, Sequence[Batch]]
+Fastest = Callable[[int], int]
+"""Takes a run's fastest probe, and gives the fastest that the host is known for."""
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,16 @@ class _Slices(NamedTuple):
     """The probe's, for each loud one."""
 
 
-def estimate(processes: Sequence[Process]) -> Estimates:
+def estimate(processes: Sequence[Process], fastest: Fastest = int) -> Estimates:
     """The estimates of the series that every process has timed."""
     probes = [[p for b in _batches(process) for p in b.probes_ns] for process in processes]
     if not (ordered := sorted(itertools.chain(*probes))):
         return Estimates()
-    loudness = _loudness(ordered)
+    loudness = _loudness(ordered, fastest)
     floor_ns, usual = loudness.probe_ns, [_slowdown(each, loudness.probe_ns) for each in probes]
     quiet_ns = ordered[bisect.bisect(ordered, floor_ns * QUIET) // 2]
+    # With no quiet moment, the truth lies between half the time and the time as it was measured.
+    unseen = max(0.5, loudness.slowdown**LOUD_POWER - 1) * loudness.never_quiet
 
     def of(by_process: Iterable[Iterable[Batch]], doubt: float = POWER_DOUBT) -> _Found:
         each = zip(by_process, usual, strict=True)
@@ -114,9 +118,8 @@ def estimate(processes: Sequence[Process]) -> Estimates:
             own, own_doubt = of([b.timer for b in p[series] if b.timer] for p in processes)
             timer_ns[series] = statistics.median(own)  # it has too few slices in one process
             found, doubt = [ns - timer_ns[series] for ns in found], doubt + own_doubt
-        # Its fastest moments were loud ones, so a quiet core may be up to twice as fast.
-        unseen = abs(statistics.median(found)) / 2 * loudness.never_quiet
-        samples_ns[series], doubt_ns[series] = found, max(doubt, unseen)
+        samples_ns[series] = found
+        doubt_ns[series] = max(doubt, unseen * abs(statistics.median(found)))
     return Estimates(loudness, empty_ns, samples_ns, doubt_ns, timer_ns)
 
 
@@ -130,8 +133,10 @@ def _batches(process: Process) -> Iterable[Batch]:
     return itertools.chain.from_iterable(process.values())
 
 
-def _loudness(ordered: Sequence[int]) -> Loudness:
+def _loudness(ordered: Sequence[int], fastest: Fastest) -> Loudness:
     floor_ns = ordered[len(ordered) // 1000]
+    if floor_ns > (host_ns := fastest(floor_ns)) * QUIET:  # slowed evenly, from start to end
+        return Loudness(host_ns, 0.0, round(_slowdown(ordered, host_ns), 2), never_quiet=True)
     quiet, near = (bisect.bisect(ordered, floor_ns * factor) for factor in (QUIET, QUIET**2))
     # Quiet probes form a cluster. The fastest loud ones are a mere tail, an eighth of those near.
     never_quiet = quiet < near / 4

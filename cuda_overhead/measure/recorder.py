@@ -10,6 +10,7 @@ from cuda_overhead.measure import auditing, counting, machine
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.sampler import PROCESSES, Options, Sampler
 from cuda_overhead.measure.samples import Samples, all_failed
+from cuda_overhead.measure.speeds import Speeds
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Selection, Suite, all_series
 from cuda_overhead.model.commits import Commit
@@ -58,8 +59,9 @@ class Recorder:
         return self.platform.command(self.subject.build(commit, self.platform.python))
 
     def sampler(self, commands: list[WorkerCommand], suite: Suite, options: Options) -> Sampler:
-        gpu = self.platform.gpu
-        return Sampler(commands, suite, options, exclusive=bool(gpu and gpu.exclusive))
+        gpu, speeds = self.platform.gpu, Speeds(self.platform.folders.generated / "speeds")
+        exclusive = bool(gpu and gpu.exclusive)
+        return Sampler(commands, suite, options, exclusive=exclusive, speeds=speeds)
 
     def counter(self, selection: Selection, options: Options) -> counting.Counter:
         cache, python = self.platform.folders.cache, self.platform.python

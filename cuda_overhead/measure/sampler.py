@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from cuda_overhead.analysis.quiet import Batch
 from cuda_overhead.measure import cores, progress
 from cuda_overhead.measure.samples import Batches, Samples
+from cuda_overhead.measure.speeds import Speeds
 from cuda_overhead.measure.starter import WorkerStarter
 from cuda_overhead.measure.worker import Worker, WorkerCommand, WorkerDied
 from cuda_overhead.model.catalogue import Suite, all_series, as_ordinary, layers_of
@@ -77,9 +78,10 @@ class Sampler:
         options: Options,
         *,
         exclusive: bool,
+        speeds: Speeds | None = None,
     ) -> None:
         """`exclusive` says that the GPU allows one context, so whole workers must alternate."""
-        self.sides = [Samples(command) for command in commands]
+        self.sides = [Samples(command, speeds) for command in commands]
         self.count = 0
         self.cost_s: dict[Series, float] = {}
         """What each series' usual batches took, on all sides together."""

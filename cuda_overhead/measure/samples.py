@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cuda_overhead.analysis import quiet
 from cuda_overhead.analysis.quiet import Batch
 from cuda_overhead.measure import ordinary
+from cuda_overhead.measure.speeds import Speeds
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Suite, layers_of
 from cuda_overhead.model.ordinary import Ordinary
@@ -23,6 +24,7 @@ class Samples:
     """Those of one build, with how to start its workers."""
 
     command: WorkerCommand
+    speeds: Speeds | None = None
     packages: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
     gil: bool | None = None
@@ -48,7 +50,9 @@ class Samples:
 
     @functools.cached_property
     def estimates(self) -> quiet.Estimates:
-        return quiet.estimate(self.processes)
+        if self.speeds is None:
+            return quiet.estimate(self.processes)
+        return quiet.estimate(self.processes, functools.partial(self.speeds.fastest, self.command))
 
     @functools.cached_property
     def runner(self) -> ordinary.Runner:

@@ -8,7 +8,7 @@ from pydantic import FiniteFloat
 @dataclass(frozen=True)
 class Loudness:
     probe_ns: int
-    """The probe's time at its fastest."""
+    """The probe's time at its fastest. That is an earlier run's if this one was slow throughout."""
     quiet: FiniteFloat
     """The share of the probes that met a quiet core."""
     slowdown: FiniteFloat

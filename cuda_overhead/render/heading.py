@@ -8,8 +8,8 @@ NULL_LABEL = (
     "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
 )
 NEVER_QUIET = (
-    "LOUD HOST: the core was never quiet. Times may be up to twice too high, and their intervals "
-    "allow for that."
+    "LOUD HOST: the core was never quiet. Times may be off by a factor of two, and their "
+    "intervals allow for that."
 )
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from cuda_overhead.analysis import intervals, quiet
 from cuda_overhead.analysis.quiet import Batch
+from cuda_overhead.model.loudness import Loudness
 from cuda_overhead.model.series import Series
 
 PYTHON, DRIVER, IMPORT = Series("op", "bindings"), Series("op", "c"), Series("import", "core")
@@ -69,6 +70,24 @@ def test_a_core_that_is_never_quiet_is_told_and_the_interval_reaches_the_truth(s
     for series, (ns, _) in TRUTH.items():
         interval = intervals.median(found.samples_ns[series], found.doubt_ns[series])
         assert interval.low < ns < interval.high
+
+
+def test_a_core_that_is_slowed_evenly_is_told_by_the_speed_of_other_runs():
+    even = [
+        {s: [Batch([ns * x] * 10, [2 * PROBE_NS] * 11, 20)] for s, (ns, x) in TRUTH.items()}
+    ] * 8
+    assert quiet.estimate(even).loudness.quiet == 1
+    found = quiet.estimate(even, lambda _: PROBE_NS)
+    assert found.loudness == Loudness(PROBE_NS, 0, 2, never_quiet=True)
+    assert found.samples_ns[PYTHON][0] == pytest.approx(500, rel=0.1)
+    interval = intervals.median(found.samples_ns[PYTHON], found.doubt_ns[PYTHON])
+    assert interval.low < 500 < interval.high
+    interval = intervals.median(found.samples_ns[DRIVER], found.doubt_ns[DRIVER])
+    assert interval.low < 4000 < interval.high
+
+
+def test_a_slightly_faster_run_in_the_past_changes_nothing():
+    assert quiet.estimate(processes(1), lambda ns: ns * 0.85) == quiet.estimate(processes(1))
 
 
 def test_quiet_probes_do_not_vouch_for_a_long_call_on_a_loud_host():

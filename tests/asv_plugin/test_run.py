@@ -264,3 +264,14 @@ def test_a_variable_that_changes_costs_gives_a_history_of_its_own(measured):
     assert (plain.variables, marked.variables) == ({}, blocking)
     assert plain.name != marked.name
     assert measured.cli("report", "--format=json").json["variables"] == {}
+
+
+def test_a_run_on_a_host_that_was_once_much_faster_says_so(space):
+    space.keeps_speeds = True
+    space.asv("run", "HEAD^!", *QUERY)
+    (fastest,) = (space.root / ".asv/speeds").iterdir()
+    assert int(fastest.read_text()) == space.records()[0].loudness.probe_ns
+    fastest.write_text(str(probe_ns := int(fastest.read_text()) // 3))
+    assert "LOUD HOST" in space.asv("run", "HEAD^!", *QUERY).said
+    loudness = space.records()[1].loudness
+    assert (loudness.never_quiet, loudness.probe_ns) == (True, probe_ns)

@@ -12,7 +12,7 @@ const Details = (() => {
       result.differs && h("small", { class: result.unfair && "failed" },
         `${result.unfair ? "Unfair pair. " : ""}Beside C, ${result.differs.kind}: ${result.differs.detail}`),
       result.exempt && h("small", {}, `Exempt from the budget: ${result.exempt}.`),
-      result.never_quiet && h("small", {}, "The host was loud throughout, so these times may be too high."),
+      result.never_quiet && h("small", {}, "The host was loud throughout, so these times may be off by a factor of two."),
       result.leaks && h("small", { class: "failed" }, `Leaks: ${Object.keys(result.leaks).join(", ")}`),
       result.modules !== undefined && h("small", {}, `Loads ${Format.plural(result.modules, "module")}.`),
     ];
