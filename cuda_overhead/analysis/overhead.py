@@ -5,6 +5,9 @@ from cuda_overhead.analysis.intervals import Estimate
 from cuda_overhead.model.budget import DEFAULT_NS, Standing
 from cuda_overhead.model.record import Result
 
+HEADROOM = 0.1
+"""How far below the budget "under" lies. One run's interval does not show how runs differ."""
+
 
 def over(result: Result, layer: str, baseline: str = "c") -> Estimate | None:
     """One layer's time less another's, taken within each process so that its noise cancels."""
@@ -24,4 +27,5 @@ def standing(
         return "uncertain"
     if cost.low > budget_ns:
         return "over"
-    return "under" if cost.high <= budget_ns and driver != "null" else "uncertain"
+    is_clear = cost.high <= budget_ns * (1 - HEADROOM)
+    return "under" if is_clear and driver != "null" else "uncertain"

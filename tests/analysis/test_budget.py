@@ -61,6 +61,15 @@ def test_the_gate(found, violations, problem):
     assert not problem or problem in check.problems[0]
 
 
+def test_a_series_just_below_the_budget_passes_but_is_not_called_under():
+    check = checked({"a.Plain": result([1093] * 5, [1000] * 5)}).budget
+    assert [(row.overhead_ns, row.standing) for row in check.series] == [
+        (993, "uncertain"),
+        (900, "under"),
+    ]
+    assert (check.violations, check.problems) == (0, [])
+
+
 def test_only_the_selected_layers_are_judged():
     check = checked({"a.Plain": result(core=OVER)}, PLAIN[:1]).budget
     assert ([row.layer for row in check.series], check.violations) == (["bindings"], 0)

@@ -45,8 +45,9 @@ def main(args: Namespace) -> int:
 def _run() -> Json:
     with common.head() as (workspace, recorder, target):
         suite = workspace.catalogue
-        sampler = recorder.sampler([target], suite.operations, Options())
-        sampler.sample_until(PROCESSES, suite.operations)
+        operations = suite.select_times(None).operations
+        sampler = recorder.sampler([target], operations, Options())
+        sampler.sample_until(PROCESSES, operations)
     (side,) = sampler.sides
     assert side.estimates.loudness
     timed = [series for series in side.batch_ns if side.measured(series)]
@@ -54,6 +55,7 @@ def _run() -> Json:
         "machine": recorder.machine.name,
         "host": HOST_ID,
         "loudness": asdict(side.estimates.loudness),
+        "conditions": [series.name() for series in timed if operations[series.operation].wraps],
         "exempt": [series.name() for series in suite.exemptions],
         OURS: _overheads({series: side.layer(series) for series in timed}),
         FASTEST: _overheads(_fastest(side, timed)),
@@ -97,10 +99,10 @@ def _judge(runs: list[Json], method: str) -> tuple[bool, str]:
         near[name] = [abs(x - middle) <= max(TOLERANCE * abs(middle), TOLERANCE_NS) for x in values]
         flipped += [name] * ({"under", "over"} <= set(standings))
     steady = {name for name, each in near.items() if all(each)}
-    judged = near.keys() - set(runs[0]["exempt"])
+    hot, judged = (near.keys() - set(runs[0][key]) for key in ("conditions", "exempt"))
     figures = statistics.fmean(x for each in near.values() for x in each)
     return len(steady) >= SHARE * len(near) and not flipped, (
-        f"{len(steady)} of {len(near)} series are steady, {len(steady & judged)} of {len(judged)} "
-        f"that the suite does not exempt, and {figures:.0%} of single figures; {len(flipped)} go "
-        f"between under and over {flipped}"
+        f"{len(steady)} of {len(near)} series are steady, {len(steady & hot)} of {len(hot)} in a "
+        f"hot loop, {len(steady & judged)} of {len(judged)} that the suite does not exempt, and "
+        f"{figures:.0%} of single figures; {len(flipped)} go between under and over {flipped}"
     )
