@@ -150,6 +150,8 @@ def _group(
         log.commit(first.hash).pins or old.packages,
         log.commit(last.hash).pins or new.packages,
     )
+    # A checkout's bindings keep one version through many commits.
+    rebuilt = wheels.differing(*(line.history.wheels_at(x.hash, log) for x in (first, last)))
     return Group(
         first,
         last,
@@ -157,7 +159,7 @@ def _group(
         position=stop,
         measured_at=max(old.measured_at, new.measured_at),
         url=log.link(last.hash, first.hash if stop - start > 1 else None),
-        packages=_differences(*packages),
+        packages=_differences(*packages, rebuilt),
         host=[found for found in _differences(old.setting, new.setting) if all(found)],
         steps=sorted(of, key=lambda shift: shift.rank),
         unit=unit,
@@ -167,6 +169,8 @@ def _group(
 
 
 def _differences(
-    a: Mapping[str, str], b: Mapping[str, str]
+    a: Mapping[str, str], b: Mapping[str, str], keys: Collection[str] | None = None
 ) -> list[tuple[str, str | None, str | None]]:
-    return [(key, a.get(key), b.get(key)) for key in sorted({*a, *b}) if a.get(key) != b.get(key)]
+    if keys is None:
+        keys = [key for key in {*a, *b} if a.get(key) != b.get(key)]
+    return [(key, a.get(key), b.get(key)) for key in sorted(keys)]

@@ -35,5 +35,12 @@ def unknown(commit: str) -> Wheels:
     return dict.fromkeys(EVERY, commit)
 
 
+def differing(old: Wheels, new: Wheels) -> set[str] | None:
+    """The packages that have another wheel. None if a side does not tell its wheels apart."""
+    if any(side == unknown(side.get(BINDINGS, "")) for side in (old, new)):
+        return None
+    return {package for package in {*old, *new} if old.get(package) != new.get(package)}
+
+
 def key(wheels: Wheels, packages: tuple[str, ...]) -> Key:
     return tuple(map(wheels.get, packages))

@@ -66,7 +66,7 @@ const Changes = (() => {
   }
 
   const differences = (entries) => entries.map(([name, before, after]) =>
-    h("span", { class: "chip" }, `${name} ${before ?? "none"} → ${after ?? "none"}`));
+    h("span", { class: "chip" }, before === after ? `${name} changed` : `${name} ${before ?? "none"} → ${after ?? "none"}`));
 
   /** The first of both kinds, so that neither hides the other. */
   function preview(steps) {
@@ -97,7 +97,7 @@ const Changes = (() => {
         h("p", { class: "note" }, `${counts.map((count) => count.join(" ")).join(", ")} · ${Format.date(to.date)}`,
           group.url && !machine && [" · ", Parts.outside(group.url, "upstream")])),
       h("p", { class: "where" },
-        group.commits > 1 || machine ? `After ${group.from.name}. ` : `In ${to.name}. `,
+        group.commits > 1 || machine ? `After ${group.from.name}. ` : to.subject && `In ${to.name}. `,
         differences(machine ? group.host.map(([key, ...ends]) => [key === "id" ? "host" : key.replace("_", " "), ...ends]) : group.packages)),
       sources(steps),
       body,
