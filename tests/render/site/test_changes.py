@@ -139,6 +139,15 @@ def test_a_card_leads_from_release_to_commit_to_cause_with_no_clone(tab, added):
     assert tab.choose("history", "Releases").settle().text("#subject") == "release history"
 
 
+def test_the_recorded_commits_lead_from_13_2_0_to_its_commit_and_cause(tab, recorded):
+    tab.open(recorded, "changes?commit=v13.2.0&q=cuEventQuery()")
+    assert tab.click(".sources-of a").texts("#code h3")[0] == "Commit 03b613b3"
+    for part in ("2026-02-12", "cuda-bindings changed", "FastEnum.__new__", "confirmed"):
+        assert part in tab.text("article")
+    rows = [row for row in tab.click("tbody a").csv() if row["layer"] == "bindings"]
+    assert (len(rows) > 60, {row["subject"] for row in rows}) == (True, {""})
+
+
 def test_a_long_list_comes_in_parts(tab, recorded):
     assert len(tab.open(recorded, f"changes?machine={COUNTED}").texts("#code article")) == 20
     assert len(tab.click("text=Show more").texts("#code article")) > 20
@@ -153,8 +162,13 @@ def test_the_feed_has_one_entry_for_each_release_whose_slowdowns_are_still_prese
     )
     present = {
         (row["machine"], row["to"], f"{row['operation']}.{kind}_{row['layer']}")
-        for machine, kind in ((H100, "time"), (COUNTED, "track"))
-        for row in tab.open(recorded, f"changes?machine={machine}&kind=present").csv()
+        for query, kind in (
+            (f"subject=releases&machine={H100}", "time"),
+            (f"subject=releases&machine={COUNTED}", "track"),
+            ("subject=checkout&metric=time", "time"),
+            ("subject=checkout&metric=instructions", "track"),
+        )
+        for row in tab.open(recorded, f"changes?{query}&kind=present").csv()
     }
     on_main = [
         (p.split()[-1], e[1])
