@@ -8,6 +8,8 @@ _EXTENSION = re.compile(r"\.(cpython-[\w-]+|abi3t?)\.so$")
 _CYTHON = re.compile(r"(?:__pyx_fuse_[\d_]+?)?__pyx_([a-z_]+?)_(\d.*)")
 _NUMBERED = ("pw", "pf", "gb")
 """Cython puts a serial number before the name of a `def` function."""
+_SERIAL = re.compile(r"\b(generator|genexpr|lambda)\d+\b")
+"""Cython counts these through a module, so an edit elsewhere renumbers them."""
 _IN_SOURCE = (*_NUMBERED, "f", "getprop", "setprop")
 
 
@@ -45,5 +47,5 @@ def source_name(symbol: str, inside: str) -> str | None:
         parts, rest = [*parts, scope], after
     if own[-1] in parts:  # a wheel may hold the module in a folder that its symbols lack
         parts = parts[parts.index(own[-1]) + 1 :]
-    name = ".".join([*parts, rest.lstrip("0123456789")])
+    name = _SERIAL.sub(r"\1", ".".join([*parts, rest.lstrip("0123456789")]))
     return name if role in _IN_SOURCE else f"{name}.{role}"

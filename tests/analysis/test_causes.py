@@ -209,6 +209,7 @@ def test_series_are_grouped_by_the_top_cause_that_goes_their_way():
         ("__pyx_pf_4cuda_4core_6_event_5Event_7is_done___get__", "Event.is_done.__get__"),
         ("__pyx_pw_4cuda_4core_6_event_3get_x", "get_x"),
         ("__pyx_pw_4cuda_4core_6_event_5Event_7_init.constprop.0", "Event._init"),
+        ("__pyx_gb_4cuda_4core_6_event_5Event_4wait_2generator136", "Event.wait.generator"),
         ("__pyx_f_4cuda_4core_6_event_5Event__check", "Event._check"),
         ("__pyx_fuse_0__pyx_f_4cuda_4core_6_event_check", "check"),
         ("__pyx_f_4cuda_4core_6_utils_check", "cuda.core._utils.check"),
