@@ -145,7 +145,7 @@ def test_the_recorded_commits_lead_from_13_2_0_to_its_commit_and_cause(tab, reco
     for part in ("2026-02-12", "cuda-bindings changed", "FastEnum.__new__", "confirmed"):
         assert part in tab.text("article")
     rows = [row for row in tab.click("tbody a").csv() if row["layer"] == "bindings"]
-    assert (len(rows) > 60, {row["subject"] for row in rows}) == (True, {""})
+    assert (len(rows), {row["subject"] for row in rows}) == (100, {""})
 
 
 def test_a_long_list_comes_in_parts(tab, recorded):
