@@ -122,8 +122,6 @@ class Space:
         return Space(root)
 
     def _options(self, env):
-        if not self.keeps_speeds:
-            shutil.rmtree(self.root / ".asv/speeds", ignore_errors=True)
         merged = os.environ | {"CUDA_OVERHEAD_DRIVER": "null"} | (env or {})
         env = {key: str(value) for key, value in merged.items() if value is not None}
         return {"cwd": self.root, "env": env, "text": True}
@@ -138,6 +136,8 @@ class Space:
             timeout=900,
             **self._options(env),
         )
+        if not self.keeps_speeds:
+            shutil.rmtree(self.root / ".asv/speeds", ignore_errors=True)
         assert done.returncode == status, done.stdout + done.stderr
         assert traceback or "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
         return Done(done.stdout, done.stderr)

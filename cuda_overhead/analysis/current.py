@@ -25,6 +25,13 @@ class Entry:
     started_at: str
 
 
+def standing_for(records: Sequence[Record]) -> list[Record]:
+    """A commit's own records, or else its inherited ones. Half of a pair does not hide those."""
+    inherited = [record for record in records if record.inherited_from]
+    own = [record for record in records if not record.inherited_from]
+    return inherited if inherited and all(record.paired_with for record in own) else own
+
+
 def entries(
     records: Sequence[Record], versions: Mapping[str, int], *, skipped_runs: bool
 ) -> Iterator[Entry]:

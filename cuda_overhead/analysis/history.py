@@ -81,7 +81,7 @@ class History:
             self.pairs[commit] = bases
         if not (records := [record for record in records if not record.only_explains]):
             return
-        records = [record for record in records if not record.inherited_from] or records
+        records = current.standing_for(records)
         chosen = current.choose(records, versions := suite.versions)
         newest, failed = report.newest_used(records, chosen), None
         if not newest.inherited_from and not any(record.has_values for record in records):

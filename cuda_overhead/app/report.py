@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from cuda_overhead.analysis import budget, history, report
+from cuda_overhead.analysis import budget, current, history, report
 from cuda_overhead.app import shelves
 from cuda_overhead.app.shelves import Shelf
 from cuda_overhead.app.workspace import Workspace
@@ -90,6 +90,8 @@ class Stored:
             return is_ours, len(timed & selection.operations.keys()), *max(ages)
 
         best = max(history.by_environment(records).values(), key=rank)
+        if not any(record.paired_with is None and not record.inherited_from for record in best):
+            best = current.standing_for(best)
         newest = max(best, key=lambda r: (bool(r.packages), not r.inherited_from, r.started_at))
         if newest.inherited_from and follow:
             same = Asked(environment=newest.environment.name)

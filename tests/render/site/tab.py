@@ -57,8 +57,11 @@ class Tab:
         return self.settle()
 
     def choose(self, control, label):
+        def is_it(text):
+            return text.removeprefix("This machine: ").startswith(label) or text.startswith(label)
+
         options = self.page.locator(f"#{control} option").all_text_contents()
-        index = next(i for i, text in enumerate(options) if text.startswith(label))
+        index = next(i for i, text in enumerate(options) if is_it(text))
         self.page.select_option(f"#{control}", index=index)
         return self.settle()
 

@@ -6,6 +6,7 @@ import re
 
 from cuda_overhead.app.report import Asked, Stored
 from cuda_overhead.model.budget import DEFAULT_NS, Budget
+from tests.render.site.tab import COUNTED
 
 
 def data(space, name):
@@ -54,6 +55,12 @@ def test_the_site_and_report_agree_on_every_standing(recorded):
                 }
                 checked += len(told)
     assert checked > 3000
+
+
+def test_a_verdict_on_a_commit_does_not_hide_the_results_that_it_inherits(recorded):
+    with recorded.workspace() as (workspace, _):
+        found = Stored.of(workspace, COUNTED, "checkout").report("3722ea4c8", Asked())
+    assert (found.inherited_from[:9], len(found.operations) > 90) == ("f8dddb370", True)
 
 
 def test_the_site_and_changes_agree_on_every_step(recorded):
