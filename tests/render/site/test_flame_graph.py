@@ -1,10 +1,11 @@
 """The page that `why --output` writes."""
 
-from cuda_overhead.render import flame_graph
 from tests.render.test_why import FOUND, NAME
 
 
 def test_the_flame_graph_draws_offline_and_names_stay_text(chromium, tmp_path):
+    from cuda_overhead.render import flame_graph  # a pack has no Plotly, and collects this file
+
     (file := tmp_path / "graph.html").write_text(flame_graph.page(FOUND), "utf-8")
     with chromium.new_page() as page:
         requests = []
