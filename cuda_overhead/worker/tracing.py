@@ -36,6 +36,7 @@ class Tracer:
                 raise Skip("it runs in a fresh interpreter, which is not traced")
             series.call_checked(instance)
             releases = None if series.layer == "c" else self._releases(series, instance)
+        del instance  # so that a pool, such as CuPy's, can serve the next batch from this one's
         before = self._census()
         # As when it is timed, a batch of one slow call is not warmed again.
         warm_calls = min(LEAK_CALLS, series.operation.calls - 1)

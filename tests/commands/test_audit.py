@@ -88,6 +88,11 @@ class Sound(Operation):
         self.cleanup.callback(self.held.clear)
     def time_owner(self):
         self.held.append([self.stream])
+    def setup_pooled(self):
+        self.block = POOL.pop() if POOL else driver.cuMemAlloc(8)
+        weakref.finalize(self, POOL.append, self.block)
+    def time_pooled(self):
+        pass
 
 from benchmarks import vmm
 
@@ -99,8 +104,8 @@ class Virtual(vmm.AllocFree):
         driver.cuMemMap(address, self.size, 0, handle, 0)
         driver.cuMemRelease(driver.cuMemRetainAllocationHandle(int(address))[1])
 
-import collections, ctypes
-KEPT, CACHE = [], collections.deque(maxlen=4096)
+import collections, ctypes, weakref
+KEPT, POOL, CACHE = [], [], collections.deque(maxlen=4096)
 """
 GIL = """
 import ctypes
@@ -155,7 +160,7 @@ def test_a_leak_fails(space, driver):
     assert layers["extra.Virtual"]["bindings"]["leaks"] == dict.fromkeys(
         ("address reservation", "physical memory handle", "memory mapping"), 4
     )
-    assert [layer.get("leaks") for layer in layers["extra.Sound"].values()] == [None] * 4
+    assert [layer.get("leaks") for layer in layers["extra.Sound"].values()] == [None] * 5
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
