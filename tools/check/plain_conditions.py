@@ -84,7 +84,8 @@ def cold_ns(call: Call) -> float:
         start_ns = time.perf_counter_ns()
         call()
         times_ns.append(time.perf_counter_ns() - start_ns)
-    return statistics.median(times_ns)
+    # Cold calls can fall into two groups of like size, between which a median jumps.
+    return statistics.fmean(sorted(times_ns)[: COLD_CALLS * 3 // 4])
 
 
 def after_kernel_ns(name: str) -> float:

@@ -15,13 +15,13 @@ from cuda_overhead.system import CannotMeasure, Json, read_text
 from cuda_overhead.system.files import HOST_ID
 from tools.check import common
 
-SHARE, TOLERANCE, TOLERANCE_NS = 0.9, 0.1, 15
+RUNS, SHARE, TOLERANCE, TOLERANCE_NS = 12, 0.9, 0.1, 15
 OURS, FASTEST = "quiet core", "fastest batch"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="the runs so far, of any host; new ones are added")
-    parser.add_argument("--runs", type=int, default=12, help="how many to add")
+    parser.add_argument("--runs", type=int, default=RUNS, help="how many to add")
 
 
 def main(args: Namespace) -> int:
@@ -38,6 +38,7 @@ def main(args: Namespace) -> int:
     print(f"{len(runs)} runs on {hosts} hosts, quiet {quiet[0]:.0%} to {quiet[-1]:.0%} of the time")
     print(f"       {FASTEST}: {_judge(runs, FASTEST)[1]}")
     met, text = _judge(runs, OURS)
+    targets.report(len(runs) >= RUNS, f"{len(runs)} runs, of the {RUNS} that it takes")
     targets.report(met, f"{OURS}: {text}")
     return targets.status
 
