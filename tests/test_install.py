@@ -55,7 +55,7 @@ def test_an_installed_copy_makes_a_working_workspace(tmp_path):
 def test_a_pack_runs_scripts_bench_with_no_index_and_after_a_move(space, tmp_path):
     host = fresh_clone(tmp_path / "host")
     shutil.copy(ROOT / "pyproject.toml", space.root)
-    space.cli("pack", "HEAD", "--without-libraries", "-o", host / "wheelhouse")
+    space.cli("pack", "HEAD", "--without-libraries", "--tests", "-o", host / "wheelhouse")
     packed = json.loads((host / "wheelhouse/pack.json").read_text())["files"]
     assert not [name for name in packed if "nvrtc" in name]
     assert sum((host / "wheelhouse" / name).stat().st_size for name in packed) < 55e6
@@ -65,6 +65,8 @@ def test_a_pack_runs_scripts_bench_with_no_index_and_after_a_move(space, tmp_pat
     done = Space(host, host / "scripts").run("bench", *QUERY, env=OFFLINE | toolkit)
     assert "event.Query" in done.out
     assert (host / ".asv/html/index.html").is_file()
+    listed = Space(host, host / "scripts").run("test", "-m", "gpu", "--co", "-q", env=OFFLINE)
+    assert "test_gpu.py::" in listed.out
     host = host.rename(tmp_path / "moved host")
     Space(host, host / "scripts").run("setup", env=OFFLINE)
     assert "No problems found" in Space(host, host / ".venv/bin").asv("check").out
