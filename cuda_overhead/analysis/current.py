@@ -26,10 +26,11 @@ class Entry:
 
 
 def standing_for(records: Sequence[Record]) -> list[Record]:
-    """A commit's own records, or else its inherited ones. Half of a pair does not hide those."""
+    """A commit's own records, or else its inherited ones, which only a run with results hides."""
     inherited = [record for record in records if record.inherited_from]
     own = [record for record in records if not record.inherited_from]
-    return inherited if inherited and all(record.paired_with for record in own) else own
+    has_run = any(record.has_values and not record.paired_with for record in own)
+    return own if has_run or not inherited else inherited
 
 
 def entries(

@@ -89,14 +89,12 @@ class Stored:
             ages = ((bool(r.packages), not r.inherited_from, r.started_at) for r in same)
             return is_ours, len(timed & selection.operations.keys()), *max(ages)
 
-        best = max(history.by_environment(records).values(), key=rank)
-        if not any(record.paired_with is None and not record.inherited_from for record in best):
-            best = current.standing_for(best)
-        newest = max(best, key=lambda r: (bool(r.packages), not r.inherited_from, r.started_at))
-        if newest.inherited_from and follow:
-            same = Asked(environment=newest.environment.name)
-            return self._load(newest.inherited_from, selection, same, follow=False)
-        return [record for record in best if not record.inherited_from]
+        best = current.standing_for(max(history.by_environment(records).values(), key=rank))
+        newest = max(best, key=lambda r: (bool(r.packages), r.started_at))
+        if not newest.inherited_from:
+            return best
+        same = Asked(environment=newest.environment.name)
+        return self._load(newest.inherited_from, selection, same, follow=False) if follow else []
 
     def _required(self, revision: str, selection: Selection, asked: Asked) -> list[Record]:
         commit = self.shelf.revisions.commit(revision)

@@ -51,6 +51,20 @@ def standings(data):
     return [(row["name"], row["standing"]) for row in data["budget"]["series"]]
 
 
+@pytest.mark.no_worker
+@pytest.mark.parametrize(
+    ("own", "inherits"), [(Layer(failed="it crashed"), True), ([700] * 5, False)]
+)
+def test_a_failed_run_does_not_hide_what_a_commit_inherits(stored, own, inherits):
+    with stored.workspace() as (workspace, _):
+        commit = workspace.revisions.commit("HEAD^")
+    store = Store(stored.root / "results/releases")
+    store.add(made.record({}, commit, made.GPU, inherited_from=stored.head))
+    store.add(made.record({"event.Query": made.result(bindings=own)}, commit, made.GPU))
+    found = stored.cli("report", "HEAD^", "-m", made.GPU.name, "--format=json").json
+    assert found.get("inherited_from") == (stored.head if inherits else None)
+
+
 @pytest.mark.parametrize("text", ["1us", "1µs", "1μs", "1000ns", "1 us", " 0.001 MS", "1\u00a0us"])
 def test_a_budget_is_read_as_people_write_it(text):
     assert budget.parse_ns(text) == 1000
