@@ -8,7 +8,7 @@ import bisect
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,8 +59,6 @@ class Batch:
 
 
 Process = Mapping[Series, Sequence[Batch]]
-Fastest = Callable[[int], int]
-"""Takes a run's fastest probe, and gives the fastest that the host is known for."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +85,17 @@ class _Slices(NamedTuple):
     """The probe's, for each loud one."""
 
 
-def estimate(processes: Sequence[Process], fastest: Fastest = int) -> Estimates:
-    """The estimates of the series that every process has timed."""
-    probes = [[p for b in _batches(process) for p in b.probes_ns] for process in processes]
+def fastest_probe_ns(processes: Sequence[Process]) -> int | None:
+    ordered = sorted(itertools.chain(*map(_probes, processes)))
+    return _floor(ordered) if ordered else None
+
+
+def estimate(processes: Sequence[Process], host_ns: int | None = None) -> Estimates:
+    """Of the series that every process has timed. `host_ns` is the host's fastest known probe."""
+    probes = list(map(_probes, processes))
     if not (ordered := sorted(itertools.chain(*probes))):
         return Estimates()
-    loudness = _loudness(ordered, fastest)
+    loudness = _loudness(ordered, host_ns)
     floor_ns, usual = loudness.probe_ns, [_slowdown(each, loudness.probe_ns) for each in probes]
     quiet_ns = ordered[bisect.bisect(ordered, floor_ns * QUIET) // 2]
     # With no quiet moment, the truth lies between half the time and the time as it was measured.
@@ -133,9 +136,17 @@ def _batches(process: Process) -> Iterable[Batch]:
     return itertools.chain.from_iterable(process.values())
 
 
-def _loudness(ordered: Sequence[int], fastest: Fastest) -> Loudness:
-    floor_ns = ordered[len(ordered) // 1000]
-    if floor_ns > (host_ns := fastest(floor_ns)) * QUIET:  # slowed evenly, from start to end
+def _probes(process: Process) -> list[int]:
+    return [ns for batch in _batches(process) for ns in batch.probes_ns]
+
+
+def _floor(ordered: Sequence[int]) -> int:
+    return ordered[len(ordered) // 1000]
+
+
+def _loudness(ordered: Sequence[int], host_ns: int | None) -> Loudness:
+    floor_ns = _floor(ordered)
+    if host_ns and floor_ns > host_ns * QUIET:  # slowed evenly, from start to end
         return Loudness(host_ns, 0.0, round(_slowdown(ordered, host_ns), 2), never_quiet=True)
     quiet, near = (bisect.bisect(ordered, floor_ns * factor) for factor in (QUIET, QUIET**2))
     # Quiet probes form a cluster. The fastest loud ones are a mere tail, an eighth of those near.

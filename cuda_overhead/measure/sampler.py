@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cuda_overhead.analysis.quiet import Batch
+from cuda_overhead.analysis.quiet import Batch, fastest_probe_ns
 from cuda_overhead.measure import cores, progress
 from cuda_overhead.measure.samples import Batches, Samples
 from cuda_overhead.measure.speeds import Speeds
@@ -81,17 +81,20 @@ class Sampler:
         speeds: Speeds | None = None,
     ) -> None:
         """`exclusive` says that the GPU allows one context, so whole workers must alternate."""
-        self.sides = [Samples(command, speeds) for command in commands]
+        self.sides = [Samples(command) for command in commands]
         self.count = 0
         self.cost_s: dict[Series, float] = {}
         """What each series' usual batches took, on all sides together."""
         self.operations, self._options, self._exclusive = operations, options, exclusive
-        self._random, self._starter = random.Random(), WorkerStarter()
+        self._random, self._starter, self._speeds = random.Random(), WorkerStarter(), speeds
 
     def sample_until(self, count: int, names: Collection[str]) -> None:
         """Sample every layer of these operations, until there are `count` processes or pairs."""
         wanted = dict.fromkeys(all_series({n: self.operations[n] for n in names}), 1)
         self.cost_s = self._repeat(count, wanted, Samples.add_process)
+        for side in self.sides:
+            if self._speeds and (probe_ns := fastest_probe_ns(side.processes)):
+                side.host_probe_ns = self._speeds.fastest(side.command, probe_ns)
 
     def sample_further(self, count: int, plan: Wanted) -> None:
         """Go on to `count` pairs. They serve the verdict, and add no sample to a record."""

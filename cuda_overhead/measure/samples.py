@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from cuda_overhead.analysis import quiet
 from cuda_overhead.analysis.quiet import Batch
 from cuda_overhead.measure import ordinary
-from cuda_overhead.measure.speeds import Speeds
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Suite, layers_of
 from cuda_overhead.model.ordinary import Ordinary
@@ -24,7 +23,8 @@ class Samples:
     """Those of one build, with how to start its workers."""
 
     command: WorkerCommand
-    speeds: Speeds | None = None
+    host_probe_ns: int | None = None
+    """The fastest that such a worker has had on this host."""
     packages: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
     gil: bool | None = None
@@ -50,9 +50,7 @@ class Samples:
 
     @functools.cached_property
     def estimates(self) -> quiet.Estimates:
-        if self.speeds is None:
-            return quiet.estimate(self.processes)
-        return quiet.estimate(self.processes, functools.partial(self.speeds.fastest, self.command))
+        return quiet.estimate(self.processes, self.host_probe_ns)
 
     @functools.cached_property
     def runner(self) -> ordinary.Runner:

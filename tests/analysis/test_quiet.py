@@ -77,7 +77,7 @@ def test_a_core_that_is_slowed_evenly_is_told_by_the_speed_of_other_runs():
         {s: [Batch([ns * x] * 10, [2 * PROBE_NS] * 11, 20)] for s, (ns, x) in TRUTH.items()}
     ] * 8
     assert quiet.estimate(even).loudness.quiet == 1
-    found = quiet.estimate(even, lambda _: PROBE_NS)
+    found = quiet.estimate(even, PROBE_NS)
     assert found.loudness == Loudness(PROBE_NS, 0, 2, never_quiet=True)
     assert found.samples_ns[PYTHON][0] == pytest.approx(500, rel=0.1)
     interval = intervals.median(found.samples_ns[PYTHON], found.doubt_ns[PYTHON])
@@ -87,7 +87,8 @@ def test_a_core_that_is_slowed_evenly_is_told_by_the_speed_of_other_runs():
 
 
 def test_a_slightly_faster_run_in_the_past_changes_nothing():
-    assert quiet.estimate(processes(1), lambda ns: ns * 0.85) == quiet.estimate(processes(1))
+    earlier_ns = quiet.fastest_probe_ns(processes(1)) * 0.85
+    assert quiet.estimate(processes(1), earlier_ns) == quiet.estimate(processes(1))
 
 
 def test_quiet_probes_do_not_vouch_for_a_long_call_on_a_loud_host():
