@@ -40,8 +40,8 @@ def find(
     listed = [s for s in _steps(found) if s.name in names and s.commit not in before]
     kept, problems = listed, []
     if confirm:
-        problems = _confirm(stored, [s for s in kept if s.is_slowdown and s.verdict is None])
-        judged = zip(listed, _with_verdicts(stored, listed), strict=True)
+        problems = take_verdicts(stored, [s for s in kept if s.is_slowdown and s.verdict is None])
+        judged = zip(listed, with_verdicts(stored, listed), strict=True)
         kept = [step for lead, step in judged if step.is_slowdown or not lead.is_slowdown]
     # The first branch that has results, in whichever environment has come furthest.
     branch = next(name for name in found.log.branches if any(x.branch == name for x in lines))
@@ -95,7 +95,7 @@ def _by_place(steps: list[Listed]) -> dict[Place, list[Listed]]:
     return places
 
 
-def _with_verdicts(stored: Stored, steps: list[Listed]) -> Iterator[Listed]:
+def with_verdicts(stored: Stored, steps: list[Listed]) -> Iterator[Listed]:
     """The same steps, with the verdicts that are stored now."""
     found = histories.read(stored.workspace, stored.shelf, stored.machine)
     by_name = {history.environment.name: history for history in found.each}
@@ -106,7 +106,7 @@ def _with_verdicts(stored: Stored, steps: list[Listed]) -> Iterator[Listed]:
         yield replace(s, verdict=verdict, evidence=evidence)
 
 
-def _confirm(stored: Stored, steps: list[Listed]) -> list[str]:
+def take_verdicts(stored: Stored, steps: list[Listed]) -> list[str]:
     """Store a paired verdict on each. Gives what stood in the way."""
     workspace, problems = stored.workspace, []
     for (name, parent, commit), here in _by_place(steps).items():

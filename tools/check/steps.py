@@ -1,0 +1,37 @@
+"""How many of this machine's listed steps in time a paired verdict confirms. It stores those."""
+
+import random
+from argparse import ArgumentParser, Namespace
+
+from cuda_overhead import cli
+from cuda_overhead.app import changes
+from cuda_overhead.app.report import Stored
+from cuda_overhead.system import CannotMeasure
+from tools.check import common
+
+DRAWN, CONFIRMED = 20, 18
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="of the shuffle that draws them")
+
+
+def main(args: Namespace) -> int:
+    stored = Stored.of(cli.open_workspace(), None)
+    listed = [
+        s for s in changes.find(stored, None, None, confirm=False).changes if s.kind == "time"
+    ]
+    if len(listed) < DRAWN:
+        raise CannotMeasure(f"It takes {DRAWN} steps, and {stored.machine} has {len(listed)}.")
+    listed.sort(key=lambda step: (step.commit, step.environment, step.name))
+    drawn = random.Random(args.seed).sample(listed, DRAWN)
+    for problem in changes.take_verdicts(stored, [s for s in drawn if s.verdict is None]):
+        print(problem)
+    judged = list(changes.with_verdicts(stored, drawn))
+    for s in judged:
+        where = s.revision or s.commit[:9]
+        print(f"  {where:24} {s.name:44} {s.after / s.before - 1:+5.0%}  {s.verdict}")
+    targets, confirmed = common.Targets(), sum(s.evidence == "confirmed" for s in judged)
+    text = f"{confirmed} of {DRAWN} steps are confirmed, drawn from {len(listed)}"
+    targets.report(confirmed >= CONFIRMED, text)
+    return targets.status
