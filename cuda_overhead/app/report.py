@@ -82,12 +82,14 @@ class Stored:
         if not (records := [r for r in stored if asked.admits(r.environment)]):
             return []
 
-        def rank(same: list[Record]) -> tuple[bool, int, bool, bool, str]:
+        def rank(same: list[Record]) -> tuple[bool, float, bool, bool, str]:
             """The one with this command's variables, then the fullest, then the newest."""
             is_ours = variables.telling(same[0].environment.variables) == self.workspace.variables
             timed = {n for r in same for n, found in r.operations.items() if found.measured}
             ages = ((bool(r.packages), not r.inherited_from, r.started_at) for r in same)
-            return is_ours, len(timed & selection.operations.keys()), *max(ages)
+            # The few operations that CuPy adds must not hide the plain environment's history.
+            weight = 0.5 if same[0].environment.requirements else 1
+            return is_ours, weight * len(timed & selection.operations.keys()), *max(ages)
 
         best = current.standing_for(max(history.by_environment(records).values(), key=rank))
         newest = max(best, key=lambda r: (bool(r.packages), r.started_at))

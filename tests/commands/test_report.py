@@ -65,6 +65,17 @@ def test_a_failed_run_does_not_hide_what_a_commit_inherits(stored, own, inherits
     assert found.get("inherited_from") == (stored.head if inherits else None)
 
 
+@pytest.mark.no_worker
+def test_an_environment_with_more_packages_is_shown_only_if_it_has_far_more(stored):
+    found = OPERATIONS | {"interop.ViewOfCuPy": made.result(core=[900] * 5)}
+    cupy = Environment("with-cupy", "3.11", {"cupy": ""})
+    record = made.record(found, stored.head, made.GPU, environment=cupy)
+    Store(stored.root / "results/releases").add(record)
+    for pattern, name in ((".", "virtualenv-py3.11"), ("ViewOfCuPy", "with-cupy")):
+        done = stored.cli("report", "-m", made.GPU.name, "-b", pattern, "--format=json")
+        assert done.json["environment"] == name
+
+
 @pytest.mark.parametrize("text", ["1us", "1µs", "1μs", "1000ns", "1 us", " 0.001 MS", "1\u00a0us"])
 def test_a_budget_is_read_as_people_write_it(text):
     assert budget.parse_ns(text) == 1000
