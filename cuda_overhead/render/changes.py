@@ -14,10 +14,10 @@ _HEADERS = ("", "before", "after", "change", "today", "evidence")
 def print_changes(found: Changes, out: Output) -> None:
     slowdowns = sum(step.is_slowdown for step in found.changes)
     since = f" since {found.since[:8]}" if found.since else ""
-    counts = f"{len(found.changes)} steps{since}, of which {slowdowns} are slowdowns still present"
-    out.paragraph(f"{counts}, on {found.machine}.", "bold")
+    steps_found = f"Steps on {found.machine}{since}: {len(found.changes)}."
+    out.paragraph(f"{steps_found} Slowdowns still present: {slowdowns}.", "bold")
     if found.dropped:
-        out.paragraph(f"{found.dropped} more did not hold in a paired run, and are left out.")
+        out.paragraph(f"Left out, as they did not hold in a paired run: {found.dropped}.")
     if found.driver == "null":
         print_null_label(out)
     ordered = sorted(found.changes, key=lambda step: step.environment)

@@ -40,6 +40,7 @@ def test_steps_are_listed_with_what_is_left_and_only_a_later_slowdown_fails(spac
     assert data["newest"] == commits[-1]
     said = space.cli(*ON_GPU, "--since", commits[2], "--format=markdown", status=1).out
     assert "| 400 ns | 800 ns | +400 ns | 200 ns left | a lead |" in said
+    assert f"since {commits[2][:8]}: 2\\. Slowdowns still present: 1." in said
     space.cli(*ON_GPU, "--since", commits[3])
     assert "--machine made-gpu" in space.cli("changes", status=2).err
 
