@@ -159,7 +159,8 @@ const Operation = (() => {
   return async (context) => {
     const { machine, branch } = context;
     const { operations } = Data.site;
-    const name = context.name || (operations.find((each) => machine.operations.includes(each.file)) ?? operations[0]).name;
+    const measured = operations.filter((each) => machine.operations.includes(each.file));
+    const name = context.name || (measured.find((each) => !each.wraps) ?? measured[0] ?? operations[0]).name;
     const operation = Data.named(name);
     if (!operation) throw new Notice("No such operation", `“${name}” is not in the suite. The overview lists them all.`);
     const [commits, changes, cells, sources, ...tables] = await Promise.all([
