@@ -78,6 +78,11 @@ class Config(BaseModel, frozen=True, strict=True, extra="forbid"):
         {}, description="an object of fractions from 0 up, such as 0.05"
     )
 
+    @property
+    def packages(self) -> set[str]:
+        """Those that the matrix names, under "req" or in asv's older flat form."""
+        return {*(self.matrix.get("req") or self.matrix)}
+
 
 def find(given: Path | None) -> Path:
     """That file, or else the nearest to the working directory."""

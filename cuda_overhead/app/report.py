@@ -88,7 +88,8 @@ class Stored:
             timed = {n for r in same for n, found in r.operations.items() if found.measured}
             ages = ((bool(r.packages), not r.inherited_from, r.started_at) for r in same)
             # The few operations that CuPy adds must not hide the plain environment's history.
-            weight = 0.5 if same[0].environment.requirements else 1
+            is_named = same[0].environment.requirements.keys() <= self.workspace.config.packages
+            weight = 1 if is_named else 0.5
             return is_ours, weight * len(timed & selection.operations.keys()), *max(ages)
 
         best = current.standing_for(max(history.by_environment(records).values(), key=rank))

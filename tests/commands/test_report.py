@@ -66,7 +66,7 @@ def test_a_failed_run_does_not_hide_what_a_commit_inherits(stored, own, inherits
 
 
 @pytest.mark.no_worker
-def test_an_environment_with_more_packages_is_shown_only_if_it_has_far_more(stored):
+def test_an_environment_with_more_packages_is_shown_if_it_has_far_more_or_is_named(stored):
     found = OPERATIONS | {"interop.ViewOfCuPy": made.result(core=[900] * 5)}
     cupy = Environment("with-cupy", "3.11", {"cupy": ""})
     record = made.record(found, stored.head, made.GPU, environment=cupy)
@@ -74,6 +74,10 @@ def test_an_environment_with_more_packages_is_shown_only_if_it_has_far_more(stor
     for pattern, name in ((".", "virtualenv-py3.11"), ("ViewOfCuPy", "with-cupy")):
         done = stored.cli("report", "-m", made.GPU.name, "-b", pattern, "--format=json")
         assert done.json["environment"] == name
+    for matrix in ({"req": {"cupy": []}}, {"cupy": []}):
+        stored.configure(matrix=matrix)
+        done = stored.cli("report", "-m", made.GPU.name, "--format=json")
+        assert done.json["environment"] == "with-cupy"
 
 
 @pytest.mark.parametrize("text", ["1us", "1µs", "1μs", "1000ns", "1 us", " 0.001 MS", "1\u00a0us"])
