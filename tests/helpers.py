@@ -10,6 +10,7 @@ import subprocess
 import textwrap
 import threading
 import time
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -225,3 +226,14 @@ class Space:
     def configure(self, **values):
         path = self.root / "asv.conf.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | values, indent=1))
+
+
+def write_mylib(folder):
+    """The wheel of a library that is on no index."""
+    with zipfile.ZipFile(folder / "mylib-1.2-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("mylib.py", "from cuda.bindings.driver import cuStreamQuery as is_idle")
+        wheel.writestr(
+            "mylib-1.2.dist-info/METADATA", "Metadata-Version: 2.1\nName: mylib\nVersion: 1.2"
+        )
+        wheel.writestr("mylib-1.2.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("mylib-1.2.dist-info/RECORD", "")

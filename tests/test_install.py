@@ -9,7 +9,7 @@ import venv
 import pytest
 
 from cuda_overhead.system import git
-from tests.helpers import QUERY, ROOT, Space
+from tests.helpers import QUERY, ROOT, Space, write_mylib
 from tools.check import common
 
 pytestmark = pytest.mark.slow
@@ -55,7 +55,13 @@ def test_an_installed_copy_makes_a_working_workspace(tmp_path):
 def test_a_pack_runs_scripts_bench_with_no_index_and_after_a_move(space, tmp_path):
     host = fresh_clone(tmp_path / "host")
     shutil.copy(ROOT / "pyproject.toml", space.root)
-    space.cli("pack", "HEAD", "--without-libraries", "--tests", "-o", host / "wheelhouse")
+    write_mylib(tmp_path)
+    space.configure(matrix={"req": {"mylib": ["1.2", "not a version"]}})
+    Space(host).configure(matrix={"req": {"mylib": ["1.2"]}})
+    words = ("HEAD", "--without-libraries", "--tests", "-o", host / "wheelhouse")
+    said = space.cli("pack", *words, env={"PIP_FIND_LINKS": tmp_path}).err
+    assert said.count("The pack lacks mylib") == 1
+    space.configure(matrix={})
     packed = json.loads((host / "wheelhouse/pack.json").read_text())["files"]
     assert not [name for name in packed if "nvrtc" in name]
     assert sum((host / "wheelhouse" / name).stat().st_size for name in packed) < 55e6
@@ -64,6 +70,7 @@ def test_a_pack_runs_scripts_bench_with_no_index_and_after_a_move(space, tmp_pat
     toolkit = {"CUDA_HOME": nvrtc.rpartition("/lib/")[0]}
     done = Space(host, host / "scripts").run("bench", *QUERY, env=OFFLINE | toolkit)
     assert "event.Query" in done.out
+    assert "-mylib1.2" in done.out
     assert (host / ".asv/html/index.html").is_file()
     listed = Space(host, host / "scripts").run("test", "-m", "gpu", "--co", "-q", env=OFFLINE)
     assert "test_gpu.py::" in listed.out

@@ -22,6 +22,14 @@ class AsvEnvironment:
     """Makes it unless it is there, and gives its interpreter."""
 
 
+def for_pip(requirements: dict[str, str]) -> list[str]:
+    """An environment's requirements, as arguments."""
+    return sorted(
+        name.removeprefix("pip+") + (f"=={version}" if version else "")
+        for name, version in requirements.items()
+    )
+
+
 class Asv(Protocol):
     def discover(self) -> Catalogue: ...
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from cuda_overhead.app.asv import for_pip
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.subject import libraries, manifest
 from cuda_overhead.subject.checkout.packed import pack_history
@@ -17,7 +18,14 @@ from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
 from cuda_overhead.subject.sides import Pin, Revision, Worktree
 from cuda_overhead.subject.wheels import pip
-from cuda_overhead.system import CannotMeasure, WheelTags, interpreter, read_text, scratch_folder
+from cuda_overhead.system import (
+    CannotMeasure,
+    WheelTags,
+    interpreter,
+    read_text,
+    scratch_folder,
+    warn,
+)
 
 
 def pack(
@@ -38,6 +46,7 @@ def pack(
         wanted = _tool_requirements(workspace.folders.root, tests=tests)
         options = ("-q", *target.pip_options(), "-d", str(extra))
         pip("download", *options, *wanted, failure="pip could not gather the tools")
+        matrix = _download_matrix(workspace, options)
         found = [*extra.glob("*.whl"), *extra.glob("*.pack")]
         files = {file.name: file for file in found} | workspace.wheels.to_pack(wheels, target)
         with scratch_folder(folder) as staged:
@@ -47,7 +56,7 @@ def pack(
             for name in files:
                 (folder / name).parent.mkdir(exist_ok=True)
                 (staged / name).replace(folder / name)
-    packed = Manifest(1, target.python, names, without_libraries, sorted(files), history)
+    packed = Manifest(1, target.python, names, without_libraries, sorted(files), history, matrix)
     manifest.write(folder, packed)
     for name in replaced - files.keys():
         (folder / name).unlink(missing_ok=True)
@@ -111,6 +120,19 @@ def _tool_requirements(root: Path, *, tests: bool) -> list[str]:
     if (project := root / "pyproject.toml").is_file():
         wanted += tomllib.loads(read_text(project)).get("build-system", {}).get("requires", [])
     return wanted
+
+
+def _download_matrix(workspace: Workspace, options: tuple[str, ...]) -> list[list[str]]:
+    """The requirements of each environment that could be gathered. Their pins may conflict."""
+    environments = workspace.asv.environments([f"virtualenv:{interpreter.OWN_VERSION}"])
+    gathered = []
+    for wanted in (for_pip(env.requirements) for env in environments if env.requirements):
+        try:
+            pip("download", *options, *wanted, failure="pip says")
+            gathered.append(wanted)
+        except CannotMeasure as error:
+            warn(f'The pack lacks {", ".join(wanted)}, which "matrix" names. {error}')
+    return gathered
 
 
 def _packed_before(folder: Path) -> set[str]:

@@ -16,9 +16,10 @@ from asv import environment, util
 from asv.console import log
 from asv.plugins.virtualenv import Virtualenv
 
-from cuda_overhead.app.asv import AsvEnvironment
+from cuda_overhead.app.asv import AsvEnvironment, for_pip
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin.replacements import Replaced
+from cuda_overhead.subject import manifest
 from cuda_overhead.subject.wheels import pip
 from cuda_overhead.system import CannotMeasure, interpreter, locks, processes, warn
 
@@ -81,11 +82,11 @@ class BareVirtualenv(Virtualenv):  # type: ignore[misc]
 
     def _setup(self) -> None:
         python = interpreter.make_virtualenv(self._executable, self._path)
-        if self._requirements:
-            wanted = [
-                name.removeprefix("pip+") + (f"=={version}" if version else "")
-                for name, version in self._requirements.items()
-            ]
+        if wanted := for_pip(self._requirements):
+            folder = self.workspace.folders.wheelhouse
+            packed = manifest.read(folder)
+            if packed and packed.python == self._python and wanted in packed.matrix:
+                wanted += ["--no-index", "--find-links", str(folder)]
             pip("--python", python, "install", *wanted, failure='"matrix" could not be installed')
 
 

@@ -1,6 +1,6 @@
 """pack.json: what `cuda-overhead pack` put into a folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -42,6 +42,8 @@ class Manifest:
     without_libraries: bool
     files: list[str]
     checkout: PackedHistory | None = None
+    matrix: list[list[str]] = field(default_factory=list)
+    """The requirements of each environment whose wheels are all here."""
 
 
 _MANIFEST = TypeAdapter(Manifest)

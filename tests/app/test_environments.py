@@ -2,14 +2,13 @@
 
 import re
 import shutil
-import zipfile
 
 import pytest
 
 from cuda_overhead.analysis import verdict
 from cuda_overhead.model.record import Rule
 from cuda_overhead.system import interpreter
-from tests.helpers import QUERY, ROOT, Space
+from tests.helpers import QUERY, ROOT, Space, write_mylib
 from tools.check import common
 
 
@@ -55,13 +54,7 @@ def test_the_documented_layer_of_a_library_runs_in_a_bare_workspace(tmp_path):
         file.write("\n" + blocks["python"])
     said = space.asv("run", "HEAD^!", "-b", "time_", "-a", "repeat=1", status=2).said
     assert "No module named 'mylib'. Workers look in" in said
-    with zipfile.ZipFile(tmp_path / "mylib-1.2-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("mylib.py", "from cuda.bindings.driver import cuStreamQuery as is_idle")
-        wheel.writestr(
-            "mylib-1.2.dist-info/METADATA", "Metadata-Version: 2.1\nName: mylib\nVersion: 1.2"
-        )
-        wheel.writestr("mylib-1.2.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("mylib-1.2.dist-info/RECORD", "")
+    write_mylib(tmp_path)
     space.edit("asv.conf.json", '"version": 1,', f'"version": 1, {blocks["json"]}')
     env = {"PIP_FIND_LINKS": tmp_path, "PIP_NO_INDEX": "1"}
     space.asv("run", "HEAD^!", "-b", "time_", "-a", "repeat=1", env=env)
