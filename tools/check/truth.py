@@ -36,7 +36,9 @@ def main(args: Namespace) -> int:
     loops_ns = []
     with common.head() as (workspace, recorder, target), tempfile.TemporaryDirectory() as folder:
         program = _compile(workspace, recorder, Path(folder))
-        operations, core = workspace.catalogue.select_times(args.bench).operations, cores.choose()
+        selected, core = workspace.catalogue.select_times(args.bench).operations, cores.choose()
+        # A plain loop meets no condition. `check conditions agree` has a script for those.
+        operations = {name: kind for name, kind in selected.items() if not kind.wraps}
         sampler = recorder.sampler([target], operations, Options(affinity=[core]))
         (side,) = sampler.sides
         for count in range(1, args.processes + 1):  # in turns, so that drift hits all three
