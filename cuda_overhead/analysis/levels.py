@@ -7,6 +7,7 @@ import bisect
 import functools
 import itertools
 import math
+import operator
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ _LEAST_NOISE = 0.002
 _NO_NOISE = 4
 """Times the mean move. A larger one counts as this between repeats, and elsewhere not at all."""
 _ASSUMED_MOVES = 4
+_DOUBT = 1.645
+"""In standard deviations: a doubt is part of a 90% interval."""
 
 Propose = Callable[[Sequence[float], float], Sequence[int]]
 """Takes values and the cost of a cut, and gives where their runs stop. Too many do no harm."""
@@ -67,26 +70,38 @@ def disturbed(values: Sequence[float], expected: Expected) -> set[int]:
 
 
 def cut(
-    values: Sequence[float], edges: Sequence[int], expected: Expected, propose: Propose
+    values: Sequence[float],
+    edges: Sequence[int],
+    expected: Expected,
+    propose: Propose,
+    doubts: Sequence[float] = (),
 ) -> list[Level]:
-    """`edges` are where the wheels or the setting change, in order. Between them are repeats."""
+    """`edges` are where the wheels or the setting change, in order. Between them are repeats.
+
+    `doubts` say by what share each value's own run may be off, if any was loud.
+    """
     logs = [math.log(value) if value > 1 else 0.0 for value in values]
     is_edge, bounds = set(edges), [0, *edges, len(logs)]
     noise, freedom = _noise(logs, is_edge, expected.move)
-    sums = [0.0, *itertools.accumulate(logs)]
+    weights = _weights(noise, doubts) or [noise**-2] * len(logs)
+    totals = [0.0, *itertools.accumulate(weights)]
+    sums = [0.0, *itertools.accumulate(map(operator.mul, logs, weights))]
+
+    def weight(start: int, stop: int) -> float:
+        return totals[stop] - totals[start]
 
     @functools.cache
     def centre(start: int, stop: int) -> list[float]:
         """As a range. One odd run moves a mean, and a host with two speeds a median."""
         run = logs[start:stop]
-        mean = (sums[stop] - sums[start]) / len(run)
+        mean = (sums[stop] - sums[start]) / weight(start, stop)
         return sorted(run if len(run) < NEARBY else (mean, statistics.median(run)))
 
     def rise(a: tuple[int, int], b: tuple[int, int]) -> float:
         """From one run of values to another, in standard errors."""
         old, new = centre(*a), centre(*b)
         gap = max(new[0] - old[-1], 0) + min(new[-1] - old[0], 0)
-        return gap / (noise * math.sqrt(1 / (a[1] - a[0]) + 1 / (b[1] - b[0])))
+        return gap / math.sqrt(1 / weight(*a) + 1 / weight(*b))
 
     def trust(start: int, stop: int) -> float:
         """Next to none in one value that stands out no further than a disturbed run can."""
@@ -138,6 +153,11 @@ def _noise(logs: Sequence[float], edges: set[int], usual_move: float) -> tuple[f
         taken += [each if each < most else most for each in repeats]
         move = sum(taken) / len(taken)
     return max(move * math.sqrt(math.pi) / 2, _LEAST_NOISE), len(taken)
+
+
+def _weights(noise: float, doubts: Sequence[float]) -> list[float]:
+    """One over each value's variance. The noise already holds the small doubts."""
+    return [max(noise, math.log1p(doubt) / _DOUBT) ** -2 for doubt in doubts]
 
 
 def _pruned(cuts: list[int], strength: Callable[[int, int, int], float], bar: float) -> list[int]:

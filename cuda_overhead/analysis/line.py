@@ -37,10 +37,12 @@ class Curve:
     """How each value was timed."""
     edges: Sequence[int]
     """The indexes at which its wheels, the setting, the method or the core's speed change."""
+    doubts: Sequence[float] = ()
+    """By what share each value may be off, since its run was loud. Empty if none was."""
     levels: Sequence[Level] = ()
 
     def cut(self, propose: Propose) -> list[Level]:
-        return levels.cut(self.values, self.edges, _EXPECTED[self.kind], propose)
+        return levels.cut(self.values, self.edges, _EXPECTED[self.kind], propose, self.doubts)
 
     def shown(self, value: float) -> float:
         return float(f"{round(value, 2) / self.scale:.12g}")
@@ -94,6 +96,7 @@ class Line:
         edges = {i for i in range(1, len(rows)) if states[i] != states[i - 1]}
         if kind == "time":
             edges |= quiet.speed_changes([self.history.points[row].probe_ns for row in rows])
+        doubts = self.history.column(series, "doubt") if kind == "time" else ()
         scale = 1e6 / (max(map(abs, values)) or 1) if kind == "value" else 1.0
         return Curve(
             series,
@@ -105,6 +108,7 @@ class Line:
             scale,
             methods,
             array("i", sorted(edges)),
+            array("d", [doubts[row] if doubts[row] > 0 else 0 for row in rows] if doubts else []),
         )
 
 

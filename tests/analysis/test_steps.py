@@ -157,6 +157,32 @@ def test_one_disturbed_run_neither_hides_nor_moves_a_step(builds):
     assert (group.position, group.commits) == (5, 1)
 
 
+def with_doubts(values):
+    """Each is a time, or one with the doubt of its run."""
+    pairs = (value if isinstance(value, tuple) else (value, 0) for value in values)
+    layers = (Layer((ns,) * 5, doubt_ns=doubt_ns) for ns, doubt_ns in pairs)
+    records = [
+        made.record({"a.Call": made.result(bindings=layer)}, HASHES[n], made.GPU, wheels=wheels(n))
+        for n, layer in enumerate(layers)
+    ]
+    return [(group.position, group.commits) for group, _ in shifts(records)]
+
+
+@pytest.mark.parametrize(
+    ("values", "found"),
+    [
+        ([325] * 5 + [326] + [268] * 5, [(6, 1)]),
+        ([325] * 5 + [(326, 120)] + [268] * 5, [(6, 2)]),  # either commit can be the cause
+        ([530] * 9 + [612] * 2, [(9, 1)]),
+        ([530] * 9 + [(612, 200)] * 2, []),
+        ([(400, 130)] * 5 + [(1000, 320)] * 5, [(5, 1)]),  # a large step shows through
+        ([400] * 4 + [(430, 140)] + [400] * 4 + [440] * 9, [(9, 1)]),
+    ],
+)
+def test_a_value_from_a_loud_run_counts_for_less(values, found):
+    assert with_doubts(values) == found
+
+
 @pytest.mark.parametrize("speeds", list(itertools.product((1, 1.7), repeat=3)))
 def test_runs_that_were_slowed_throughout_hide_no_step(speeds):
     """The first two have the same wheels, and must not teach that 70% is noise."""

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuda_overhead.analysis import changes, intervals, steps, verdict, wheels
-from cuda_overhead.analysis.history import History
+from cuda_overhead.analysis.history import NUMBERS, History
 from cuda_overhead.analysis.line import Curve, Line
 from cuda_overhead.model import budget
 from cuda_overhead.model.catalogue import Suite
@@ -115,7 +115,7 @@ class Pages:
         for name, layers in history.layers.items():
             own = table[_file_name(name)] = {}
             for layer, columns in layers.items():
-                own[layer] = {key: column for key, column in columns.items() if key != "host"}
+                own[layer] = {k: x for k, x in columns.items() if k == "note" or k in NUMBERS}
                 if factors := history.factors(Series(name, layer)):
                     own[layer]["host_factor"] = [round(factor, 4) for factor in factors]
 
