@@ -138,6 +138,11 @@ class History:
         found = hosts.factors(links, [*dict(busiest.most_common()), *self._host_numbers])
         self._factors = [found[host] for host in self._host_numbers] if links else []
 
+    @property
+    def size(self) -> int:
+        """How many results it has room for."""
+        return len(self.points) * sum(map(len, self.layers.values()))
+
     def series(self) -> Iterator[Series]:
         return (Series(name, layer) for name, layers in self.layers.items() for layer in layers)
 

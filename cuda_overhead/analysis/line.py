@@ -3,7 +3,7 @@
 import functools
 import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cuda_overhead.analysis import levels, quiet, wheels
@@ -35,21 +35,25 @@ class Curve:
     """What `values` were multiplied by. Steps under about 1 are not seen, whatever the unit."""
     methods: Sequence[object]
     """How each value was timed."""
-    edges: Sequence[int]
-    """The indexes at which its wheels, the setting, the method or the core's speed change."""
-    doubts: Sequence[float] = ()
-    """By what share each value may be off, since its run was loud. Empty if none was."""
-    levels: Sequence[Level] = ()
-
-    def cut(self, propose: Propose) -> list[Level]:
-        return levels.cut(self.values, self.edges, _EXPECTED[self.kind], propose, self.doubts)
+    levels: Sequence[Level]
 
     def shown(self, value: float) -> float:
         return float(f"{round(value, 2) / self.scale:.12g}")
 
 
+Map = Callable[[Callable[[Series], list[Curve]], Sequence[Series]], Iterable[list[Curve]]]
+
+
 class Line:
-    def __init__(self, history: History, log: CommitLog, branch: str, suite: Catalogue) -> None:
+    def __init__(
+        self,
+        history: History,
+        log: CommitLog,
+        branch: str,
+        suite: Catalogue,
+        propose: Propose,
+        each: Map = map,
+    ) -> None:
         self.history, self.log, self.branch, self.suite = history, log, branch, suite
         self.commits, rows = log.branches[branch], history.rows
         self.positions = {rows[c]: i for i, c in enumerate(self.commits) if c in rows}
@@ -57,7 +61,9 @@ class Line:
         self.own_rows = [row for row in self.positions if not history.points[row].inherited_from]
         self.builds = functools.cache(self._builds)
         self._settings = _numbered([tuple(point.setting.items()) for point in history.points])
-        self.curves = {(curve.series, curve.kind): curve for curve in self._curves()}
+        self._propose = propose
+        found = each(lambda series: list(self._curves(series)), list(history.series()))
+        self.curves = {(curve.series, curve.kind): curve for own in found for curve in own}
 
     def rows_of(self, series: Series) -> list[int]:
         """Where the suite's version of it has a result, be it a skip or a failure."""
@@ -71,21 +77,20 @@ class Line:
         each = (self.history.wheels_at(point.commit, self.log) for point in self.history.points)
         return _numbered([wheels.key(found, packages) for found in each])
 
-    def _curves(self) -> Iterator[Curve]:
+    def _curves(self, series: Series) -> Iterator[Curve]:
         history = self.history
-        for series in history.series():
-            columns = {kind: found for kind in UNITS if (found := history.corrected(series, kind))}
-            current = self.rows_of(series) if columns else []
-            loud = {n for n, note in history.notes_of(series).items() if note.never_quiet}
-            notes = history.column(series, "note")
-            for kind, column in columns.items():
-                rows = [row for row in current if column[row] == column[row]]  # NaN is not
-                if kind == "time" and loud:  # a run that never met a quiet core reads high
-                    rows = [row for row in rows if notes[row] not in loud] or rows
-                if odd := levels.disturbed([column[row] for row in rows], _EXPECTED[kind]):
-                    rows = [row for index, row in enumerate(rows) if index not in odd]
-                if rows:
-                    yield self._curve(series, kind, rows, [column[row] for row in rows])
+        columns = {kind: found for kind in UNITS if (found := history.corrected(series, kind))}
+        current = self.rows_of(series) if columns else []
+        loud = {n for n, note in history.notes_of(series).items() if note.never_quiet}
+        notes = history.column(series, "note")
+        for kind, column in columns.items():
+            rows = [row for row in current if column[row] == column[row]]  # NaN is not
+            if kind == "time" and loud:  # a run that never met a quiet core reads high
+                rows = [row for row in rows if notes[row] not in loud] or rows
+            if odd := levels.disturbed([column[row] for row in rows], _EXPECTED[kind]):
+                rows = [row for index, row in enumerate(rows) if index not in odd]
+            if rows:
+                yield self._curve(series, kind, rows, [column[row] for row in rows])
 
     def _curve(self, series: Series, kind: Kind, rows: list[int], values: list[float]) -> Curve:
         column = self.history.column(series, "note")
@@ -94,21 +99,23 @@ class Line:
         builds = self.builds(packages := wheels.run_by(series, self.suite.operations))
         states = [(builds[r], self._settings[r], m) for r, m in zip(rows, methods, strict=True)]
         edges = {i for i in range(1, len(rows)) if states[i] != states[i - 1]}
+        doubts = []
         if kind == "time":
             edges |= quiet.speed_changes([self.history.points[row].probe_ns for row in rows])
-        doubts = self.history.column(series, "doubt") if kind == "time" else ()
+            if shares := self.history.column(series, "doubt"):
+                doubts = [shares[row] if shares[row] > 0 else 0 for row in rows]  # NaN is not
         scale = 1e6 / (max(map(abs, values)) or 1) if kind == "value" else 1.0
+        values = [value * scale for value in values]
         return Curve(
             series,
             kind,
             packages,
             array("i", rows),
-            array("d", [value * scale for value in values]),
+            array("d", values),
             notes[-1].unit or UNITS[kind],
             scale,
             methods,
-            array("i", sorted(edges)),
-            array("d", [doubts[row] if doubts[row] > 0 else 0 for row in rows] if doubts else []),
+            levels.cut(values, sorted(edges), _EXPECTED[kind], self._propose, doubts),
         )
 
 

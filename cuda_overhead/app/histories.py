@@ -1,16 +1,14 @@
 """The stored histories along their branches, with their steps: for the site and the terminal."""
 
-import functools
-import multiprocessing
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from cuda_overhead.analysis import changes, overview, sources, steps
 from cuda_overhead.analysis.evidence import Witnesses
 from cuda_overhead.analysis.history import History
-from cuda_overhead.analysis.levels import Propose
-from cuda_overhead.analysis.line import Curve, Line
+from cuda_overhead.analysis.line import Line
 from cuda_overhead.app import shelves, why
 from cuda_overhead.app.shelves import Shelf
 from cuda_overhead.app.workspace import Workspace
@@ -19,9 +17,7 @@ from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.report import Report
 from cuda_overhead.subject.releases.subject import Releases
-
-_WORTH_PROCESSES, _PROCESSES = 100_000, 4
-"""From that many values on, levels are sought in this many processes."""
+from cuda_overhead.system import parallel
 
 
 @dataclass(frozen=True)
@@ -54,13 +50,13 @@ def read(
 
     suite, log = workspace.catalogue, shelf.log(found)
     witnesses = Witnesses(log, suite, everything, load, lambda s: why.obstacle(s, suite.operations))
+    propose = workspace.asv.propose_cuts
     lines = [
-        Line(history, log, branch, suite)
+        Line(history, log, branch, suite, propose, partial(parallel.each, values=history.size))
         for history in found
         for branch, along in log.branches.items()
         if not history.rows.keys().isdisjoint(along)
     ]
-    _cut([curve for line in lines for curve in line.curves.values()], workspace.asv.propose_cuts)
     limits = _limits(workspace, log)
     groups = {line: changes.groups(line, limits, witnesses) for line in lines}
     return Histories([history for history in found if history.points], log, groups, witnesses)
@@ -89,22 +85,11 @@ def answer(workspace: Workspace, shelf: Shelf, report: Report) -> Answer:
     return overview.answer(report.operations, suite, groups, is_null=is_null, measured=measured)
 
 
-def _cut(curves: list[Curve], propose: Propose) -> None:
-    cut = functools.partial(Curve.cut, propose=propose)
-    if sum(len(curve.values) for curve in curves) < _WORTH_PROCESSES:
-        found = list(map(cut, curves))
-    else:
-        with multiprocessing.get_context("fork").Pool(_PROCESSES) as pool:
-            found = pool.map(cut, curves)
-    for curve, levels in zip(curves, found, strict=True):
-        curve.levels = levels
-
-
 def _limits(workspace: Workspace, log: CommitLog) -> Callable[[str], changes.Limits]:
     """As in asv, the patterns of the config are matched against NAME@BRANCH."""
     config, revisions = workspace.config, workspace.revisions
 
-    @functools.cache
+    @cache
     def ignored(first: str | None) -> set[str]:
         if first is None:
             return set(log.commits)

@@ -31,7 +31,7 @@ from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.series import Kind, Series
 from cuda_overhead.render.site import feed
-from cuda_overhead.system import Json
+from cuda_overhead.system import Json, parallel
 from cuda_overhead.system.json_data import numbers_as_json
 
 _SCALE = {"time": 1e-9, "track": 1, "value": 1}
@@ -134,8 +134,8 @@ class DataFiles:
             address=f"{quote(project, safe='')}.asv",
         )
         self._conf.html_dir = str(folder)
-        for group in self._graphs._groups.values():
-            _save(group, folder)
+        groups, values = self._graphs._groups.values(), sum(x.history.size for x in self._lines)
+        parallel.each(lambda group: _save(group, folder), list(groups), values)
         for writer in (SummaryList, _Regressions):
             writer.publish(self._conf, self._repo, self._benchmarks, self._graphs, self._revisions)
         write_json(folder / "index.json", self._index(), compact=True)

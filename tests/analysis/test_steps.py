@@ -63,9 +63,7 @@ def analysed(records, pins=(), first_ms=0):
         for n, (commit, pinned) in enumerate(itertools.zip_longest(HASHES, pins))
     }
     log = CommitLog("p", "checkout", "", "", True, {"main": HASHES}, known)
-    line = Line(found[records[0].machine], log, "main", SUITE)
-    for curve in line.curves.values():
-        curve.levels = curve.cut(propose)
+    line = Line(found[records[0].machine], log, "main", SUITE, propose)
 
     def load(machine, commit):
         return [r for r in records if (r.machine.name, r.commit) == (machine, commit)]

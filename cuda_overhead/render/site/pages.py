@@ -22,7 +22,7 @@ from cuda_overhead.model.report import ENOUGH_PROCESSES
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, UNITS, Series
 from cuda_overhead.model.shifts import EVIDENCE
 from cuda_overhead.render.site import overview, sources
-from cuda_overhead.system import Json, plain
+from cuda_overhead.system import Json, parallel, plain
 from cuda_overhead.system.json_data import numbers_as_json
 
 _LAUNCH = re.compile(r"launch\.(?:Empty|Args(\d+))")
@@ -122,11 +122,15 @@ class Pages:
         def part(name: str, rows: slice) -> Json:
             return {k: {key: list(x[rows]) for key, x in v.items()} for k, v in table[name].items()}
 
-        for name in table:
+        def put_operation(name: str) -> None:
             self._write(f"{folder}/operations/{name}", numbers_as_json(part(name, slice(None))))
-        for number, start in enumerate(range(0, len(history.points), _ROWS_IN_A_FILE)):
+
+        def put_rows(start: int) -> None:
             found = {name: part(name, slice(start, start + _ROWS_IN_A_FILE)) for name in table}
-            self._write(f"{folder}/rows/{number}", numbers_as_json(found))
+            self._write(f"{folder}/rows/{start // _ROWS_IN_A_FILE}", numbers_as_json(found))
+
+        parallel.each(put_operation, list(table), history.size)
+        parallel.each(put_rows, range(0, len(history.points), _ROWS_IN_A_FILE), history.size)
 
     def _put(self, name: str, data: object) -> None:
         self._write(name, json.dumps(data, separators=(",", ":"), allow_nan=False).encode())
