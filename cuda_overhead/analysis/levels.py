@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from cuda_overhead.analysis.intervals import t_quantile
+from cuda_overhead.analysis.intervals import COVERAGE, t_quantile
 
 FALSE_ALARMS = 0.02
 """The chance that normal noise makes a clear cut anywhere in one series."""
@@ -30,8 +30,8 @@ _LEAST_NOISE = 0.002
 _NO_NOISE = 4
 """Times the mean move. A larger one counts as this between repeats, and elsewhere not at all."""
 _ASSUMED_MOVES = 4
-_DOUBT = 1.645
-"""In standard deviations: a doubt is part of a 90% interval."""
+_DOUBT = round(statistics.NormalDist().inv_cdf((1 + COVERAGE) / 2), 3)
+"""In standard deviations: a doubt is part of an interval."""
 
 Propose = Callable[[Sequence[float], float], Sequence[int]]
 """Takes values and the cost of a cut, and gives where their runs stop. Too many do no harm."""
