@@ -16,7 +16,7 @@ from cuda_overhead.model.loudness import Loudness
 from cuda_overhead.model.series import Series
 
 QUIET = 1.25
-"""A probe within this factor of the run's fastest met a quiet core. A loud one takes about 2."""
+"""A probe within this factor of the run's base met a quiet core. A loud one takes about 2."""
 LOUDEST = 3.0
 """A slower probe was interrupted, which says no more about the core."""
 LONG_NS = 5e6
@@ -95,15 +95,14 @@ def estimate(processes: Sequence[Process], host_ns: int | None = None) -> Estima
     probes = list(map(_probes, processes))
     if not (ordered := sorted(itertools.chain(*probes))):
         return Estimates()
-    loudness = _loudness(ordered, host_ns)
-    floor_ns, usual = loudness.probe_ns, [_slowdown(each, loudness.probe_ns) for each in probes]
-    quiet_ns = ordered[bisect.bisect(ordered, floor_ns * QUIET) // 2]
+    loudness, base_ns = _loudness(ordered, host_ns)
+    quiet_ns, usual = _middle(ordered, base_ns), [_slowdown(each, base_ns) for each in probes]
     # With no quiet moment, the truth lies between half the time and the time as it was measured.
     unseen = max(0.5, loudness.slowdown**LOUD_POWER - 1) * loudness.never_quiet
 
     def of(by_process: Iterable[Iterable[Batch]], doubt: float = POWER_DOUBT) -> _Found:
         each = zip(by_process, usual, strict=True)
-        return _series([_sort(batches, floor_ns, quiet_ns, x) for batches, x in each], doubt)
+        return _series([_sort(batches, base_ns, quiet_ns, x) for batches, x in each], doubt)
 
     empties = [
         [Batch([b.empty_ns], b.probes_ns[-1:]) for b in _batches(process) if b.empty_ns]
@@ -144,29 +143,40 @@ def _floor(ordered: Sequence[int]) -> int:
     return ordered[len(ordered) // 1000]
 
 
-def _loudness(ordered: Sequence[int], host_ns: int | None) -> Loudness:
-    floor_ns = _floor(ordered)
-    if host_ns and floor_ns > host_ns * QUIET:  # slowed evenly, from start to end
-        return Loudness(host_ns, 0.0, round(_slowdown(ordered, host_ns), 2), never_quiet=True)
+def _middle(ordered: Sequence[int], base_ns: int) -> int:
+    """The median of the probes that are quiet by this base."""
+    return ordered[bisect.bisect(ordered, base_ns * QUIET) // 2]
+
+
+def _loudness(ordered: Sequence[int], host_ns: int | None) -> tuple[Loudness, int]:
+    """With the base, which is the probe's time that slowdowns are measured from."""
+    floor_ns = base_ns = _floor(ordered)
     quiet, near = (bisect.bisect(ordered, floor_ns * factor) for factor in (QUIET, QUIET**2))
     # Quiet probes form a cluster. The fastest loud ones are a mere tail, an eighth of those near.
-    never_quiet = quiet < near / 4
-    share = 0.0 if never_quiet else quiet / len(ordered)
-    return Loudness(floor_ns, round(share, 3), round(_slowdown(ordered, floor_ns), 2), never_quiet)
+    never_quiet, middle_ns = quiet < near / 4, _middle(ordered, floor_ns)
+    if host_ns and floor_ns > host_ns * QUIET:  # slowed evenly, from start to end
+        floor_ns = base_ns = host_ns
+        never_quiet = True
+    elif not never_quiet and ordered[len(ordered) // 2] <= middle_ns * QUIET:
+        # Most probes form one cluster, which a clock that rose for a moment must not cut in two.
+        base_ns = _middle(ordered, middle_ns)
+    share = 0.0 if never_quiet else bisect.bisect(ordered, base_ns * QUIET) / len(ordered)
+    slowdown = _slowdown(ordered, base_ns)
+    return Loudness(floor_ns, round(share, 3), round(slowdown, 2), never_quiet), base_ns
 
 
-def _slowdown(probes_ns: Sequence[int], floor_ns: float) -> float:
-    ratios = [min(ns / floor_ns, LOUDEST) if ns > floor_ns * QUIET else 1.0 for ns in probes_ns]
+def _slowdown(probes_ns: Sequence[int], base_ns: float) -> float:
+    ratios = [min(ns / base_ns, LOUDEST) if ns > base_ns * QUIET else 1.0 for ns in probes_ns]
     return sum(ratios) / len(ratios) if ratios else 1.0
 
 
-def _sort(batches: Iterable[Batch], floor_ns: float, quiet_ns: float, usual: float) -> _Slices:
+def _sort(batches: Iterable[Batch], base_ns: float, quiet_ns: float, usual: float) -> _Slices:
     """`quiet_ns` is the median quiet probe, and `usual` the slowdown of the whole process."""
     found = _Slices([], [], [])
     for batch in batches:
         for index, ns in enumerate(batch.slices_ns):
             around = batch.probes_ns[index : index + 2]
-            slowdown, is_long = _slowdown(around, floor_ns), ns * batch.calls > LONG_NS
+            slowdown, is_long = _slowdown(around, base_ns), ns * batch.calls > LONG_NS
             if not around:
                 found.quiet_ns.append(ns)
             elif slowdown == 1 and not is_long:

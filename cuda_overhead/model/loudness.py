@@ -12,5 +12,5 @@ class Loudness:
     quiet: FiniteFloat
     """The share of the probes that met a quiet core."""
     slowdown: FiniteFloat
-    """The mean time of the probes, over the fastest."""
+    """The mean time of the probes, over that on a quiet core."""
     never_quiet: bool = False

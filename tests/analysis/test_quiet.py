@@ -91,6 +91,23 @@ def test_a_slightly_faster_run_in_the_past_changes_nothing():
     assert quiet.estimate(processes(1), earlier_ns) == quiet.estimate(processes(1))
 
 
+@pytest.mark.parametrize("fastest", [0.85, 0.8, 0.78])
+def test_a_clock_that_rises_for_a_moment_does_not_make_the_rest_of_the_run_loud(fastest):
+    rng = random.Random(0)
+
+    def batch(clock):
+        return Batch([500 * clock] * 10, [round(PROBE_NS * clock)] * 11, 20)
+
+    found = quiet.estimate(
+        [
+            {DRIVER: [batch(fastest), *(batch(rng.uniform(0.9, 1.1)) for _ in range(50))]}
+            for _ in range(8)
+        ]
+    )
+    assert (found.loudness.quiet, found.loudness.slowdown) == (1, 1)
+    assert statistics.median(found.samples_ns[DRIVER]) == pytest.approx(500, rel=0.02)
+
+
 def test_quiet_probes_do_not_vouch_for_a_long_call_on_a_loud_host():
     long = {IMPORT: [Batch([150e6], [PROBE_NS] * 2, modules=9)]}
     loud, calm = (quiet.estimate([p | long for p in processes(share)]) for share in (0.05, 1))
