@@ -1,7 +1,8 @@
 """What each call costs on a quiet core, from batches that a loud host has slowed in places.
 
-A core has two speeds, as its sibling thread idles or works, and switches within milliseconds. So
-a batch is timed in slices, with a probe on both sides of each. docs/method.md has the method.
+A core has two speeds, as its sibling thread idles or works, and switches within milliseconds. Its
+clock drifts too. So a batch is timed in slices, with a probe on both sides of each. docs/method.md
+has the method.
 """
 
 import bisect
@@ -15,8 +16,10 @@ from typing import Any, NamedTuple
 from cuda_overhead.model.loudness import Loudness
 from cuda_overhead.model.series import Series
 
-QUIET = 1.25
-"""A probe within this factor of the run's base met a quiet core. A loud one takes about 2."""
+FAST = 1.25
+"""Probes within this factor of the fastest met the core at its full speed."""
+QUIET = FAST**2
+"""Within this factor, only the clock differed. On a loud core a probe takes about twice as long."""
 LOUDEST = 3.0
 """A slower probe was interrupted, which says no more about the core."""
 LONG_NS = 5e6
@@ -24,10 +27,8 @@ LONG_NS = 5e6
 KEPT = 0.75
 """The share of the slices that is averaged. A disturbance only adds time, but the
 fastest slices alone would leave out what a call pays only now and then."""
-CLOCK_POWER = 0.5
-"""Among quiet slices, a call slows by the probe's slowdown to this power."""
-LOUD_POWER, POWER_DOUBT = 0.8, 0.4
-"""The same on a loud core, give or take that. It serves a series that has no quiet slice."""
+POWER, POWER_DOUBT = 0.8, 0.4
+"""A call slows by the probe's slowdown to this power. On a loud core it may be off by that much."""
 SINGLE_POWER_DOUBT = 1.0
 """For calls that are timed singly. Neighbours also empty the caches, and have made a cold call five
 times as slow where the probe took twice as long."""
@@ -95,14 +96,14 @@ def estimate(processes: Sequence[Process], host_ns: int | None = None) -> Estima
     probes = list(map(_probes, processes))
     if not (ordered := sorted(itertools.chain(*probes))):
         return Estimates()
-    loudness, base_ns = _loudness(ordered, host_ns)
-    quiet_ns, usual = _middle(ordered, base_ns), [_slowdown(each, base_ns) for each in probes]
+    loudness, full_ns = _loudness(ordered, host_ns)
+    limit_ns, usual = loudness.probe_ns * QUIET, [_slowdown(each, full_ns) for each in probes]
     # With no quiet moment, the truth lies between half the time and the time as it was measured.
-    unseen = max(0.5, loudness.slowdown**LOUD_POWER - 1) * loudness.never_quiet
+    unseen = max(0.5, loudness.slowdown**POWER - 1) * loudness.never_quiet
 
     def of(by_process: Iterable[Iterable[Batch]], doubt: float = POWER_DOUBT) -> _Found:
         each = zip(by_process, usual, strict=True)
-        return _series([_sort(batches, base_ns, quiet_ns, x) for batches, x in each], doubt)
+        return _series([_sort(batches, limit_ns, full_ns, x) for batches, x in each], doubt)
 
     empties = [
         [Batch([b.empty_ns], b.probes_ns[-1:]) for b in _batches(process) if b.empty_ns]
@@ -128,7 +129,7 @@ def estimate(processes: Sequence[Process], host_ns: int | None = None) -> Estima
 def speed_changes(floors_ns: Sequence[int | None]) -> set[int]:
     """The indexes of the runs whose core was at another speed than that of the run before."""
     pairs = enumerate(itertools.pairwise(floors_ns), 1)
-    return {i for i, (a, b) in pairs if a and b and (a > QUIET * b or b > QUIET * a)}
+    return {i for i, (a, b) in pairs if a and b and (a > FAST * b or b > FAST * a)}
 
 
 def _batches(process: Process) -> Iterable[Batch]:
@@ -143,44 +144,35 @@ def _floor(ordered: Sequence[int]) -> int:
     return ordered[len(ordered) // 1000]
 
 
-def _middle(ordered: Sequence[int], base_ns: int) -> int:
-    """The median of the probes that are quiet by this base."""
-    return ordered[bisect.bisect(ordered, base_ns * QUIET) // 2]
-
-
 def _loudness(ordered: Sequence[int], host_ns: int | None) -> tuple[Loudness, int]:
-    """With the base, which is the probe's time that slowdowns are measured from."""
-    floor_ns = base_ns = _floor(ordered)
-    quiet, near = (bisect.bisect(ordered, floor_ns * factor) for factor in (QUIET, QUIET**2))
-    # Quiet probes form a cluster. The fastest loud ones are a mere tail, an eighth of those near.
-    never_quiet, middle_ns = quiet < near / 4, _middle(ordered, floor_ns)
-    if host_ns and floor_ns > host_ns * QUIET:  # slowed evenly, from start to end
-        floor_ns = base_ns = host_ns
-        never_quiet = True
-    elif not never_quiet and ordered[len(ordered) // 2] <= middle_ns * QUIET:
-        # Most probes form one cluster, which a clock that rose for a moment must not cut in two.
-        base_ns = _middle(ordered, middle_ns)
-    share = 0.0 if never_quiet else bisect.bisect(ordered, base_ns * QUIET) / len(ordered)
-    slowdown = _slowdown(ordered, base_ns)
-    return Loudness(floor_ns, round(share, 3), round(slowdown, 2), never_quiet), base_ns
+    """With the probe's time at full speed, which every slice is scaled to."""
+    floor_ns = _floor(ordered)
+    if host_ns and floor_ns > host_ns * FAST:  # slowed evenly, from start to end
+        slowdown = round(_slowdown(ordered, host_ns), 2)
+        return Loudness(host_ns, 0.0, slowdown, never_quiet=True), host_ns
+    # One run's fastest probes vary by a tenth with the clock. The host's fastest is steadier.
+    full_ns = ordered[bisect.bisect(ordered, min(floor_ns, host_ns or floor_ns) * FAST) // 2]
+    fast, quiet = (bisect.bisect(ordered, floor_ns * factor) for factor in (FAST, QUIET))
+    # Fast probes form a cluster. The fastest loud ones are a mere tail, an eighth of those near.
+    never_quiet = fast < quiet / 4
+    share = 0.0 if never_quiet else round(quiet / len(ordered), 3)
+    return Loudness(floor_ns, share, round(_slowdown(ordered, full_ns), 2), never_quiet), full_ns
 
 
-def _slowdown(probes_ns: Sequence[int], base_ns: float) -> float:
-    ratios = [min(ns / base_ns, LOUDEST) if ns > base_ns * QUIET else 1.0 for ns in probes_ns]
+def _slowdown(probes_ns: Sequence[int], full_ns: int) -> float:
+    ratios = [min(ns / full_ns, LOUDEST) for ns in probes_ns]
     return sum(ratios) / len(ratios) if ratios else 1.0
 
 
-def _sort(batches: Iterable[Batch], base_ns: float, quiet_ns: float, usual: float) -> _Slices:
-    """`quiet_ns` is the median quiet probe, and `usual` the slowdown of the whole process."""
+def _sort(batches: Iterable[Batch], limit_ns: float, full_ns: int, usual: float) -> _Slices:
+    """`limit_ns` is the slowest quiet probe, and `usual` the slowdown of the whole process."""
     found = _Slices([], [], [])
     for batch in batches:
         for index, ns in enumerate(batch.slices_ns):
             around = batch.probes_ns[index : index + 2]
-            slowdown, is_long = _slowdown(around, base_ns), ns * batch.calls > LONG_NS
-            if not around:
-                found.quiet_ns.append(ns)
-            elif slowdown == 1 and not is_long:
-                found.quiet_ns.append(ns * (quiet_ns * len(around) / sum(around)) ** CLOCK_POWER)
+            slowdown, is_long = _slowdown(around, full_ns), ns * batch.calls > LONG_NS
+            if not around or (max(around) <= limit_ns and not is_long):
+                found.quiet_ns.append(ns / slowdown**POWER)
             else:
                 found.loud_ns.append(ns)
                 found.slowdowns.append(math.sqrt(slowdown * usual) if is_long else slowdown)
@@ -190,7 +182,7 @@ def _sort(batches: Iterable[Batch], base_ns: float, quiet_ns: float, usual: floa
 def _series(processes: Sequence[_Slices], power_doubt: float) -> _Found:
     own = {i: _lower_mean(p.quiet_ns) for i, p in enumerate(processes) if p.quiet_ns}
     guessed = {
-        i: statistics.median(ns / x**LOUD_POWER for ns, x in zip(*p[1:], strict=True))
+        i: statistics.median(ns / x**POWER for ns, x in zip(*p[1:], strict=True))
         for i, p in enumerate(processes)
         if i not in own
     }
@@ -201,10 +193,10 @@ def _series(processes: Sequence[_Slices], power_doubt: float) -> _Found:
         guessed = {i: ns / level * statistics.median(own.values()) for i, ns in guessed.items()}
         quiet_ns = [ns for process in processes for ns in process.quiet_ns]
         scatter_ns = statistics.median(quiet_ns) - min(quiet_ns)
-        doubt_ns = max(scatter_ns, level * (QUIET - 1) / len(quiet_ns))  # a few show no scatter
+        doubt_ns = max(scatter_ns, level * (FAST - 1) / len(quiet_ns))  # a few show no scatter
     else:
         slowdown = statistics.median(x for process in processes for x in process.slowdowns)
-        doubt_ns = level * (slowdown**power_doubt - 1)
+        doubt_ns = level * abs(slowdown**power_doubt - 1)
     samples = own | guessed
     return [samples[i] for i in sorted(samples)], doubt_ns * len(guessed) / len(processes)
 

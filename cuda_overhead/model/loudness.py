@@ -12,5 +12,5 @@ class Loudness:
     quiet: FiniteFloat
     """The share of the probes that met a quiet core."""
     slowdown: FiniteFloat
-    """The mean time of the probes, over that on a quiet core."""
+    """The mean time of the probes, over that at full speed."""
     never_quiet: bool = False

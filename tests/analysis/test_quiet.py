@@ -91,26 +91,43 @@ def test_a_slightly_faster_run_in_the_past_changes_nothing():
     assert quiet.estimate(processes(1), earlier_ns) == quiet.estimate(processes(1))
 
 
-@pytest.mark.parametrize("fastest", [0.85, 0.8, 0.78])
-def test_a_clock_that_rises_for_a_moment_does_not_make_the_rest_of_the_run_loud(fastest):
-    rng = random.Random(0)
+def drifting(fastest, usual, seed):
+    """A clock that is at `fastest` for a moment, and about `usual` otherwise, as on Xeon hosts."""
+    rng = random.Random(seed)
 
     def batch(clock):
         return Batch([500 * clock] * 10, [round(PROBE_NS * clock)] * 11, 20)
 
-    found = quiet.estimate(
-        [
-            {DRIVER: [batch(fastest), *(batch(rng.uniform(0.9, 1.1)) for _ in range(50))]}
-            for _ in range(8)
-        ]
+    def process():
+        return {PYTHON: [batch(rng.triangular(fastest, 1.6, usual)) for _ in range(7)]}
+
+    spread = [batch(rng.triangular(fastest, 1.6, usual)) for _ in range(400)]
+    return [process() | {DRIVER: spread} for _ in range(8)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_clock_that_drifts_is_not_loud_and_hosts_with_other_usual_clocks_agree(seed):
+    quick, slow = (quiet.estimate(drifting(1, usual, seed)) for usual in (1.15, 1.4))
+    assert min(quick.loudness.quiet, slow.loudness.quiet) > 0.95
+    assert (quick.doubt_ns[PYTHON], slow.doubt_ns[PYTHON]) == (0, 0)
+    medians = [statistics.median(found.samples_ns[PYTHON]) for found in (quick, slow)]
+    assert medians[0] == pytest.approx(medians[1], rel=0.05)
+
+
+def test_a_run_that_misses_the_fastest_clock_takes_it_from_the_host():
+    first, later = drifting(1, 1.15, 0), drifting(1.1, 1.2, 1)
+    expected, alone, helped = (
+        statistics.median(quiet.estimate(*given).samples_ns[PYTHON])
+        for given in [(first,), (later,), (later, quiet.fastest_probe_ns(first))]
     )
-    assert (found.loudness.quiet, found.loudness.slowdown) == (1, 1)
-    assert statistics.median(found.samples_ns[DRIVER]) == pytest.approx(500, rel=0.02)
+    assert alone > 1.06 * expected
+    assert helped == pytest.approx(expected, rel=0.045)
 
 
 def test_quiet_probes_do_not_vouch_for_a_long_call_on_a_loud_host():
     long = {IMPORT: [Batch([150e6], [PROBE_NS] * 2, modules=9)]}
     loud, calm = (quiet.estimate([p | long for p in processes(share)]) for share in (0.05, 1))
-    assert (calm.samples_ns[IMPORT], calm.doubt_ns[IMPORT]) == ([150e6] * 8, 0)
+    assert calm.samples_ns[IMPORT] == pytest.approx([150e6] * 8, rel=0.01)
+    assert calm.doubt_ns[IMPORT] < 1e6
     assert 100e6 < statistics.median(loud.samples_ns[IMPORT]) < 125e6
     assert loud.doubt_ns[IMPORT] > 10e6
