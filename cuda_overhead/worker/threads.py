@@ -124,10 +124,11 @@ def _bodies_together(timer: Timer, followers: Followers, call_ns: float) -> list
     running = _start({t: functools.partial(_follow, body, left) for (t, body), left in pairs})
     try:
         for _ in range(1 + SLICES):
-            end_ns = perf_counter_ns() + SLICE_NS
-            while perf_counter_ns() < end_ns:
+            # The clock is read after a chunk, so a slice has calls even if the core is taken away.
+            now_ns, end_ns = 0, perf_counter_ns() + SLICE_NS
+            while now_ns < end_ns:
                 timer(chunk)
-                own_calls += chunk
+                now_ns, own_calls = perf_counter_ns(), own_calls + chunk
             marks.append((perf_counter_ns(), own_calls - sum(map(operator.length_hint, counters))))
     finally:
         for counter in counters:

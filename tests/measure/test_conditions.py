@@ -1,5 +1,6 @@
 """Cold calls, calls after a kernel, and calls from threads."""
 
+import itertools
 import json
 import os
 import statistics
@@ -23,6 +24,7 @@ from cuda_overhead.subject.libraries import Libraries
 from cuda_overhead.suite import Cold
 from cuda_overhead.system import processes
 from cuda_overhead.worker import discovery
+from cuda_overhead.worker import threads as worker_threads
 from tests import made
 from tests.helpers import DATA, ROOT
 
@@ -169,6 +171,14 @@ def test_one_call_is_audited_once():
         "event.Query",
         "reference.Workload",
     ]
+
+
+def test_a_thread_that_loses_its_core_for_a_whole_slice_still_gets_a_time(monkeypatch):
+    clock = itertools.count(step=2 * worker_threads.SLICE_NS)
+    monkeypatch.setattr(worker_threads, "perf_counter_ns", clock.__next__)
+    slices_ns = worker_threads._bodies_together(lambda calls: calls, [], 100)
+    assert len(slices_ns) == worker_threads.SLICES
+    assert min(slices_ns) > 0
 
 
 def test_threads_take_whole_cores_before_second_hardware_threads(monkeypatch):
