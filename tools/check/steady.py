@@ -92,15 +92,20 @@ def _overheads(layers: dict[Series, Layer]) -> Json:
 
 
 def _judge(runs: list[Json], method: str) -> tuple[bool, str]:
-    """A series is steady if every run of it is near the median run."""
+    """A series is steady if every run has it, near the median run."""
     near, flipped = {}, []
-    for name in runs[0][method]:
-        values, standings = zip(*(run[method][name] for run in runs), strict=True)
+    for name in sorted({name for run in runs for name in run[method]}):
+        found = [run[method][name] for run in runs if name in run[method]]
+        values, standings = zip(*found, strict=True)
         middle = statistics.median(values)
         near[name] = [abs(x - middle) <= max(TOLERANCE * abs(middle), TOLERANCE_NS) for x in values]
+        near[name] += [False] * (len(runs) - len(found))
         flipped += [name] * ({"under", "over"} <= set(standings))
     steady = {name for name, each in near.items() if all(each)}
-    hot, judged = (near.keys() - set(runs[0][key]) for key in ("conditions", "exempt"))
+    hot, judged = (
+        near.keys() - {name for run in runs for name in run[key]}
+        for key in ("conditions", "exempt")
+    )
     figures = statistics.fmean(x for each in near.values() for x in each)
     return len(steady) >= SHARE * len(near) and not flipped, (
         f"{len(steady)} of {len(near)} series are steady, {len(steady & hot)} of {len(hot)} in a "
