@@ -33,9 +33,13 @@ def main(args: Namespace) -> int:
     runs = list(map(json.loads, read_text(args.file).splitlines()))
     if len(machines := {run["machine"] for run in runs}) != 1:
         raise CannotMeasure(f"The runs must be of one machine, and are of {sorted(machines)}.")
-    targets, hosts = common.Targets(), len({run["host"] for run in runs})
+    targets, hosts = common.Targets(), dict.fromkeys(run["host"] for run in runs)
     quiet = sorted(run["loudness"]["quiet"] for run in runs)
-    print(f"{len(runs)} runs on {hosts} hosts, quiet {quiet[0]:.0%} to {quiet[-1]:.0%} of the time")
+    print(f"{len(runs)} runs on {len(hosts)} hosts, quiet {quiet[0]:.0%} to {quiet[-1]:.0%}")
+    for host in hosts if len(hosts) > 1 else ():
+        own = [run for run in runs if run["host"] == host]
+        probe_ns = statistics.median(run["loudness"]["probe_ns"] for run in own)
+        print(f"       {len(own)} on {host}, probe {probe_ns:.0f} ns: {_judge(own, OURS)[1]}")
     print(f"       {FASTEST}: {_judge(runs, FASTEST)[1]}")
     met, text = _judge(runs, OURS)
     targets.report(len(runs) >= RUNS, f"{len(runs)} runs, of the {RUNS} that it takes")
