@@ -78,9 +78,9 @@ def disagreements(
 ) -> list[str]:
     """Each machine's newest paired verdict on the time, where the count does not bear it out."""
     newest = {
-        head.machine.name: timed
+        head.machine.name: change.verdict
         for base, head in pairs
-        if (timed := comparison.verdict_on(base, head, series, "time"))
+        if (change := comparison.change_in(base, head, series, "time"))
         and head.operations[series.operation].version == version
     }
     count = "is the same" if counted == "same" else "went the other way"

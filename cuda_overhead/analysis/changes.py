@@ -58,7 +58,7 @@ def _shifts(
     """Newest first, since the fate of each rests on those after it."""
     later: dict[Step, str] = {}
     for step in reversed(steps.between(curve.levels, threshold)):
-        rows, place = _rows(curve, step), _place(line, curve, step)
+        rows, place = _rows(curve, step), _place(line, curve, step, threshold, witnesses)
         shift = Shift(
             *curve.series,
             series=curve.series.name(curve.kind),
@@ -92,15 +92,30 @@ def _rows(curve: Curve, step: Step) -> tuple[int, int]:
     return curve.rows[step.after.span[0]], curve.rows[step.after.span[1]]
 
 
-def _place(line: Line, curve: Curve, step: Step) -> tuple[int, int]:
-    """Positions on the branch. A commit with the wheels of one side is on it, measured or not."""
+def _place(
+    line: Line, curve: Curve, step: Step, threshold: float, witnesses: Witnesses
+) -> tuple[int, int]:
+    """Positions on the branch: the nearest two that the levels or a paired verdict vouch for."""
     start, stop = (line.positions[row] for row in _rows(curve, step))
     if step.after.shared_by:
         return start, stop
     each = (line.history.wheels_at(commit, line.log) for commit in line.commits[start : stop + 1])
     keys = [wheels.key(found, curve.packages) for found in each]
-    last = keys.index(keys[-1])
-    return start + max(i for i in range(last) if keys[i] == keys[0]), start + last
+
+    def between(old: wheels.Key, new: wheels.Key) -> tuple[int, int]:
+        """A commit with the wheels of one side is on it, measured or not."""
+        last = keys.index(new)
+        return start + max(i for i in range(last) if keys[i] == old), start + last
+
+    places = [between(keys[0], keys[-1])]
+    for old, new in witnesses.paired(line.history, curve.packages):
+        if new in keys and old in keys[: keys.index(new)]:
+            place = between(old, new)
+            claim = Claim(curve.series, curve.kind, *(line.commits[at] for at in place))
+            change = witnesses.change(line.history, claim)
+            if change and steps.is_all_of(step, change, threshold):
+                places.append(place)
+    return min(places, key=lambda place: place[1] - place[0])
 
 
 def _witnessed(

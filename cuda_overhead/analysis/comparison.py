@@ -75,7 +75,7 @@ def of_records(
     return found
 
 
-def verdict_on(base: Record, head: Record, series: Series, kind: Kind) -> Verdict | None:
+def change_in(base: Record, head: Record, series: Series, kind: Kind) -> Change | None:
     """What a stored comparison says of one series, unless it is in doubt or asked for less."""
     if not all(series.name(kind) in record.ends for record in (base, head)):
         return None
@@ -83,7 +83,7 @@ def verdict_on(base: Record, head: Record, series: Series, kind: Kind) -> Verdic
     if found.reasons or not head.rule:
         return None
     change = found.changes[series]
-    return change.verdict if change.is_proved or head.rule.factor <= VALUE_FACTOR else None
+    return change if change.is_proved or head.rule.factor <= VALUE_FACTOR else None
 
 
 def count_changes(

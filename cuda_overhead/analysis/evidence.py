@@ -2,11 +2,12 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis import comparison, steps, wheels
 from cuda_overhead.analysis.history import History
+from cuda_overhead.analysis.verdict import Change
 from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.comparison import Verdict
@@ -48,13 +49,20 @@ class Witnesses:
         )
 
     def verdict(self, history: History, claim: Claim) -> Verdict | None:
-        """The newest of that machine and environment that a gate could go by."""
+        return change.verdict if (change := self.change(history, claim)) else None
+
+    def change(self, history: History, claim: Claim) -> Change | None:
+        """The newest paired one of that machine and environment that a gate could go by."""
         for head in self._heads(history, claim):
             bases = self._load(history.machine.name, head.paired_with) if head.base_id else ()
             for base in (base for base in bases if base.id == head.base_id):
-                if found := comparison.verdict_on(base, head, claim.series, claim.kind):
+                if found := comparison.change_in(base, head, claim.series, claim.kind):
                     return found
         return None
+
+    def paired(self, history: History, packages: tuple[str, ...]) -> Iterable[Sequence[wheels.Key]]:
+        """The base's and the head's wheels, for each stored comparison."""
+        return self._pairs(history, packages).keys()
 
     def is_counted(self, claim: Claim, change: float) -> bool:
         """Whether the instructions of a call moved the same way, by as much as a step must."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis.levels import NEARBY, Level
 from cuda_overhead.analysis.line import Curve, Line
-from cuda_overhead.analysis.verdict import MARGIN_NS
+from cuda_overhead.analysis.verdict import MARGIN_NS, Change
 from cuda_overhead.model.series import REFERENCE, Series
 from cuda_overhead.model.shifts import Fate
 
@@ -87,6 +87,14 @@ def shares_ratio(step: Step, before: float, after: float, threshold: float) -> b
     moved, margin = growth(before, after), math.log1p(threshold)
     is_enough = abs(moved) > 2 * margin or abs(step.growth) - abs(moved) <= margin
     return is_enough and moved / step.growth >= SHARED
+
+
+def is_all_of(step: Step, paired: Change, threshold: float) -> bool:
+    """Whether a proved change goes the step's way, and leaves too little of it to be a step."""
+    sign = math.copysign(1, step.growth)
+    reached = step.before.value * (1 + (paired.high if sign > 0 else paired.low))
+    left = sign * growth(reached, step.after.value)
+    return paired.is_proved and sign * paired.change > 0 and left <= math.log1p(threshold)
 
 
 def growth(before: float, after: float) -> float:

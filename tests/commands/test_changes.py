@@ -45,10 +45,7 @@ def test_steps_are_listed_with_what_is_left_and_only_a_later_slowdown_fails(spac
     assert "--machine made-gpu" in space.cli("changes", status=2).err
 
 
-@pytest.mark.no_worker
-@pytest.mark.parametrize(("ratio", "factor", "status"), [(0, 1, 0), (6900, 10, 1)])
-def test_a_stored_verdict_clears_a_step_unless_its_factor_hid_it(space, ratio, factor, status):
-    commits = store_history(space, [400] * 3 + [800] * 3)
+def store_verdict(space, commits, ratio, factor=1.0):
     layer = Layer((400.0,) * 8)
     base, head = (
         made.record(
@@ -56,17 +53,32 @@ def test_a_stored_verdict_clears_a_step_unless_its_factor_hid_it(space, ratio, f
             commit,
             made.GPU,
             empty_ns=(30.0,) * 8,
-            paired_with=commits[2],
+            paired_with=commits[0],
         )
-        for commit, found in zip(
-            commits[2:4], (layer, replace(layer, ratios=(ratio,) * 8)), strict=True
-        )
+        for commit, found in zip(commits, (layer, replace(layer, ratios=(ratio,) * 8)), strict=True)
     )
     for record in (base, replace(head, base_id=base.id, rule=Rule(factor))):
         Store(space.root / "results/releases").add(record)
+
+
+@pytest.mark.no_worker
+@pytest.mark.parametrize(("ratio", "factor", "status"), [(0, 1, 0), (6900, 10, 1)])
+def test_a_stored_verdict_clears_a_step_unless_its_factor_hid_it(space, ratio, factor, status):
+    commits = store_history(space, [400] * 3 + [800] * 3)
+    store_verdict(space, commits[2:4], ratio, factor)
     assert (
         "not confirmed" in space.cli(*ON_GPU, "--since", commits[0], status=status).out
     ) != status
+
+
+@pytest.mark.no_worker
+@pytest.mark.parametrize(("ratio", "at"), [(6600, 3), (4000, 4), (0, 4), (-6600, 4)])
+def test_a_verdict_on_all_of_a_step_keeps_it_at_its_commit_after_a_disturbed_run(space, ratio, at):
+    commits = store_history(space, [400] * 3 + [950] + [800] * 3)
+    store_verdict(space, commits[2:4], ratio)
+    (step,) = space.cli(*ON_GPU, "--format=json").json["changes"]
+    assert (step["commit"], step["evidence"]) == (commits[at], "confirmed" if at == 3 else "lead")
+    space.cli(*ON_GPU, "--since", commits[3], status=int(at > 3))
 
 
 @pytest.mark.no_worker
