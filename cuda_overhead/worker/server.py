@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import discovery, loading, observing, speed, threads
+from cuda_overhead.worker import discovery, loading, observing, pages, speed, threads
 from cuda_overhead.worker.counting import Marker
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.outcomes import Judge
@@ -43,6 +43,7 @@ class Server:
             # Only this thread: those that the driver has started stay off the timed core.
             os.sched_setaffinity(0, cores[:1])
             threads.cores = cores
+            pages.copy_code()
         gc.freeze()
         return {}
 

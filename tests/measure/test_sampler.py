@@ -1,12 +1,14 @@
 """The order in which real workers meet their batches."""
 
 import itertools
+import os
 from pathlib import Path
 
 import psutil
 import pytest
 
 from cuda_overhead.measure.sampler import Options, Sampler
+from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.series import Series
 
 LOGGED = """
@@ -99,3 +101,23 @@ def test_a_long_batch_is_cut_into_slices_with_a_probe_on_both_sides_of_each(spac
 def test_a_long_call_leaves_out_the_time_that_another_process_had_its_core(space):
     side = one_process(space, CROWDED, "extra.Crowded")
     assert 45e6 < min(side.batch_ns["extra.Crowded", "bindings"][0]) < 75e6
+
+
+def test_a_timed_worker_shares_no_page_of_the_builds_code(space):
+    def code():
+        (process,) = (
+            p for p in psutil.Process().children() if command.spec.encode() in p.cmdline()
+        )
+        mapped = [m for m in process.memory_maps(grouped=False) if "x" in m.perms]
+        return {m.path: (m.perms, m.anonymous / m.size) for m in mapped if "/cuda/" in m.path}
+
+    with space.workspace() as (workspace, recorder):
+        command = recorder.command(workspace.revisions.commit("HEAD"))
+        with Worker(command) as worker:
+            worker.hello()
+            before = code()
+            worker.open(sorted(os.sched_getaffinity(0)))
+            assert worker.ask("batch", 60, operation="event.Query", layer="core")["slices_ns"]
+            after = code()
+    assert {"bindings", "core"} <= {part for path in after for part in Path(path).parts}
+    assert (set(before.values()), set(after.values())) == ({("r-xp", 0)}, {("r-xp", 1)})
