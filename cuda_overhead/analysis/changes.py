@@ -107,15 +107,18 @@ def _place(
         last = keys.index(new)
         return start + max(i for i in range(last) if keys[i] == old), start + last
 
-    places = [between(keys[0], keys[-1])]
+    def is_proved(first: int, last: int) -> bool:
+        claim = Claim(curve.series, curve.kind, line.commits[first], line.commits[last])
+        change = witnesses.change(line.history, claim)
+        return change is not None and steps.is_all_of(step, change, threshold)
+
+    place = between(keys[0], keys[-1])
     for old, new in witnesses.paired(line.history, curve.packages):
         if new in keys and old in keys[: keys.index(new)]:
-            place = between(old, new)
-            claim = Claim(curve.series, curve.kind, *(line.commits[at] for at in place))
-            change = witnesses.change(line.history, claim)
-            if change and steps.is_all_of(step, change, threshold):
-                places.append(place)
-    return min(places, key=lambda place: place[1] - place[0])
+            first, last = between(old, new)
+            if last - first < place[1] - place[0] and is_proved(first, last):
+                place = first, last
+    return place
 
 
 def _witnessed(
