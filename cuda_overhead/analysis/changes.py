@@ -52,6 +52,23 @@ def of_code(found: Found) -> Iterator[tuple[Line, Group]]:
         yield from ((line, g) for g in each if g.cause == "code" and g.end.hash not in earlier)
 
 
+def commands(line: Line, claim: Claim, commits: int, *, is_gain: bool) -> tuple[str, str]:
+    """The one that narrows a step among so many commits or confirms it, and the one for why."""
+    first, last = (line.log.label(commit).word for commit in (claim.base, claim.head))
+    setting = line.log.repo_setting + "CUDA_OVERHEAD_DRIVER=null " * (not line.history.machine.gpu)
+    name = claim.series.name(claim.kind)
+    # Without its ends, the pattern for time_c would select time_core too.
+    pattern = shlex.quote(f"^{re.escape(name).replace(re.escape('.'), '.')}$")
+    sides = f"{first} {last} -b {pattern}"
+    if commits > 1:
+        command = f"asv find{' --invert' * is_gain} {first}..{last} {shlex.quote(name)}"
+    elif claim.kind == "value":
+        command = f"asv continuous {sides}"
+    else:
+        command = f"cuda-overhead compare {sides}{' --instructions' * (claim.kind == 'track')}"
+    return setting + command, f"{line.log.repo_setting}cuda-overhead why {sides}"
+
+
 def _shifts(
     line: Line, curve: Curve, threshold: float, witnesses: Witnesses
 ) -> Iterator[tuple[Step, tuple[int, int], Shift]]:
@@ -125,26 +142,14 @@ def _witnessed(
     line: Line, curve: Curve, place: tuple[int, int], shift: Shift, witnesses: Witnesses
 ) -> Shift:
     """The shift with its evidence, and the commands that would add to it."""
-    first, last = (line.log.label(line.commits[position]) for position in place)
-    claim = Claim(curve.series, curve.kind, first.hash, last.hash)
+    claim = Claim(curve.series, curve.kind, line.commits[place[0]], line.commits[place[1]])
     verdict = witnesses.verdict(line.history, claim)
     is_counted = curve.kind == "track" or witnesses.is_counted(claim, shift.change)
-    setting = line.log.repo_setting + "CUDA_OVERHEAD_DRIVER=null " * (not line.history.machine.gpu)
-    # Without its ends, the pattern for time_c would select time_core too.
-    pattern = shlex.quote(f"^{re.escape(shift.series).replace(re.escape('.'), '.')}$")
-    sides = f"{first.word} {last.word} -b {pattern}"
-    if place[1] - place[0] > 1:
-        invert = " --invert" * (shift.change < 0)
-        command = f"asv find{invert} {first.word}..{last.word} {shlex.quote(shift.series)}"
-    elif curve.kind == "value":
-        command = f"asv continuous {sides}"
-    else:
-        command = f"cuda-overhead compare {sides}{' --instructions' * (curve.kind == 'track')}"
+    command, why_command = commands(line, claim, place[1] - place[0], is_gain=shift.change < 0)
     return replace(
         shift,
-        command=setting + command,
-        why_command=f"{line.log.repo_setting}cuda-overhead why {sides}"
-        * (not witnesses.obstacle(curve.series)),
+        command=command,
+        why_command=why_command * (not witnesses.obstacle(curve.series)),
         needs_gpu=witnesses.needs_gpu(claim),
         evidence=evidence_of(shift.change, verdict, "counted" if is_counted else "lead"),
         verdict=verdict,

@@ -28,6 +28,8 @@ class Histories:
     log: CommitLog
     groups: changes.Found
     witnesses: Witnesses
+    limits: Callable[[str], changes.Limits]
+    """Takes NAME@BRANCH."""
 
 
 def read(
@@ -59,7 +61,8 @@ def read(
     ]
     limits = _limits(workspace, log)
     groups = {line: changes.groups(line, limits, witnesses) for line in lines}
-    return Histories([history for history in found if history.points], log, groups, witnesses)
+    measured = [history for history in found if history.points]
+    return Histories(measured, log, groups, witnesses, limits)
 
 
 def with_other_subject(workspace: Workspace, own: Histories) -> list[Histories]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from cuda_overhead.model.loudness import Loudness
 from cuda_overhead.model.record import Layer, Rule
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
@@ -17,14 +18,16 @@ NAME = "event.Query.time_bindings"
 ON_GPU = ("changes", "-m", made.GPU.name)
 
 
-def store_history(space, times_ns):
+def store_history(space, times_ns, never_quiet=()):
     """At releases of the bindings. Gives the commits, oldest first."""
     with space.workspace() as (workspace, _):
         tags = (f"v13.{n}" for n in ("0.1", "0.2", "0.3", "1.0", "1.1", "2.0", "3.0", "3.1", "4.1"))
         commits = list(map(workspace.revisions.commit, tags))[-len(times_ns) :]
-    for commit, ns in zip(commits, times_ns, strict=True):
+    for n, (commit, ns) in enumerate(zip(commits, times_ns, strict=True)):
         operations = {"event.Query": made.result(c=[200] * 5, bindings=[ns] * 5)}
-        Store(space.root / "results/releases").add(made.record(operations, commit, made.GPU))
+        loudness = Loudness(9000, 0.5 * (n not in never_quiet), 1.5, n in never_quiet)
+        record = made.record(operations, commit, made.GPU, loudness=loudness)
+        Store(space.root / "results/releases").add(record)
     return commits
 
 
@@ -82,6 +85,28 @@ def test_a_verdict_on_all_of_a_step_keeps_it_at_its_commit_after_a_disturbed_run
 
 
 @pytest.mark.no_worker
+@pytest.mark.parametrize(
+    ("never_quiet", "status"),
+    [({3}, 2), ({0, 1}, 2), ({0, 1, 2, 3}, 2), ({2}, 0), ({1, 2}, 0), ({0}, 0)],
+)
+def test_the_gate_needs_a_quiet_run_on_each_side(space, never_quiet, status):
+    commits = store_history(space, [400] * 4, never_quiet)
+    said = space.cli(*ON_GPU, "--since", commits[1], status=status).err
+    assert (f"{NAME}, could not be judged from {commits[1][:8]} to v13.4.1" in said) == bool(status)
+    space.cli(*ON_GPU)
+    space.cli(*ON_GPU, "--since", commits[3])
+
+
+@pytest.mark.no_worker
+@pytest.mark.parametrize(("ratio", "sizes"), [(6600, [804.6]), (300, []), (0, []), (-6600, [])])
+def test_a_paired_verdict_judges_a_commit_whose_run_was_never_quiet(space, ratio, sizes):
+    commits = store_history(space, [400] * 3 + [900], never_quiet={3})
+    store_verdict(space, commits[2:], ratio)
+    found = space.cli(*ON_GPU, "--since", commits[2], "--format=json", status=len(sizes)).json
+    assert [step["after"] for step in found["changes"]] == pytest.approx(sizes, abs=3)
+
+
+@pytest.mark.no_worker
 def test_the_config_can_raise_the_threshold_or_leave_out_early_commits(space):
     commits = store_history(space, [400] * 3 + [800] * 3 + [1000] * 3)
     for rules, kept in (
@@ -123,6 +148,20 @@ def night(space):
         command = ["bash", "-eo", "pipefail", "-c", scripts[step]]
         statuses.append(subprocess.run(command, cwd=space.root, env=env, check=False).returncode)
     return statuses
+
+
+def test_confirming_finds_a_slowdown_that_a_never_quiet_run_hides(space):
+    for tag in ("v13.1.1", "v13.2.0"):
+        space.asv("run", f"{tag}^!", "-b", NAME, "-a", "repeat=1")
+    records, store = space.records(), Store(space.root / "results/releases")
+    for path in store.paths():
+        path.unlink()
+    for record, never_quiet in zip(records, (False, True), strict=True):
+        store.add(replace(record, loudness=replace(record.loudness, never_quiet=never_quiet)))
+    asked = ("changes", "--since=v13.1.1", "-b", NAME)
+    space.cli(*asked, status=2)
+    (step,) = space.cli(*asked, "--confirm", "--format=json", status=1).json["changes"]
+    assert (step["revision"], step["evidence"]) == ("v13.2.0", "confirmed")
 
 
 def test_only_the_night_on_which_the_slowdown_appears_fails(space):
