@@ -124,6 +124,7 @@ class ProgramCompile(Operation):
     calls, batches = 1, 1
     uncounted = "nearly all of its instructions are the compiler's"
     exempt = "the compiler's noise dwarfs the budget"
+    margin = 0.05
 
     def setup(self) -> None:
         super().setup()
@@ -157,6 +158,7 @@ class Link(Operation):
     calls, batches = 1, 1
     uncounted = "nearly all of its instructions are the compiler's"
     exempt = "the compiler's noise dwarfs the budget"
+    margin = 0.05
 
     def setup(self) -> None:
         super().setup()

@@ -55,6 +55,7 @@ class CompileProgram(Operation):
     calls, batches = 1, 1
     uncounted = "nearly all of its instructions are the compiler's"
     exempt = "the compiler's noise dwarfs the budget"
+    margin = 0.05
 
     def setup(self) -> None:
         super().setup()

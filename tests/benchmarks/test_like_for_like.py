@@ -7,7 +7,9 @@ from unittest import mock
 
 import pytest
 
+from cuda_overhead.analysis import verdict
 from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.model.record import Rule
 from cuda_overhead.worker import discovery
 from tests.helpers import ROOT
 
@@ -63,6 +65,14 @@ def test_an_exemption_is_short_and_names_a_layer_that_exists():
 
 def test_start_up_and_compilers_are_exempt():
     assert all(isinstance(kind.exempt, str) for kind in OPERATIONS.values() if kind.calls == 1)
+
+
+@pytest.mark.parametrize("name", ["module.Link", "module.ProgramCompile", "nvrtc.CompileProgram"])
+def test_a_compilers_noise_leaves_a_gate_in_no_doubt(name):
+    ratios = [verdict.ratio([100], [103.5 + noise]) for noise in (-15, 0, 15) * 30]
+    pairs = verdict.Pairs(ratios, 6e6, operation=name)
+    rules = (Rule(looks=7, tests=400, margins=m) for m in ({}, {name: OPERATIONS[name].margin}))
+    assert [verdict.judge(pairs, rule).is_doubtful for rule in rules] == [True, False]
 
 
 @pytest.mark.parametrize(
