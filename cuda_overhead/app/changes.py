@@ -1,18 +1,16 @@
 """List the steps in one machine's history, and confirm its slowdowns by paired verdicts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from cuda_overhead.analysis import changes, gaps
-from cuda_overhead.analysis.evidence import Claim
+from cuda_overhead.analysis import changes
 from cuda_overhead.analysis.steps import VALUE_FACTOR
-from cuda_overhead.app import compare, histories
+from cuda_overhead.app import compare, gaps, histories
 from cuda_overhead.app.report import Stored
 from cuda_overhead.measure.pairing import Side
 from cuda_overhead.measure.sampler import Options
 from cuda_overhead.model.changes import Changes, Listed
-from cuda_overhead.model.series import UNITS
 from cuda_overhead.model.shifts import evidence_of
 from cuda_overhead.system import FINE, UNMEASURED, WORSE, CannotMeasure, say
 
@@ -38,23 +36,20 @@ def find(
             * bool(others)
         )
     before = shelf.revisions.ancestors(start) if start else set()
-    hidden, problems = _gaps(found, names, before), []
-    if confirm and (untried := [s for s in hidden if s.verdict is None]):
-        problems = take_verdicts(stored, untried)
-        found = histories.read(workspace, shelf, stored.machine)
-        hidden = _gaps(found, names, before)
-    kept = listed = [s for s in _steps(found) if s.name in names and s.commit not in before]
+    listed = [s for s in _steps(found) if s.name in names and s.commit not in before]
+    kept, problems = listed, []
     if confirm:
-        problems += take_verdicts(stored, [s for s in kept if s.is_slowdown and s.verdict is None])
+        problems = take_verdicts(stored, [s for s in kept if s.is_slowdown and s.verdict is None])
         judged = zip(listed, with_verdicts(stored, listed), strict=True)
         kept = [step for lead, step in judged if step.is_slowdown or not lead.is_slowdown]
-    dropped, slower = (
-        len(listed) - len(kept),
-        {(s.environment, s.name) for s in kept if s.is_slowdown},
-    )
-    hidden = [s for s in hidden if (s.environment, s.name) not in slower]
-    kept = [s for s in hidden if s.verdict] + kept
-    problems += map(_unjudged, _by_place([s for s in hidden if not s.verdict]).values())
+    dropped = len(listed) - len(kept)
+    if start:
+        seen = {(s.environment, s.name) for s in kept if s.is_slowdown}
+        rest = (
+            s for s in gaps.suspects(found, names, before) if (s.environment, s.name) not in seen
+        )
+        hidden, unjudged = _hidden(stored, list(gaps.uncleared(found, rest)), confirm=confirm)
+        kept, problems = hidden + kept, problems + unjudged
     # The first branch that has results, in whichever environment has come furthest.
     branch = next(name for name in found.log.branches if any(x.branch == name for x in lines))
     position = max(line.positions[line.own_rows[-1]] for line in lines if line.branch == branch)
@@ -99,51 +94,15 @@ def _steps(found: histories.Histories) -> Iterator[Listed]:
             )
 
 
-def _gaps(found: histories.Histories, names: Collection[str], passed: set[str]) -> list[Listed]:
-    """Those that no stored verdict clears. One that has a verdict is a slowdown, of its size."""
-    listed: dict[tuple[str, Claim], Listed] = {}
-    for line in found.groups if passed else ():
-        for claim in (c for c in gaps.after(line, passed) if c.series.name() in names):
-            name, environment = claim.series.name(), line.history.environment.name
-            limits = found.limits(f"{name}@{line.branch}")
-            paired = found.witnesses.change(line.history, claim)
-            is_slower = paired and paired.verdict == "slower" and paired.change > limits.threshold
-            if claim.head in limits.ignored or (paired and not is_slower):
-                continue
-            old, new = (round(paired.base, 2), round(paired.head, 2)) if paired else (0.0, 0.0)
-            first, last = found.log.label(claim.base), found.log.label(claim.head)
-            commits = line.commits.index(last.hash) - line.commits.index(first.hash)
-            step = Listed(
-                commit=last.hash,
-                revision=next(iter(last.tags), None),
-                parent=first.hash,
-                commits=commits,
-                branch=line.branch,
-                environment=environment,
-                name=name,
-                operation=claim.series.operation,
-                layer=claim.series.layer,
-                before=old,
-                after=new,
-                unit=UNITS[claim.kind],
-                standing="present",
-                remaining=round(new - old, 2),
-                command=changes.commands(line, claim, commits, is_gain=False)[0],
-                kind=claim.kind,
-                evidence="confirmed" if paired else "lead",
-                verdict=paired.verdict if paired else None,
-            )
-            listed.setdefault((environment, claim), step)
-    return list(listed.values())
-
-
-def _unjudged(steps: list[Listed]) -> str:
-    s = steps[0]
-    return (
-        f"{len(steps)} series, such as {s.name}, could not be judged from {s.parent[:8]} to "
-        f"{s.revision or s.commit[:8]} in {s.environment}: a run never met a quiet core. "
-        "Measure again, or use --confirm."
-    )
+def _hidden(stored: Stored, left: list[Listed], *, confirm: bool) -> tuple[list[Listed], list[str]]:
+    """Of the suspects that are not cleared: the proved slowdowns, and why others are in doubt."""
+    problems = []
+    if confirm and (untried := [s for s in left if not s.verdict]):
+        problems = take_verdicts(stored, untried)
+        found = histories.read(stored.workspace, stored.shelf, stored.machine)
+        left = list(gaps.uncleared(found, left))
+    places = _by_place([s for s in left if not s.verdict]).values()
+    return [s for s in left if s.verdict], problems or list(map(gaps.problem, places))
 
 
 def _by_place(steps: list[Listed]) -> dict[Place, list[Listed]]:
@@ -156,10 +115,8 @@ def _by_place(steps: list[Listed]) -> dict[Place, list[Listed]]:
 def with_verdicts(stored: Stored, steps: list[Listed]) -> Iterator[Listed]:
     """The same steps, with the verdicts that are stored now."""
     found = histories.read(stored.workspace, stored.shelf, stored.machine)
-    by_name = {history.environment.name: history for history in found.each}
     for s in steps:
-        claim = Claim(s.series, s.kind, s.parent, s.commit)
-        verdict = found.witnesses.verdict(by_name[s.environment], claim)
+        verdict = paired.verdict if (paired := found.paired(s)) else None
         evidence = evidence_of(s.after - s.before, verdict, s.evidence)
         yield replace(s, verdict=verdict, evidence=evidence)
 

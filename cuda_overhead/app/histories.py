@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from cuda_overhead.analysis import changes, overview, sources, steps
-from cuda_overhead.analysis.evidence import Witnesses
+from cuda_overhead.analysis.evidence import Claim, Witnesses
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.line import Line
+from cuda_overhead.analysis.verdict import Change
 from cuda_overhead.app import shelves, why
 from cuda_overhead.app.shelves import Shelf
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.model.answer import Answer
+from cuda_overhead.model.changes import Listed
 from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.report import Report
@@ -30,6 +32,13 @@ class Histories:
     witnesses: Witnesses
     limits: Callable[[str], changes.Limits]
     """Takes NAME@BRANCH."""
+
+    def paired(self, step: Listed) -> Change | None:
+        """What a stored comparison says of it. For the histories of one machine."""
+        history = next(each for each in self.each if each.environment.name == step.environment)
+        return self.witnesses.change(
+            history, Claim(step.series, step.kind, step.parent, step.commit)
+        )
 
 
 def read(
