@@ -3,6 +3,7 @@
 import contextlib
 from pathlib import Path
 
+from cuda_overhead.analysis.history import History
 from cuda_overhead.app import histories, init, shelves, site_folder
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
@@ -19,7 +20,8 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
         own = histories.read(workspace, shelves.of(workspace), only=only)
         subjects = [own] if range_spec else histories.with_other_subject(workspace, own)
         new.mkdir()
-        pages = Pages(new, workspace.catalogue.operations, folders.twins, _own_machine(workspace))
+        here = _own_machine(workspace)
+        pages = Pages(new, workspace.catalogue.operations, folders.twins, here)
         for found in subjects:
             measured = {commit for history in found.each for commit in history.rows}
             if unplaced := measured.difference(*found.log.branches.values()):
@@ -27,11 +29,16 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
                     f"{len(unplaced)} measured commits in results/{found.log.subject} are on no "
                     "branch, and appear only in Compare."
                 )
-            for history in found.each:
+            for history in sorted(found.each, key=lambda each: _is_aside(each, here)):
                 pages.add(history, found.log, found.groups)
         pages.finish(init.TEMPLATE / "html", own.log)
         entries = feed.entries([found.groups for found in subjects], workspace.config.site_url)
         workspace.asv.write_site_files(new, own.log, list(own.groups), entries)
+
+
+def _is_aside(history: History, here: str | None) -> bool:
+    """The site opens on the first history. A lone comparison yields, unless it is this GPU's."""
+    return len(history.points) <= 2 and not (history.machine.gpu and history.machine.name == here)
 
 
 def _own_machine(workspace: Workspace) -> str | None:

@@ -88,13 +88,13 @@ def test_the_site_and_changes_agree_on_every_step(recorded):
 
 
 def test_no_step_in_c_or_on_unchanged_wheels_is_put_down_to_a_commit(recorded):
-    found = [group for entry in entries(recorded) for _, group in groups(recorded, entry)]
+    found = [(each["name"], g) for each in entries(recorded) for _, g in groups(recorded, each)]
     assert len(found) > 40
-    built = {r.commit: r.wheels for r in recorded.records("checkout") if r.wheels}
-    for group in found:
+    built = {(r.machine.name, r.commit): r.wheels for r in recorded.records("checkout") if r.wheels}
+    for machine, group in found:
         changed = {name for name, _, _ in group["packages"]}
-        if group["to"]["hash"] in built:
-            old, new = (built[group[end]["hash"]] for end in ("from", "to"))
+        if (machine, group["to"]["hash"]) in built:
+            old, new = (built[machine, group[end]["hash"]] for end in ("from", "to"))
             assert changed == {name for name in new if old[name] != new[name]}
         for step in group["steps"]:
             assert step["layer"] in ("bindings", "bindings_v2", "core")

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.render.site import sequel, story
-from tests.render.site.tab import COUNTED, H100
+from tests.render.site.tab import COUNTED, H100, H200
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 RELEASE = "article:has(h3:text-is('cuda-bindings 13.2.0'))"
@@ -36,6 +36,15 @@ def test_both_known_steps_are_found_in_the_h100s_history(tab, recorded):
     assert "cuda-bindings 13.3.1 → 13.4.1" in tab.texts("#code article")[0]
     tab.click(f"{RELEASE} .unfold").click(f"{RELEASE} tr:has-text('event.Query bindings') a")
     assert tab.text("#details h2") == "At v13.2.0"
+
+
+def test_the_commits_open_on_the_long_history_and_a_gpu_confirms_its_step(tab, recorded):
+    tab.open(recorded, "changes").choose("history", "Commits")
+    assert tab.query["machine"] == COUNTED
+    rows = tab.open(recorded, f"changes?subject=checkout&machine={H200}").csv()
+    (row,) = (r for r in rows if (r["operation"], r["layer"]) == ("event.Query", "bindings"))
+    assert (row["to"], row["evidence"]) == ("03b613b3", "confirmed")
+    assert "FastEnum.__new__" in tab.text("#code article")
 
 
 def test_the_slowdowns_that_are_still_present_add_up(tab, recorded):
