@@ -15,6 +15,8 @@ from cuda_overhead.suite import (
     twins,
 )
 
+from .nvrtc import _Compilation
+
 
 class _Loaded(Operation):
     def setup(self) -> None:
@@ -118,13 +120,8 @@ class GetKernel(_Loaded):
         self.library.get_kernel(KERNEL_NAME)
 
 
-class ProgramCompile(Operation):
+class ProgramCompile(_Compilation):
     """From source to cubin."""
-
-    calls, batches = 1, 1
-    uncounted = "nearly all of its instructions are the compiler's"
-    exempt = "the compiler's noise dwarfs the budget"
-    margin = 0.05
 
     def setup(self) -> None:
         super().setup()
@@ -152,13 +149,8 @@ class ProgramCompile(Operation):
         program.close()
 
 
-class Link(Operation):
+class Link(_Compilation):
     """From PTX to cubin, with nvJitLink."""
-
-    calls, batches = 1, 1
-    uncounted = "nearly all of its instructions are the compiler's"
-    exempt = "the compiler's noise dwarfs the budget"
-    margin = 0.05
 
     def setup(self) -> None:
         super().setup()

@@ -47,15 +47,18 @@ class Create100Headers(_Create):
     calls, count = 32, 100
 
 
-class CompileProgram(Operation):
-    """Without fetching the result. Core always fetches it: see module.ProgramCompile."""
-
-    upstream_id = "nvrtc.nvrtc_compile_program"
-    version = 2
+class _Compilation(Operation):
     calls, batches = 1, 1
     uncounted = "nearly all of its instructions are the compiler's"
     exempt = "the compiler's noise dwarfs the budget"
     margin = 0.05
+
+
+class CompileProgram(_Compilation):
+    """Without fetching the result. Core always fetches it: see module.ProgramCompile."""
+
+    upstream_id = "nvrtc.nvrtc_compile_program"
+    version = 2
 
     def setup(self) -> None:
         super().setup()
