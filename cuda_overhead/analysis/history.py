@@ -26,6 +26,7 @@ COLUMNS: dict[Kind, str] = {"time": "ns", "track": "instructions", "value": "val
 _REMARKS = tuple(field.name for field in dataclasses.fields(Remarks))
 _numbers_of, _remarks_of = operator.attrgetter(*NUMBERS), operator.attrgetter(*_REMARKS)
 _INDEXES = ("note", "host")
+_KEYS = (*_INDEXES, "paired", "doubt", *NUMBERS)
 NONE = -1
 """In a column of notes or hosts, where the series has no result. Other columns have NaN."""
 
@@ -67,7 +68,7 @@ class History:
         self.rows: dict[str, int] = {}
         self.notes: list[Note] = []
         self.layers: dict[str, dict[str, dict[str, array[Any]]]] = {}
-        """By operation and layer: "note", "host", and those of "doubt" and NUMBERS it ever had."""
+        """By operation and layer: a column for each of _KEYS that it ever had."""
         self.pairs: dict[str, set[str]] = {}
         """For the head of a stored comparison or explanation, its bases."""
         self._note_numbers: dict[str, int] = {}
@@ -88,12 +89,12 @@ class History:
         if not newest.inherited_from and not any(record.has_values for record in records):
             failed = next(iter(newest.failures), None)
         for name, found in report.operations_of(records, chosen, suite).items():
-            host = _host_of(chosen[name].record if name in chosen else newest)
+            record = chosen[name].record if name in chosen else newest
             timed = chosen[name].result.measured if name in chosen else {}
             for layer, figures in found.layers.items():
                 doubt_ns = timed[layer].doubt_ns if layer in timed else 0.0
                 doubt = doubt_ns / max(figures.ns or 0, 1) or None
-                self._put(Series(name, layer), figures, found.version, host, doubt)
+                self._put(Series(name, layer), figures, found.version, record, doubt)
         by_host = _grouped(records, _host_of)
         times = {host: _times(rs, versions) for host, rs in by_host.items() if len(by_host) > 1}
         self.points.append(
@@ -193,16 +194,17 @@ class History:
         return self.points[self.rows.get(self.points[row].inherited_from or "", row)].wheels
 
     def _put(
-        self, series: Series, figures: Figures, version: int, host: str, doubt: float | None
+        self, series: Series, figures: Figures, version: int, record: Record, doubt: float | None
     ) -> None:
         remarks = _remarks_of(figures)
         note = self._note_numbers.setdefault(repr((version, remarks)), len(self.notes))
         if note == len(self.notes):
             self.notes.append(Note(version, **dict(zip(_REMARKS, remarks, strict=True))))
         columns = self.layers.setdefault(series.operation, {}).setdefault(series.layer, {})
-        indexes = note, self._host_numbers.setdefault(host, len(self._host_numbers))
-        numbers, row = (*indexes, doubt, *_numbers_of(figures)), len(self.points)
-        for key, number in zip((*_INDEXES, "doubt", *NUMBERS), numbers, strict=True):
+        host = self._host_numbers.setdefault(_host_of(record), len(self._host_numbers))
+        paired, row = 1 if record.paired_with else None, len(self.points)
+        numbers = note, host, paired, doubt, *_numbers_of(figures)
+        for key, number in zip(_KEYS, numbers, strict=True):
             if number is not None:
                 if (column := columns.get(key)) is None or len(column) < row:
                     column = columns.setdefault(key, array("i" if key in _INDEXES else "d"))

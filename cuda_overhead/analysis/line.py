@@ -1,6 +1,7 @@
 """One machine's history along one branch."""
 
 import functools
+import itertools
 import math
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -81,16 +82,30 @@ class Line:
         history = self.history
         columns = {kind: found for kind in UNITS if (found := history.corrected(series, kind))}
         current = self.rows_of(series) if columns else []
-        loud = {n for n, note in history.notes_of(series).items() if note.never_quiet}
-        notes = history.column(series, "note")
         for kind, column in columns.items():
             rows = [row for row in current if column[row] == column[row]]  # NaN is not
-            if kind == "time" and loud:  # a run that never met a quiet core reads high
-                rows = [row for row in rows if notes[row] not in loud] or rows
+            if kind == "time":
+                rows = self._comparable(series, rows)
             if odd := levels.disturbed([column[row] for row in rows], _EXPECTED[kind]):
                 rows = [row for index, row in enumerate(rows) if index not in odd]
             if rows:
                 yield self._curve(series, kind, rows, [column[row] for row in rows])
+
+    def _comparable(self, series: Series, rows: list[int]) -> list[int]:
+        """Without the times that read apart from a plain run's, where others can stand in.
+
+        A run that never met a quiet core reads high. Half of a comparison mostly has only part of
+        the suite, and a driver's times can depend on which part.
+        """
+        history = self.history
+        if loud := {n for n, note in history.notes_of(series).items() if note.never_quiet}:
+            notes = history.column(series, "note")
+            rows = [row for row in rows if notes[row] not in loud] or rows
+        if paired := history.column(series, "paired"):
+            builds = self.builds(wheels.run_by(series, self.suite.operations))
+            repeats = (list(same) for _, same in itertools.groupby(rows, builds.__getitem__))
+            rows = [row for same in repeats for row in [r for r in same if paired[r] != 1] or same]
+        return rows
 
     def _curve(self, series: Series, kind: Kind, rows: list[int], values: list[float]) -> Curve:
         column = self.history.column(series, "note")
