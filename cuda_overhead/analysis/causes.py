@@ -59,10 +59,13 @@ def in_order(found: Iterable[Explained]) -> list[Explained]:
     return sorted(found, key=lambda each: (-abs(each.change), each.name))
 
 
+def leading(found: Explained) -> list[Cause]:
+    """Those that have a name and go the way of the whole change, largest first."""
+    return [c for c in found.causes if c.kind != "other" and c.change * found.change >= 0]
+
+
 def top_cause(found: Explained) -> Cause | None:
-    """The largest that has a name, and goes the way of the whole change."""
-    named = (cause for cause in found.causes if cause.kind != "other")
-    return next((cause for cause in named if cause.change * found.change >= 0), None)
+    return next(iter(leading(found)), None)
 
 
 def groups(found: Sequence[Explained]) -> list[Group]:

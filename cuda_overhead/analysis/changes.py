@@ -12,6 +12,7 @@ from cuda_overhead.analysis.history import Point
 from cuda_overhead.analysis.line import Curve, Line
 from cuda_overhead.analysis.overview import everyday
 from cuda_overhead.analysis.steps import Step
+from cuda_overhead.analysis.verdict import COUNT_MARGIN
 from cuda_overhead.model.series import Kind
 from cuda_overhead.model.shifts import Group, Shift, evidence_of, is_lasting
 
@@ -144,7 +145,8 @@ def _witnessed(
     """The shift with its evidence, and the commands that would add to it."""
     claim = Claim(curve.series, curve.kind, line.commits[place[0]], line.commits[place[1]])
     verdict = witnesses.verdict(line.history, claim)
-    is_counted = curve.kind == "track" or witnesses.is_counted(claim, shift.change)
+    counted = witnesses.counted(claim, shift.change)
+    is_counted = curve.kind == "track" or (counted or 0) > steps.THRESHOLD
     command, why_command = commands(line, claim, place[1] - place[0], is_gain=shift.change < 0)
     return replace(
         shift,
@@ -153,7 +155,8 @@ def _witnessed(
         needs_gpu=witnesses.needs_gpu(claim),
         evidence=evidence_of(shift.change, verdict, "counted" if is_counted else "lead"),
         verdict=verdict,
-        explained=witnesses.explained(claim),
+        explained=witnesses.explained(claim, shift.change),
+        outside_counts=not is_counted and counted is not None and counted <= COUNT_MARGIN,
     )
 
 

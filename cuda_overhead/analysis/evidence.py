@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from cuda_overhead.analysis import comparison, steps, wheels
+from cuda_overhead.analysis import causes, comparison, steps, wheels
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.verdict import Change
 from cuda_overhead.model.catalogue import Catalogue
@@ -64,22 +64,23 @@ class Witnesses:
         """The base's and the head's wheels, for each stored comparison."""
         return self._pairs(history, packages).keys()
 
-    def is_counted(self, claim: Claim, change: float) -> bool:
-        """Whether the instructions of a call moved the same way, by as much as a step must."""
+    def counted(self, claim: Claim, change: float) -> float | None:
+        """How far a call's instructions moved the way of the change, as the log of a ratio."""
         for history in self._on_null():
             counts = self._counts(history, claim.series)
             old, new = (counts.get(key) for key in self._keys(history, claim))
             if old and new:
-                return steps.growth(old, new) * math.copysign(1, change) > steps.THRESHOLD
-        return False
+                return steps.growth(old, new) * math.copysign(1, change)
+        return None
 
-    def explained(self, claim: Claim) -> Explained | None:
+    def explained(self, claim: Claim, change: float) -> Explained | None:
+        """With only its leading causes. One that goes against the change explains nothing."""
         heads = (head for history in self._histories() for head in self._heads(history, claim))
         for found in (found for head in heads for found in head.explanations):
-            if found.series == claim.series:
-                least = LEAST_SHARE * max((abs(cause.change) for cause in found.causes), default=0)
-                moved = [cause for cause in found.causes if abs(cause.change) > least]
-                return replace(found, causes=tuple(moved[:CAUSES]))
+            if found.series == claim.series and found.change * change > 0:
+                top = causes.leading(found)[:CAUSES]
+                moved = [c for c in top if abs(c.change) > LEAST_SHARE * abs(top[0].change)]
+                return replace(found, causes=tuple(moved)) if moved else None
         return None
 
     def needs_gpu(self, claim: Claim) -> bool:

@@ -59,6 +59,8 @@ class Shift:
     verdict: Verdict | None = None
     explained: Explained | None = None
     """With only its largest causes."""
+    outside_counts: bool = False
+    """Both sides were counted, and the call's instructions did not move its way."""
     source: Source | None = None
     fate: Fate | None = None
     undone_in: str | None = None

@@ -273,6 +273,16 @@ def pair(base, head, ratio):
     ]
 
 
+@pytest.mark.parametrize(
+    ("half_has", "more"), [(0, [(6, 800, 300)]), (1, []), (2, [(6, 800, 300)])]
+)
+def test_half_of_a_comparison_counts_only_for_wheels_that_no_run_beside_it_has(half_has, more):
+    """Commit 6 has the wheels of the first runs, of the last, or new ones."""
+    halves = [run(n, wheels(half_has), bindings=300, paired_with=HASHES[0]) for n in (6, 7, 8)]
+    listed = [(g.position, s.before, s.after) for g, s in shifts(STEP + halves)]
+    assert listed == [(3, 400, 800), *more]
+
+
 def counted(*counts):
     return [
         run(n, STEP[n].wheels, machine=made.NULL, counts={"a.Call": Counts(1, {"bindings": count})})
@@ -306,9 +316,24 @@ def test_a_series_that_the_null_driver_skips_needs_a_gpu():
     ]
 
 
-def explanation(head):
-    causes = tuple(Cause(name, "python", 0, 10 - n) for n, name in enumerate("abcd"))
-    found = Explained("a.Call", "bindings", "instructions", 0, 34, causes)
+@pytest.mark.parametrize(
+    ("after", "is_outside"),
+    [(None, False), (2000, False), (1010, False), (1002, True), (500, True)],
+)
+def test_a_step_says_when_the_counts_do_not_account_for_it(after, is_outside):
+    ((_, shift),) = shifts(STEP + (counted(Count(1000), Count(after)) if after else []))
+    assert shift.outside_counts == is_outside
+
+
+def explanation(head, **changes):
+    changes = changes or {"a": 10, "b": 9, "c": 8, "d": 7}
+    causes = tuple(
+        Cause(name, "other" if name == "other" else "python", 100, 100 + change)
+        for name, change in changes.items()
+    )
+    found = Explained(
+        "a.Call", "bindings", "instructions", 500, 500 + sum(changes.values()), causes
+    )
     return run(head, machine=made.NULL, paired_with=HASHES[head - 1], explanations=(found,))
 
 
@@ -316,6 +341,19 @@ def test_a_step_has_the_top_causes_from_any_machine_and_only_its_own():
     ((_, shift),) = shifts([*STEP, explanation(3)])
     assert [cause.name for cause in shift.explained.causes] == ["a", "b", "c"]
     assert shifts([*STEP, explanation(5)])[0][1].explained is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "shown"),
+    [
+        ({"gain": -40, "a": 30, "b": 20, "small": 2, "other": 9}, ["a", "b"]),
+        ({"gain": -90, "a": 30}, None),
+        ({"gain": -5, "other": 30}, None),
+    ],
+)
+def test_only_what_grew_is_a_cause_of_a_slowdown(changes, shown):
+    ((_, shift),) = shifts([*STEP, explanation(3, **changes)])
+    assert (shift.explained and [cause.name for cause in shift.explained.causes]) == shown
 
 
 @pytest.mark.parametrize(("first_ms", "is_found"), [(100, True), (90, False), (110, False)])

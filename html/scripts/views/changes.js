@@ -27,9 +27,16 @@ const Changes = (() => {
 
   const evidence = (step) => step.evidence && h("span", { class: `evidence ${step.evidence.replace(" ", "-")}` }, Data.site.evidence[step.evidence]);
 
-  /** The largest parts of a stored explanation. */
-  const causes = ({ explained }) => explained?.causes.map(({ name, base, head }) => h("small", { class: "cause" },
-    h("b", {}, Format.amount(head - base, explained.unit, true)), explained.unit === "ns" ? " in " : " instructions in ", h("code", {}, name)));
+  /** The largest parts of a stored explanation, or that the counts hold none. */
+  function causes({ explained, outside_counts: outside }) {
+    const line = (...parts) => h("small", { class: "cause" }, parts);
+    if (!explained) return outside && line("The call's instructions do not account for it.");
+    const [isTime, gain] = [explained.unit === "ns", ({ base, head }) => Format.amount(head - base, explained.unit, true)];
+    return [
+      explained.causes.map((cause) => line(h("b", {}, gain(cause)), isTime ? " in " : " instructions in ", h("code", {}, cause.name))),
+      isTime && h("small", {}, `of ${gain(explained)}, on the machine that timed the imports`),
+    ];
+  }
 
   const ends = (step, unit) => `${Format.amount(step.before, unit)} → ${Format.amount(step.after, unit)}`;
 
@@ -190,5 +197,5 @@ const Changes = (() => {
     };
   }
 
-  return { view, list, size, title, tooFew };
+  return { view, list, size, title, evidence, tooFew };
 })();

@@ -49,7 +49,8 @@ const Summary = (() => {
       return h("li", {},
         h("div", {}, h("a", { href: changeLink(group) }, Changes.title(group)), h("span", { class: "note" }, Format.date(group.to.date))),
         h("div", { class: "note" },
-          h("span", {}, `${counts.map((count) => count.join(" ")).join(", ")}: ${step.operation}`), h("span", {}, Changes.size(step, group.unit), group.kind === "track" && " instr.")));
+          h("span", {}, `${counts.map((count) => count.join(" ")).join(", ")}: ${step.operation}`),
+          h("span", {}, step.evidence === "lead" && [Changes.evidence(step), " "], Changes.size(step, group.unit), group.kind === "track" && " instr.")));
     };
     const none = data.measured > 1 ? Parts.empty(`No step was found in ${Format.plural(data.measured, "commit")}.`) : Changes.tooFew(machine);
     return card("recent", "Changed lately", data.recent.length ? [

@@ -20,6 +20,8 @@ _FIRST_MS, _DAY_MS = 1_770_500_000_000, 86_400_000
 
 def publish(space):
     shutil.rmtree(space.root / "results/checkout", ignore_errors=True)
+    for path in (space.root / "results/releases").glob("*/*.why.json"):
+        path.unlink()  # so that a release has its cause from the commit alone
     for record in _commits():
         Store(space.root / "results/checkout").add(dataclasses.replace(record, subject="checkout"))
     releases = Store(space.root / "results/releases")

@@ -23,8 +23,9 @@ def feed(space):
     ]
 
 
-def test_both_known_steps_are_found_in_the_h100s_history(tab, recorded):
-    rows = tab.open(recorded, "changes").csv()
+@pytest.mark.parametrize("machine", [H100, H200])
+def test_both_known_steps_are_found_in_each_gpus_history(tab, recorded, machine):
+    rows = tab.open(recorded, f"changes?machine={machine}").csv()
     found = {(r["operation"], r["layer"], r["to"]): r for r in rows}
     for key, least in {
         ("event.Query", "bindings", "v13.2.0"): 1.3,
@@ -36,6 +37,25 @@ def test_both_known_steps_are_found_in_the_h100s_history(tab, recorded):
     assert "cuda-bindings 13.3.1 → 13.4.1" in tab.texts("#code article")[0]
     tab.click(f"{RELEASE} .unfold").click(f"{RELEASE} tr:has-text('event.Query bindings') a")
     assert tab.text("#details h2") == "At v13.2.0"
+
+
+def test_every_slowdown_on_the_first_screen_is_confirmed_and_says_where_its_time_went(
+    tab, recorded
+):
+    links = tab.open(recorded).page.locator("#recent li a").all()
+    rows = []
+    for address in [link.get_attribute("href") for link in links]:
+        tab.open(recorded, address.removeprefix("#/"))
+        rows += tab.texts("#code article:first-child tr:has(b.slower)")
+    assert len(rows) > 5
+    for row in rows:
+        assert row.endswith("still present confirmed")
+        assert re.search(r"\+[\d.,]+ (ms|instructions) in |do not account for it", row)
+
+
+def test_a_slowdown_whose_instructions_fell_is_given_no_cause_in_them(tab, recorded):
+    tab.open(recorded, "changes?commit=cuda-core-v1.2.0&q=graph.Launch")
+    assert tab.texts(".cause") == ["The call's instructions do not account for it."]
 
 
 def test_the_commits_open_on_the_long_history_and_a_gpu_confirms_its_step(tab, recorded):
@@ -130,7 +150,7 @@ def test_a_card_leads_from_release_to_commit_to_cause_with_no_clone(tab, added):
     commit, before = (sequel.COMMITS[sequel.SLOWER - n] for n in (0, 1))
     tab.open(added, "changes?commit=v13.2.0&q=cuEventQuery()")
     assert f"+1,570 instructions in {sequel.CAUSE}" in tab.text(f"{RELEASE} .cause")
-    assert "seen in the counts" in tab.text(RELEASE)
+    assert "confirmed" in tab.text(RELEASE)
     assert tab.click(".sources-of a").texts("#code h3") == [f"Commit {commit[:8]}"]
     assert tab.text("#subject") == "commit history"
     assert tab.page.get_attribute("text=upstream", "href").endswith(f"/cuda-python/commit/{commit}")
@@ -173,8 +193,10 @@ def test_the_feed_has_one_entry_for_each_release_whose_slowdowns_are_still_prese
         (row["machine"], row["to"], f"{row['operation']}.{kind}_{row['layer']}")
         for query, kind in (
             (f"subject=releases&machine={H100}", "time"),
+            (f"subject=releases&machine={H200}", "time"),
             (f"subject=releases&machine={COUNTED}", "track"),
             ("subject=checkout&metric=time", "time"),
+            (f"subject=checkout&machine={H200}", "time"),
             ("subject=checkout&metric=instructions", "track"),
         )
         for row in tab.open(recorded, f"changes?{query}&kind=present").csv()
@@ -187,8 +209,7 @@ def test_the_feed_has_one_entry_for_each_release_whose_slowdowns_are_still_prese
     assert {name for name, _ in on_main} >= {name for _, name, _ in present}
     for name, content in on_main:
         for machine, lines in re.findall(r"slower on ([^<]+)</a>(.*?)(?=<a |<code)", content):
-            if machine in (H100, COUNTED):
-                assert {(machine, name, s) for s in re.findall(r"<br>(\S+): ", lines)} <= present
+            assert {(machine, name, s) for s in re.findall(r"<br>(\S+): ", lines)} <= present
 
 
 def test_the_feed_leaves_out_the_machine_and_what_main_has_fixed(tab, told, added):

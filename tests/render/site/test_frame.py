@@ -9,7 +9,7 @@ import pytest
 from cuda_overhead.system import git
 from tests.helpers import QUERY, serving
 from tests.render.site import sequel, story
-from tests.render.site.tab import COUNTED, H100, VIEWS
+from tests.render.site.tab import COUNTED, H200, VIEWS
 
 
 def visit_every_view(tab):
@@ -88,7 +88,7 @@ def test_dark_follows_the_system(tab, told):
 
 def test_null_results_are_labelled_on_every_view_and_in_every_file(tab, recorded):
     assert not tab.open(recorded).page.is_visible("#null-label")
-    assert tab.query["machine"] == H100
+    assert tab.query["machine"] == H200
     tab.choose("machine", COUNTED)
     for number in range(len(VIEWS)):
         tab.click(f"#views a >> nth={number}")

@@ -1,12 +1,12 @@
 import re
 
-from tests.render.site.tab import COUNTED, H100
+from tests.render.site.tab import COUNTED, H200
 
 
 def test_its_numbers_are_the_reports(tab, recorded):
-    report = recorded.cli("report", "--machine", H100, "--format=json").json["operations"]
+    report = recorded.cli("report", "--machine", H200, "--format=json").json["operations"]
     report = {each["name"]: each["layers"] for each in report if "wraps" not in each}
-    rows = tab.open(recorded, f"overview?machine={H100}").csv()
+    rows = tab.open(recorded, f"overview?machine={H200}").csv()
     assert {(r["operation"], r["layer"]): float(r["ns"]) for r in rows if r["ns"]} == {
         (name, key): layer["ns"]
         for name, layers in report.items()
@@ -18,8 +18,8 @@ def test_its_numbers_are_the_reports(tab, recorded):
 
 
 def test_it_opens_with_the_terminals_answer_and_has_its_counts(tab, recorded):
-    done = recorded.start("cuda-overhead", "report", "-m", H100, "--budget=1us").communicate()[0]
-    sentences = tab.open(recorded, f"overview?machine={H100}").texts("#answer li")
+    done = recorded.start("cuda-overhead", "report", "-m", H200, "--budget=1us").communicate()[0]
+    sentences = tab.open(recorded, f"overview?machine={H200}").texts("#answer li")
     assert len(sentences) == 4
     assert " ".join(sentences) in " ".join(done.split())
     counts = re.search(r"Budget 1,000 ns: (\d+) over, (\d+) uncertain, (\d+) under", done).groups()
@@ -86,6 +86,12 @@ def test_search_filters_and_sorts(tab, recorded):
         assert sizes == sorted(sizes, reverse=True)
     assert {row["operation"] for row in rows} == set(over)
     assert tab.survives_a_reload()
+
+
+def test_a_recent_change_that_is_only_a_lead_is_marked(tab, recorded, told):
+    entries = tab.open(told).texts("#recent li")
+    assert ["a lead" in entry for entry in entries] == [True] * 3
+    assert "a lead" not in tab.open(recorded).text("#recent")
 
 
 def test_the_cards_lead_to_their_details(tab, recorded):
