@@ -14,10 +14,11 @@ DRAWN, CONFIRMED = 20, 18
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the shuffle that draws them")
+    parser.add_argument("--machine", help="go by that machine's stored verdicts, and take none")
 
 
 def main(args: Namespace) -> int:
-    stored = Stored.of(cli.open_workspace(), None)
+    stored = Stored.of(cli.open_workspace(), args.machine)
     listed = [
         s for s in changes.find(stored, None, None, confirm=False).changes if s.kind == "time"
     ]
@@ -25,12 +26,15 @@ def main(args: Namespace) -> int:
         raise CannotMeasure(f"It takes {DRAWN} steps, and {stored.machine} has {len(listed)}.")
     listed.sort(key=lambda step: (step.commit, step.environment, step.name))
     drawn = random.Random(args.seed).sample(listed, DRAWN)
-    for problem in changes.take_verdicts(stored, [s for s in drawn if s.verdict is None]):
+    untried = [s for s in drawn if s.verdict is None and not args.machine]
+    for problem in changes.take_verdicts(stored, untried):
         print(problem)
     judged = list(changes.with_verdicts(stored, drawn))
     for s in judged:
         where = s.revision or s.commit[:9]
         print(f"  {where:24} {s.name:44} {s.after / s.before - 1:+5.0%}  {s.verdict}")
+    tried = [s.evidence for s in changes.with_verdicts(stored, listed) if s.verdict]
+    print(f"       Of all {len(tried)} with a verdict, {tried.count('confirmed')} are confirmed.")
     targets, confirmed = common.Targets(), sum(s.evidence == "confirmed" for s in judged)
     text = f"{confirmed} of {DRAWN} steps are confirmed, drawn from {len(listed)}"
     targets.report(confirmed >= CONFIRMED, text)
