@@ -1,6 +1,7 @@
 """Share work on a large history between processes."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -21,8 +22,8 @@ def each(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) 
     """
     if values < _WORTH_IT:
         return list(map(work, items))
-    fork = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(_PROCESSES, fork, _inherit, (lambda i: work(items[i]),)) as pool:
+    fork, count = multiprocessing.get_context("fork"), min(_PROCESSES, len(os.sched_getaffinity(0)))
+    with ProcessPoolExecutor(count, fork, _inherit, (lambda i: work(items[i]),)) as pool:
         return list(pool.map(_do, range(len(items)), chunksize=_ITEMS_AT_ONCE))
 
 
