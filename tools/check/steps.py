@@ -25,15 +25,16 @@ def main(args: Namespace) -> int:
     if len(listed) < DRAWN:
         raise CannotMeasure(f"It takes {DRAWN} steps, and {stored.machine} has {len(listed)}.")
     listed.sort(key=lambda step: (step.commit, step.environment, step.name))
-    drawn = random.Random(args.seed).sample(listed, DRAWN)
-    untried = [s for s in drawn if s.verdict is None and not args.machine]
+    drawn = random.Random(args.seed).sample(range(len(listed)), DRAWN)
+    untried = [listed[i] for i in drawn if listed[i].verdict is None and not args.machine]
     for problem in changes.take_verdicts(stored, untried):
         print(problem)
-    judged = list(changes.with_verdicts(stored, drawn))
+    listed = list(changes.with_verdicts(stored, listed))
+    judged = [listed[i] for i in drawn]
     for s in judged:
         where = s.revision or s.commit[:9]
         print(f"  {where:24} {s.name:44} {s.after / s.before - 1:+5.0%}  {s.verdict}")
-    tried = [s.evidence for s in changes.with_verdicts(stored, listed) if s.verdict]
+    tried = [s.evidence for s in listed if s.verdict]
     print(f"       Of all {len(tried)} with a verdict, {tried.count('confirmed')} are confirmed.")
     targets, confirmed = common.Targets(), sum(s.evidence == "confirmed" for s in judged)
     text = f"{confirmed} of {DRAWN} steps are confirmed, drawn from {len(listed)}"
