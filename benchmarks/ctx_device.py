@@ -146,3 +146,39 @@ class PrimaryRetain(_OnDevice):
     def time_bindings(self) -> None:
         driver.cuDevicePrimaryCtxRetain(self.device)
         driver.cuDevicePrimaryCtxRelease(self.device)
+
+
+class PushPop(_OnDevice):
+    """Push the context that is already current, and pop it, as a library does around its work."""
+
+    calls = 2000
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.ctx_push_pop(calls, self.context)
+
+    def time_bindings(self) -> None:
+        driver.cuCtxPushCurrent(self.context)
+        driver.cuCtxPopCurrent()
+
+
+class Properties(_OnDevice):
+    """Core goes through `device.properties` on every call, where CapabilityMajor keeps that."""
+
+    batches = 3
+
+    def setup(self) -> None:
+        super().setup()
+        self.attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+
+    def setup_core(self) -> None:
+        super().setup_core()
+        compat.need(self.device.properties, "multiprocessor_count")
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.device_get_attribute(calls, self.attribute, self.device)
+
+    def time_bindings(self) -> None:
+        driver.cuDeviceGetAttribute(self.attribute, self.device)
+
+    def time_core(self) -> None:
+        self.device.properties.multiprocessor_count

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from cuda_overhead.suite import Operation, Skip, compat, gpu, numpy
+from cuda_overhead.suite import Operation, Skip, compat, gpu, numpy, twins
 
 
 class _View(Operation):
@@ -51,6 +51,34 @@ class ViewOfTorch(_View):
         if not torch.cuda.is_available():
             raise Skip("this PyTorch finds no CUDA device")
         self.array = torch.empty((16, 16), dtype=torch.float32, device="cuda")
+
+
+class ViewAndRead(ViewFromDLPack):
+    """Make a view and read what a launch needs. A view works some of that out when first asked."""
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.view_and_read(calls)
+
+    def time_core(self) -> None:
+        view = self.view(self.array, -1)
+        view.ptr, view.shape, view.strides, view.dtype
+
+
+class ReadView(ViewFromDLPack):
+    """Read the same from a view that is kept."""
+
+    calls, batches = 2000, 3
+
+    def setup_core(self) -> None:
+        super().setup_core()
+        self.kept = self.view(self.array, -1)
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.read_view(calls)
+
+    def time_core(self) -> None:
+        view = self.kept
+        view.ptr, view.shape, view.strides, view.dtype
 
 
 class BufferToDLPack(Operation):

@@ -314,6 +314,41 @@ class CopyDtoDAsync(_AsyncCopy):
     pass
 
 
+class _DirectedCopy(_AsyncCopy):
+    """With the driver's function for one direction. Core always calls cuMemcpyAsync."""
+
+    batches = 3
+    time_core = None  # type: ignore[assignment]
+
+
+class DirectedHtoDAsync(_DirectedCopy):
+    from_host = True
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.copy_htod_async(calls, self.target, self.source, 8, self.stream)
+
+    def time_bindings(self) -> None:
+        driver.cuMemcpyHtoDAsync(self.target, self.source, 8, self.stream)
+
+
+class DirectedDtoHAsync(_DirectedCopy):
+    to_host = True
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.copy_dtoh_async(calls, self.target, self.source, 8, self.stream)
+
+    def time_bindings(self) -> None:
+        driver.cuMemcpyDtoHAsync(self.target, self.source, 8, self.stream)
+
+
+class DirectedDtoDAsync(_DirectedCopy):
+    def time_c(self, calls: int = 1) -> None:
+        twins.copy_dtod_async(calls, self.target, self.source, 8, self.stream)
+
+    def time_bindings(self) -> None:
+        driver.cuMemcpyDtoDAsync(self.target, self.source, 8, self.stream)
+
+
 class _Fill(Operation):
     calls = 256
 
@@ -349,3 +384,38 @@ class MemsetAsync(_Fill):
 
     def time_bindings(self) -> None:
         driver.cuMemsetD8Async(self.memory, 0, 8, self.stream)
+
+
+class Memset32Async(_Fill):
+    """With a pattern of four bytes."""
+
+    batches = 3
+
+    def setup_core(self) -> None:
+        super().setup_core()
+        self.pattern = (1).to_bytes(4, "little")
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.memset_32_async(calls, self.memory, 2, self.stream)
+
+    def time_bindings(self) -> None:
+        driver.cuMemsetD32Async(self.memory, 1, 2, self.stream)
+
+    def time_core(self) -> None:
+        self.memory.fill(self.pattern, stream=self.stream)
+
+
+class AddressRange(Operation):
+    """The start and size of the allocation that holds a pointer."""
+
+    batches = 3
+
+    def setup(self) -> None:
+        super().setup()
+        self.memory = self.device_memory(1024)
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.address_range(calls, self.memory)
+
+    def time_bindings(self) -> None:
+        driver.cuMemGetAddressRange(self.memory)

@@ -120,6 +120,44 @@ class GetKernel(_Loaded):
         self.library.get_kernel(KERNEL_NAME)
 
 
+class _SetAttribute(_Loaded):
+    """Allow dynamic shared memory, as libraries do before a launch. Core has no way to."""
+
+    calls, batches = 1000, 3
+
+    def setup(self) -> None:
+        super().setup()
+        self.attribute = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+
+
+class SetFunctionAttribute(_SetAttribute):
+    def setup(self) -> None:
+        super().setup()
+        module = gpu.cu.cuModuleLoadData(self.cubin)  # the usual one is shared with the launches
+        self.cleanup.callback(gpu.cu.cuModuleUnload, module)
+        self.function = gpu.cu.cuModuleGetFunction(module, self.name)
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.func_set_attribute(calls, self.function, self.attribute, 1024)
+
+    def time_bindings(self) -> None:
+        driver.cuFuncSetAttribute(self.function, self.attribute, 1024)
+
+
+class SetKernelAttribute(_SetAttribute):
+    def setup(self) -> None:
+        super().setup()
+        library = gpu.cu.cuLibraryLoadData(self.cubin, None, None, 0, None, None, 0)
+        self.cleanup.callback(gpu.cu.cuLibraryUnload, library)
+        self.kernel, self.device = gpu.cu.cuLibraryGetKernel(library, self.name), gpu.device
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.kernel_set_attribute(calls, self.attribute, 1024, self.kernel, self.device)
+
+    def time_bindings(self) -> None:
+        driver.cuKernelSetAttribute(self.attribute, 1024, self.kernel, self.device)
+
+
 class ProgramCompile(_Compilation):
     """From source to cubin."""
 

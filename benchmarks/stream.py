@@ -1,6 +1,6 @@
 """Streams: non-blocking, and idle."""
 
-from cuda_overhead.suite import Operation, core, cupy, driver, gpu, twins, v2
+from cuda_overhead.suite import Operation, compat, core, cupy, driver, gpu, twins, v2
 
 from .event import _CompletedEvent
 
@@ -107,6 +107,9 @@ class WrapForeign(Operation):
     def setup_core(self) -> None:
         gpu.core_device.set_current()
 
+    def time_c(self, calls: int = 1) -> None:
+        twins.stream_from_handle(calls, self.handle)
+
     def time_bindings(self) -> None:
         driver.CUstream(self.handle)
 
@@ -115,3 +118,56 @@ class WrapForeign(Operation):
 
     def time_cupy(self) -> None:
         cupy.cuda.ExternalStream(self.handle)
+
+
+class GetDevice(_IdleStream):
+    """Core gives a Device object."""
+
+    def setup_core(self) -> None:
+        super().setup_core()
+        compat.need(self.stream, "device")
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.stream_get_device(calls, self.stream)
+
+    def time_bindings(self) -> None:
+        driver.cuStreamGetDevice(self.stream)
+
+    def time_core(self) -> None:
+        self.stream.device
+
+
+class GetPointer(Operation):
+    """The address of a handle, which is how a library passes one on to C."""
+
+    calls, batches = 4000, 3
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.stream_address(calls, self.stream)
+
+    def time_bindings(self) -> None:
+        self.stream.getPtr()
+
+
+class RecordNewEvent(Operation):
+    """Record a new event with timing, and drop it. Core takes the flags as options."""
+
+    calls = 500
+
+    def setup(self) -> None:
+        super().setup()
+        self.flags = driver.CUevent_flags.CU_EVENT_DEFAULT.value
+
+    def setup_core(self) -> None:
+        self.stream, self.options = gpu.core_stream, compat.event_options(timing=True)
+
+    def time_c(self, calls: int = 1) -> None:
+        twins.stream_record_new_event(calls, self.stream, self.flags)
+
+    def time_bindings(self) -> None:
+        _, event = driver.cuEventCreate(self.flags)
+        driver.cuEventRecord(event, self.stream)
+        driver.cuEventDestroy(event)
+
+    def time_core(self) -> None:
+        self.stream.record(options=self.options).close()

@@ -86,11 +86,13 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
 
     def build(out: Path) -> None:
         search = [f"-I{HERE / 'null'}", f"-I{out}", *_system(includes)]
-        functions = prototypes.find(_cuda_h(includes), "CUresult", "cu")
+        cuda_h = _cuda_h(includes)
+        functions = prototypes.find(cuda_h, "CUresult", "cu")
         (out / "models.h").write_text(entry_points.header(functions))
         modelled = set(re.findall(r"model_(\w+)\([^()]*\)\s*\{", _preprocess(sources, search)))
         typedefs = _header(includes, "cudaTypedefs.h").read_text()
-        (out / "exports.c").write_text(entry_points.source(functions, modelled, typedefs))
+        exports = entry_points.source(functions, modelled, typedefs, prototypes.enums(cuda_h))
+        (out / "exports.c").write_text(exports)
         options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-c"]
         units = {unit: out / f"{unit.stem}.o" for unit in [out / "exports.c", *sources]}
         with ThreadPoolExecutor(os.cpu_count()) as pool:

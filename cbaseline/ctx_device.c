@@ -29,3 +29,11 @@ TWIN(primary_ctx_retain, CUdevice device) {
         CHECK(cuDevicePrimaryCtxRelease(device));
     }
 }
+
+TWIN(ctx_push_pop, CUcontext context) {
+    CUcontext popped;
+    EACH_CALL {
+        CHECK(cuCtxPushCurrent(context));
+        CHECK(cuCtxPopCurrent(&popped));
+    }
+}

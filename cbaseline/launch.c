@@ -36,3 +36,31 @@ TWIN(launch_rebuilt_config, CUfunction kernel, CUstream stream) {
         CHECK(cuLaunchKernelEx(&config, kernel, NULL, NULL));
     }
 }
+
+TWIN(launch_with_shared_memory, CUfunction kernel, CUstream stream, unsigned bytes) {
+    EACH_CALL {
+        CUlaunchConfig config = one_thread(stream);
+        config.sharedMemBytes = bytes;
+        CHECK(cuLaunchKernelEx(&config, kernel, NULL, NULL));
+    }
+}
+
+/* For an attribute whose value is an int or an enum, as `priority` is. */
+TWIN(launch_with_attribute, CUfunction kernel, CUstream stream, CUlaunchAttributeID id, int value) {
+    EACH_CALL {
+        CUlaunchAttribute attribute = {.id = id, .value.priority = value};
+        CUlaunchConfig config = one_thread(stream);
+        config.attrs = &attribute, config.numAttrs = 1;
+        CHECK(cuLaunchKernelEx(&config, kernel, NULL, NULL));
+    }
+}
+
+TWIN(launch_in_cluster, CUfunction kernel, CUstream stream) {
+    EACH_CALL {
+        CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                       .value.clusterDim = {1, 1, 1}};
+        CUlaunchConfig config = one_thread(stream);
+        config.attrs = &attribute, config.numAttrs = 1;
+        CHECK(cuLaunchKernelEx(&config, kernel, NULL, NULL));
+    }
+}

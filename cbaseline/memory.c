@@ -58,3 +58,25 @@ TWIN(memset_sync, CUdeviceptr memory, size_t size) { REPEAT(cuMemsetD8(memory, 0
 TWIN(memset_async, CUdeviceptr memory, size_t size, CUstream stream) {
     REPEAT(cuMemsetD8Async(memory, 0, size, stream));
 }
+
+TWIN(copy_htod_async, CUdeviceptr to, void *from, size_t size, CUstream stream) {
+    REPEAT(cuMemcpyHtoDAsync(to, from, size, stream));
+}
+
+TWIN(copy_dtoh_async, void *to, CUdeviceptr from, size_t size, CUstream stream) {
+    REPEAT(cuMemcpyDtoHAsync(to, from, size, stream));
+}
+
+TWIN(copy_dtod_async, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    REPEAT(cuMemcpyDtoDAsync(to, from, size, stream));
+}
+
+TWIN(memset_32_async, CUdeviceptr memory, size_t count, CUstream stream) {
+    REPEAT(cuMemsetD32Async(memory, 1, count, stream));
+}
+
+TWIN(address_range, CUdeviceptr memory) {
+    CUdeviceptr base;
+    size_t size;
+    REPEAT(cuMemGetAddressRange(&base, &size, memory));
+}

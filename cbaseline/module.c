@@ -18,6 +18,15 @@ TWIN(func_get_attribute, CUfunction_attribute attribute, CUfunction function) {
     REPEAT(cuFuncGetAttribute(&value, attribute, function));
 }
 
+TWIN(func_set_attribute, CUfunction function, CUfunction_attribute attribute, int value) {
+    REPEAT(cuFuncSetAttribute(function, attribute, value));
+}
+
+TWIN(kernel_set_attribute, CUfunction_attribute attribute, int value, CUkernel kernel,
+     CUdevice device) {
+    REPEAT(cuKernelSetAttribute(attribute, value, kernel, device));
+}
+
 TWIN(library_load_unload, const char *cubin, const char *name) {
     CUlibrary library;
     CUkernel kernel;

@@ -36,6 +36,12 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
     return tuple(Parameter(match[1].strip(), match[2]) for match in matches if match)
 
 
+def enums(source: str) -> dict[str, str]:
+    """Return the first value of each enum type, by the type's name."""
+    found = re.findall(r"typedef\s+enum[^{;]*\{\s*(\w+)[^}]*\}\s*(\w+)", source)
+    return {name: first for first, name in found}
+
+
 # As struct format characters.
 _NUMBERS = {"int": "i", "CUdevice": "i", "unsigned short": "H", "unsigned char": "B", "float": "f"}
 _NUMBERS |= dict.fromkeys(("unsigned int", "unsigned", "cuuint32_t"), "I")
@@ -48,7 +54,7 @@ def layouts(source: str, functions: list[Prototype]) -> dict[str, list[tuple[str
     "P" is a pointer or a handle. A list stops short at a struct passed by value.
     """
     codes = dict(_NUMBERS, CUdeviceptr="P", CUmemGenericAllocationHandle="P")
-    codes.update(dict.fromkeys(re.findall(r"typedef\s+enum[^{;]*\{[^}]*\}\s*(\w+)", source), "i"))
+    codes.update(dict.fromkeys(enums(source), "i"))
     codes.update(dict.fromkeys(re.findall(r"typedef\s+struct\s+\w+\s*\*\s*(\w+)", source), "P"))
     codes.update(dict.fromkeys(re.findall(r"\(\s*\*\s*(CU\w+)\s*\)\s*\(", source), "P"))
     result = {}

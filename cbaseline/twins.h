@@ -20,6 +20,9 @@ void twins_fail(const char *call, int status);
         }                                        \
     } while (0)
 
+/* For a twin that calls nothing: makes the compiler work out the value, every time. */
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
 #define EACH_CALL for (long call_ = 0; call_ < calls; call_++)
 #define REPEAT(call) EACH_CALL CHECK(call)
 

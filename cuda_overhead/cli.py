@@ -38,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
             add("--config", type=_path, help="default: the nearest asv.conf.json")
         if formats:
             add("--format", choices=formats, default=formats[0], type=str.lower)
-        if formats or name == "backfill":
+        if (formats and name != "coverage") or name == "backfill":
             add("-b", "--bench", action="append", metavar="REGEX", help="only matching series")
         if name in ("report", "changes"):
             add("--subject", choices=SUBJECTS, type=str.lower, help="default: that of the repo")
@@ -76,6 +76,10 @@ def parser() -> argparse.ArgumentParser:
     add = command("audit", "Trace the driver calls that each layer makes, and check them.", *TEXT)
     add("revision", nargs="?", metavar="REV", help="default: HEAD")
     add("-E", "--environment", metavar="SPEC", help="as in asv; existing:same is what is installed")
+
+    add = command("coverage", "Say how much of the API is measured, and what is left out.", *TEXT)
+    add("revision", nargs="?", default="HEAD", metavar="REV")
+    add("--update", action="store_true", help="add that build's new names to the suite")
 
     add = command("backfill", "Measure what a range of commits lacks, coarse to fine.")
     add("range", metavar="RANGE", help="OLD..NEW, a branch, or ALL")

@@ -5,6 +5,8 @@ In a worker, the APIs are the real modules. During discovery they are None.
 
 from cuda_overhead.worker import apis, compat, fixtures, loading
 from cuda_overhead.worker.conditions import AfterKernel, Cold
+from cuda_overhead.worker.core_members import CoreMember
+from cuda_overhead.worker.driver_api import DriverCall
 from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.fixtures import KERNEL_NAME, gpu
 from cuda_overhead.worker.fresh import FreshProcess

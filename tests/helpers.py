@@ -28,8 +28,10 @@ QUERY = ("-b", "event.Query.time_", "-a", "repeat=1")
 """The smallest useful run."""
 
 _CONDITIONS = {"cold", "after_kernel", "threads"}
+_GENERATED = {"api", "core_api"}
 _OPTIONAL = {path.stem for path in ROOT.glob("benchmarks/*.py")} - {
     "__init__",
+    *_GENERATED,
     "event",
     "reference",
     "startup",
@@ -108,14 +110,22 @@ class Space:
     def create(cls, root):
         """With few families, since discovering the others is a quarter of a short command."""
         space = cls(common.scratch_workspace(root))
-        for name in _OPTIONAL:
-            (root / f"benchmarks/{name}.py").unlink()
+        for name in _OPTIONAL | _GENERATED:
+            for file in root.glob(f"benchmarks/{name}.*"):
+                file.unlink()
         return space
 
     def add_families(self, *names):
-        """By default, all but the conditions."""
+        """By default, all but the conditions and the generated ones."""
         for name in names or _OPTIONAL - _CONDITIONS:
             shutil.copy(ROOT / f"benchmarks/{name}.py", self.root / "benchmarks")
+
+    def add_generated(self, family, *names):
+        """With only these names, or else with all."""
+        for file in ROOT.glob(f"benchmarks/{family}.*"):
+            shutil.copy(file, self.root / "benchmarks")
+        if names:
+            (self.root / f"benchmarks/{family}.txt").write_text("\n".join(names))
 
     def add_conditions(self):
         """With the families that they draw on."""

@@ -46,6 +46,7 @@ def take(root: Path) -> Prints:
         name: {"version": kind.version}
         | {layer: _digest(kind, layer, c) for layer in layers_of(kind)}
         for name, kind in discovery.discover(root / "benchmarks").items()
+        if not kind.generated  # the build's own signatures decide what those call
     }
 
 
@@ -146,7 +147,7 @@ def _declared(tokens: list[str]) -> list[str]:
     if function := [word for word, after in head if after == "("]:
         return function[:1]
     names = (word for word, after in pairs if word.isidentifier() and after in "=[,;{}")
-    return list(dict.fromkeys(names))
+    return [name for name in dict.fromkeys(names) if name != "struct"]
 
 
 def _chunks(source: str) -> Iterator[list[str]]:

@@ -36,12 +36,19 @@ MODEL(cuDeviceGetName, char *name, int size, CUdevice device) {
 
 MODEL(cuDeviceTotalMem, size_t *bytes, CUdevice device) {
     NEED_DEVICE(device);
-    ANSWER(bytes, (size_t)1 << 30);
+    ANSWER(bytes, WINDOW);
 }
 
 MODEL(cuDeviceGetUuid, CUuuid *uuid, CUdevice device) {
     NEED_DEVICE(device);
     ANSWER(uuid, (CUuuid){{0}});
+}
+
+MODEL(cuDeviceGetPCIBusId, char *id, int size, CUdevice device) {
+    NEED_DEVICE(device);
+    REQUIRE(id && size > 0, INVALID_VALUE);
+    snprintf(id, size, "0000:00:00.0");
+    return CUDA_SUCCESS;
 }
 
 MODEL(cuDeviceGetAttribute, int *value, CUdevice_attribute attribute, CUdevice device) {
@@ -57,6 +64,9 @@ MODEL(cuDeviceGetAttribute, int *value, CUdevice_attribute attribute, CUdevice d
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: ANSWER(value, 32);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:

@@ -1,4 +1,5 @@
 #include "null.h"
+#include <pthread.h>
 #include <string.h>
 
 /* The worker reads and clears this. Its presence also tells this library from NVIDIA's. */
@@ -9,12 +10,46 @@ CUresult unmodelled(const char *name) {
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+EXPORT void (*cuda_overhead_trace)(const char *symbol, const void *arguments, int status);
+bool only_succeeds;
+
+static void trace_nothing(const char *symbol, const void *arguments, int status) {}
+
+/* A modelled function tests only for a tracer, so that this mode costs the other families nothing. */
+EXPORT void cuda_overhead_only_succeed(int on) {
+    only_succeeds = on;
+    if (on && !cuda_overhead_trace) cuda_overhead_trace = trace_nothing;
+    if (!on && cuda_overhead_trace == trace_nothing) cuda_overhead_trace = NULL;
+}
+
+CUresult no_model(const char *name) {
+    if (!only_succeeds) return unmodelled(name);
+    cuda_overhead_trace(name, NULL, CUDA_SUCCESS);
+    return CUDA_SUCCESS;
+}
+
+/* An entry point for a function that cuda.h lacks, or NULL once all the spare ones are taken. */
+static void *spare_for(const char *name) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    EntryPoint *spare = spares;
+    while (spare->name && strcmp(spare->name, name) != 0) spare++;
+    if (spare->function && !spare->name) spare->name = strdup(name);
+    pthread_mutex_unlock(&lock);
+    return spare->name ? spare->function : NULL;
+}
+
 MODEL(cuGetProcAddress, const char *name, void **function, int version, cuuint64_t flags,
       CUdriverProcAddressQueryResult *result) {
     REQUIRE(name && function, INVALID_VALUE);
     *function = NULL;
-    for (const EntryPoint *entry = entry_points; entry->name; entry++)
-        if (entry->since <= version && strcmp(entry->name, name) == 0) *function = entry->function;
+    bool is_known = false;
+    for (const EntryPoint *entry = entry_points; entry->name; entry++) {
+        if (strcmp(entry->name, name) != 0) continue;
+        is_known = true;
+        if (entry->since <= version) *function = entry->function;
+    }
+    if (!is_known) *function = spare_for(name);
     if (result)
         *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;

@@ -7,6 +7,13 @@
 static Object pinned;
 static pthread_mutex_t pinned_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* The host can read and write managed memory, so that is host memory with this flag. */
+enum { MANAGED = 1 };
+
+static bool is_managed(const Object *memory) {
+    return memory && memory->kind == HOST_MEMORY && memory->flags == MANAGED;
+}
+
 static CUdeviceptr address_of(const Object *memory) {
     if (memory->kind == HOST_MEMORY) return (CUdeviceptr)memory->data;
     return window_of(memory);
@@ -35,7 +42,8 @@ static Object *find_memory(CUdeviceptr pointer, size_t size) {
 }
 
 bool is_device_memory(CUdeviceptr pointer, size_t size) {
-    return in_device_range(pointer) && find_memory(pointer, size);
+    if (in_device_range(pointer)) return find_memory(pointer, size);
+    return is_managed(find_host_memory(pointer, size));
 }
 
 static bool is_host_memory(const void *pointer) {
@@ -45,10 +53,12 @@ static bool is_host_memory(const void *pointer) {
 static CUresult release(CUdeviceptr pointer, Kind kind) {
     NEED_CONTEXT();
     Object *memory = find_memory(pointer, 0);
-    REQUIRE(memory && memory->kind == kind && address_of(memory) == pointer, INVALID_VALUE);
-    if (kind == HOST_MEMORY) pthread_mutex_lock(&pinned_lock);
+    REQUIRE(memory && address_of(memory) == pointer, INVALID_VALUE);
+    REQUIRE((is_managed(memory) ? DEVICE_MEMORY : memory->kind) == kind, INVALID_VALUE);
+    bool is_on_host = memory->kind == HOST_MEMORY;
+    if (is_on_host) pthread_mutex_lock(&pinned_lock);
     destroy(memory);
-    if (kind == HOST_MEMORY) pthread_mutex_unlock(&pinned_lock);
+    if (is_on_host) pthread_mutex_unlock(&pinned_lock);
     return CUDA_SUCCESS;
 }
 
@@ -79,18 +89,38 @@ MODEL(cuMemFreeAsync, CUdeviceptr pointer, CUstream handle) {
     return release(pointer, DEVICE_MEMORY);
 }
 
-MODEL(cuMemAllocHost, void **pointer, size_t size) {
+static CUresult allocate_on_host(void **pointer, size_t size, unsigned flags) {
     NEED_CONTEXT();
     REQUIRE(pointer && size, INVALID_VALUE);
     void *data = malloc(size);
     REQUIRE(data, OUT_OF_MEMORY);
     pthread_mutex_lock(&pinned_lock);
     Object *memory = create(HOST_MEMORY, &pinned);
-    if (memory) memory->size = size, memory->data = data;
+    if (memory) memory->size = size, memory->data = data, memory->flags = flags;
     else free(data);
     pthread_mutex_unlock(&pinned_lock);
     REQUIRE(memory, OUT_OF_MEMORY);
     ANSWER(pointer, data);
+}
+
+MODEL(cuMemAllocHost, void **pointer, size_t size) { return allocate_on_host(pointer, size, 0); }
+
+MODEL(cuMemAllocManaged, CUdeviceptr *pointer, size_t size, unsigned flags) {
+    REQUIRE(pointer, INVALID_VALUE);
+    REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, INVALID_VALUE);
+    void *data;
+    TRY(allocate_on_host(&data, size, MANAGED));
+    ANSWER(pointer, (CUdeviceptr)data);
+}
+
+MODEL(cuMemGetAddressRange, CUdeviceptr *base, size_t *size, CUdeviceptr pointer) {
+    NEED_CONTEXT();
+    Object *memory = find_memory(pointer, 0);
+    REQUIRE(memory, NOT_FOUND);
+    if (memory->kind == MAPPING) return unmodelled("the address range of a mapping");
+    if (base) *base = address_of(memory);
+    if (size) *size = memory->size;
+    return CUDA_SUCCESS;
 }
 
 MODEL(cuMemHostAlloc, void **pointer, size_t size, unsigned flags) {
@@ -158,10 +188,30 @@ MODEL(cuMemcpyAsync, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream han
     return CUDA_SUCCESS;
 }
 
+MODEL(cuMemcpyHtoDAsync, CUdeviceptr to, const void *from, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    return MODEL_OF(cuMemcpyHtoD)(to, from, size);
+}
+
+MODEL(cuMemcpyDtoHAsync, void *to, CUdeviceptr from, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    return MODEL_OF(cuMemcpyDtoH)(to, from, size);
+}
+
+MODEL(cuMemcpyDtoDAsync, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    return MODEL_OF(cuMemcpyDtoD)(to, from, size);
+}
+
 MODEL(cuMemsetD8Async, CUdeviceptr pointer, unsigned char value, size_t size, CUstream handle) {
     NEED_STREAM(stream, handle);
     REQUIRE(find_memory(pointer, size), INVALID_VALUE);
     return CUDA_SUCCESS;
+}
+
+MODEL(cuMemsetD32Async, CUdeviceptr pointer, unsigned value, size_t count, CUstream handle) {
+    REQUIRE(pointer % sizeof value == 0, INVALID_VALUE);
+    return MODEL_OF(cuMemsetD8Async)(pointer, 0, count * sizeof value, handle);
 }
 
 MODEL(cuMemsetD8, CUdeviceptr pointer, unsigned char value, size_t size) {
@@ -175,12 +225,13 @@ static CUresult describe(void *out, CUpointer_attribute attribute, const Object 
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: ANSWER((CUcontext *)out, memory ? primary_context : NULL);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        ANSWER((unsigned *)out, !memory ? 0 : host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+        if (host && !is_managed(memory)) ANSWER((unsigned *)out, CU_MEMORYTYPE_HOST);
+        ANSWER((unsigned *)out, memory ? CU_MEMORYTYPE_DEVICE : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: ANSWER((CUdeviceptr *)out, memory ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER: ANSWER((CUdeviceptr *)out, host ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
         ANSWER((unsigned long long *)out, memory ? memory - objects + 1 : 0);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED: ANSWER((bool *)out, false);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: ANSWER((bool *)out, is_managed(memory));
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: ANSWER((int *)out, memory ? 0 : CU_DEVICE_INVALID);
     default: return unmodelled("this pointer attribute");
     }

@@ -9,6 +9,7 @@ enum { MAX_NAME = 256, MAX_PARAMETERS = 1024, MAX_THREADS = 1024 };
 
 typedef struct {
     char name[MAX_NAME];
+    int attributes[CU_FUNC_ATTRIBUTE_MAX];
     struct {
         uint16_t offset, size;
     } parameters[MAX_PARAMETERS];
@@ -49,6 +50,7 @@ static CUresult add_kernels(Object *module, Kind kind, const uint8_t *image) {
         CREATE(kernel, kind, module);
         Signature *signature = kernel->data = malloc(sizeof *signature);
         REQUIRE(signature, OUT_OF_MEMORY);
+        memset(signature->attributes, 0, sizeof signature->attributes);
         *stpncpy(signature->name, name + strlen(PREFIX), MAX_NAME - 1) = '\0';
         const uint8_t *info = image + sections[i].sh_offset;
         kernel->number = read_parameters(signature, info, info + sections[i].sh_size);
@@ -121,7 +123,17 @@ static CUresult get_parameter(void *handle, Kind kind, size_t index, size_t *off
 static CUresult get_attribute(int *value, CUfunction_attribute attribute, void *handle, Kind kind) {
     NEED(kernel, handle, kind);
     REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX, INVALID_VALUE);
-    ANSWER(value, attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ANSWER(value, MAX_THREADS);
+    ANSWER(value, ((Signature *)kernel->data)->attributes[attribute]);
+}
+
+/* The attributes before the size of dynamic shared memory can only be read. */
+static CUresult set_attribute(CUfunction_attribute attribute, int value, void *handle, Kind kind) {
+    NEED(kernel, handle, kind);
+    REQUIRE(attribute >= CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, INVALID_VALUE);
+    REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX, INVALID_VALUE);
+    ((Signature *)kernel->data)->attributes[attribute] = value;
+    return CUDA_SUCCESS;
 }
 
 MODEL(cuModuleLoadData, CUmodule *module, const void *image) {
@@ -194,6 +206,16 @@ MODEL(cuKernelGetAttribute, int *value, CUfunction_attribute attribute, CUkernel
       CUdevice device) {
     NEED_DEVICE(device);
     return get_attribute(value, attribute, kernel, KERNEL);
+}
+
+MODEL(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value) {
+    return set_attribute(attribute, value, function, FUNCTION);
+}
+
+MODEL(cuKernelSetAttribute, CUfunction_attribute attribute, int value, CUkernel kernel,
+      CUdevice device) {
+    NEED_DEVICE(device);
+    return set_attribute(attribute, value, kernel, KERNEL);
 }
 
 Object *find_kernel(const void *function_or_kernel) {

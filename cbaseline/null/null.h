@@ -1,7 +1,8 @@
 /* The null driver: a libcuda.so.1 that checks its arguments, hands out handles and does no work.
  *
  * Every function of cuda.h is exported by generated code (see ../entry_points.py), which calls the
- * MODEL of that name, or returns CUDA_ERROR_NOT_SUPPORTED if there is none.
+ * MODEL of that name, or returns CUDA_ERROR_NOT_SUPPORTED if there is none. While the `api` family
+ * is measured, every function only clears its outputs and succeeds.
  *
  * Threads may call it at once. They write no memory in common and take no lock, except for pinned
  * memory and for the counts of shared objects. One graph, reservation or physical allocation is for
@@ -97,9 +98,10 @@ static inline Object *find(const void *handle, Kind kind) {
     return object->kind == kind ? object : NULL;
 }
 
-/* Each object owns one window of addresses, far from where Linux maps anything. */
-#define FIRST_ADDRESS 0x200000000000ull
-#define WINDOW (1ull << 28)
+/* Each object owns one window of addresses, above all that Linux maps. A window is as large as the
+ * device's memory. */
+#define FIRST_ADDRESS (1ull << 48)
+#define WINDOW (1ull << 30)
 
 static inline CUdeviceptr window_of(const Object *object) {
     return FIRST_ADDRESS + (object - objects) * WINDOW;
@@ -124,11 +126,18 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus *, cuuint64_t
                                    const CUgraphNode **, size_t *);
 CUresult unmodelled(const char *name);
 
+/* Set by an audit. It gets the arguments as one struct, as a CUPTI callback does. */
+extern EXPORT void (*cuda_overhead_trace)(const char *symbol, const void *arguments, int status);
+extern bool only_succeeds;
+/* What a function returns if no model runs: success while `only_succeeds`, and else a refusal. */
+CUresult no_model(const char *name);
+
 typedef struct {
     const char *name;
     int since;
     void *function;
 } EntryPoint;
 extern const EntryPoint entry_points[]; /* generated: by rising `since`, ended by a NULL name */
+extern EntryPoint spares[];             /* generated: with no names yet, ended by a NULL function */
 
 #endif

@@ -86,7 +86,7 @@ MODEL(cuMemAddressReserve, CUdeviceptr *pointer, size_t size, size_t alignment, 
     NEED_INIT();
     REQUIRE(pointer && size && is_granular(size) && !flags, INVALID_VALUE);
     REQUIRE((alignment & (alignment - 1)) == 0, INVALID_VALUE);
-    if (size > WINDOW || alignment > WINDOW) return unmodelled("a reservation of over 256 MiB");
+    if (size > WINDOW || alignment > WINDOW) return unmodelled("a reservation of over 1 GiB");
     CREATE(range, RESERVATION, NULL);
     range->size = size;
     ANSWER(pointer, window_of(range));

@@ -48,10 +48,10 @@ def _row(series: Series, f: Figures, budget: Budget, driver: str) -> BudgetRow |
     if f.overhead_ns is None or f.overhead_low is None or f.overhead_high is None:
         return None
     cost = Estimate(f.overhead_ns, f.overhead_low, f.overhead_high)
-    standing = overhead.standing(cost, f.processes, driver, budget.ns)
+    standing = overhead.standing(cost, f.processes, "null" if f.null_driver else driver, budget.ns)
     accepted = standing == "over" and not f.exempt and cost.low <= _limit_ns(series, budget)
     numbers = cost.value, cost.low, cost.high
-    return BudgetRow(series.name(), *series, *numbers, standing, accepted, f.exempt)
+    return BudgetRow(series.name(), *series, *numbers, standing, accepted, f.exempt, f.null_driver)
 
 
 def _limit_ns(series: Series, budget: Budget) -> float:
@@ -60,7 +60,7 @@ def _limit_ns(series: Series, budget: Budget) -> float:
 
 def _gaps(report: Report, suite: Catalogue, asked: Collection[Series]) -> Iterator[str]:
     figures, outdated = dict(report.figures()), {o.name for o in report.operations if o.outdated}
-    with_twin = [s for s in asked if "c" in layers_of(suite.operations[s.operation])]
+    with_twin = [s for s in sorted(asked) if "c" in layers_of(suite.operations[s.operation])]
     needed = [s for s in with_twin if not s.is_control and s not in suite.exemptions]
     stale = [series for series in needed if series.operation in outdated]
     absent = [s for s in needed if s not in stale and _lacks_time(figures, s)]
@@ -90,7 +90,7 @@ def _audit_fault(series: Series, figures: dict[Series, Figures]) -> str | None:
     """Return why the audit speaks against this series' overhead, if it does."""
     if figures[series].unfair:
         return "make other driver calls than C (U)"
-    if figures[series].leaks or figures[Series(series.operation, "c")].leaks:
+    if figures[series].leaks or figures.get(Series(series.operation, "c"), Figures()).leaks:
         return "leak, or their C twin does (L)"
     return None
 

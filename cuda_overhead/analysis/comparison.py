@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from cuda_overhead.analysis import overhead, report, verdict
 from cuda_overhead.analysis.verdict import Change, Pairs
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, RunVerdict, Verdict
-from cuda_overhead.model.record import Count, End, Record, Rule
+from cuda_overhead.model.record import End, Record, Rule
 from cuda_overhead.model.report import Measured
 from cuda_overhead.model.series import UNITS, Kind, Series
 from cuda_overhead.model.work import Surveyed
@@ -35,12 +35,11 @@ class Comparison:
 
     @property
     def reasons(self) -> list[str]:
-        """Why it is unmeasured, if it is."""
-        return self.problems + ([] if self.having("slower") else self.doubts)
+        return reasons([self])
 
     @property
     def verdict(self) -> RunVerdict:
-        return "unmeasured" if self.reasons else "slower" if self.having("slower") else "pass"
+        return overall([self])
 
     def by_size(self, factor: float) -> "Comparison":
         """The same, judged by the size of each change and not by its significance."""
@@ -49,6 +48,20 @@ class Comparison:
             for series, change in self.changes.items()
         }
         return replace(self, changes=changes, doubts=[])
+
+
+def reasons(comparisons: Sequence[Comparison]) -> list[str]:
+    """Return why a run with these comparisons is unmeasured, if it is."""
+    is_slower = any(each.having("slower") for each in comparisons)
+    return [
+        why for each in comparisons for why in each.problems + ([] if is_slower else each.doubts)
+    ]
+
+
+def overall(comparisons: Sequence[Comparison]) -> RunVerdict:
+    if reasons(comparisons):
+        return "unmeasured"
+    return "slower" if any(each.having("slower") for each in comparisons) else "pass"
 
 
 def of_records(
@@ -72,8 +85,14 @@ def of_records(
         old, new = (
             {s: r.counts[s.operation].layers[s.layer] for s in counted} for r in (base, head)
         )
-        changes = count_changes(old, new, head.rule.factor)
-        found.append(Comparison(changes, _gaps(old, new, counted, "track"), "track"))
+        changes = {
+            s: verdict.judge_counted_call(
+                old[s], new[s], factor=head.rule.factor, is_generated=head.is_generated(s.operation)
+            )
+            for s in counted
+            if old[s].least is not None and new[s].least is not None
+        }
+        found.append(Comparison(changes, _gaps(old, new, counted, "track", head), "track"))
     if tracked:
         found.append(_of_values(base, head, tracked, head.rule.factor_for_values))
     if not (untouched or any(each.changes for each in found)):
@@ -104,16 +123,6 @@ def conclusive(
     return found
 
 
-def count_changes(
-    base: Mapping[Series, Count], head: Mapping[Series, Count], factor: float
-) -> dict[Series, Change]:
-    return {
-        series: verdict.judge_counts(old, new, factor=factor)
-        for series in base
-        if (old := base[series].least) is not None and (new := head[series].least) is not None
-    }
-
-
 def _of_values(
     base: Record, head: Record, selected: Collection[Series], factor: float
 ) -> Comparison:
@@ -123,7 +132,7 @@ def _of_values(
         for series in selected
         if (before := old[series].value) is not None and (after := new[series].value) is not None
     }
-    return Comparison(changes, _gaps(old, new, selected, "value"), "value")
+    return Comparison(changes, _gaps(old, new, selected, "value", head), "value")
 
 
 def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Rule) -> Comparison:
@@ -142,7 +151,7 @@ def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Ru
         if layer.ratios and old[series].samples_ns
     }
     changes = {series: verdict.judge(pairs[series], rule) for series in selected if series in pairs}
-    problems, doubts = _gaps(old, new, selected, "time"), _doubts(changes)
+    problems, doubts = _gaps(old, new, selected, "time", head), _doubts(changes)
     if controls := [found for series, found in pairs.items() if series.is_control]:
         shift = verdict.judge_controls(controls, rule)
         differ = f"The C layers and the reference workload differ by {shift.change:.1%}"
@@ -168,7 +177,7 @@ def _doubts(changes: Mapping[Series, Change]) -> list[str]:
 
 
 def reported(
-    comparison: Comparison,
+    comparisons: Sequence[Comparison],
     records: Sequence[Record],
     surveyed: Surveyed,
     names: Sequence[str],
@@ -176,28 +185,51 @@ def reported(
 ) -> ComparisonReport:
     """Return the report, from the two records and the sides' names as the user gave them."""
     base, head = records
-    changed = report.call_changes(base.operations, head.operations)
-    calls = {Series(c.operation, c.layer): c.alone for c in changed}
-    rows = [
-        replace(
-            _row(series, change, comparison.kind, base),
-            driver_call_changes=calls.get(series),
-            work_changes=surveyed.changes.get(series),
-        )
-        for series, change in comparison.changes.items()
-    ]
-    rows.sort(key=lambda row: (row.control, get_args(Verdict).index(row.verdict), -abs(row.change)))
-    reasons = {name: end.skipped or base.ends[name].skipped for name, end in head.ends.items()}
-    reasons |= {series.name(): reason for series, reason in surveyed.skipped.items()}
+    skips = {name: end.skipped or base.ends[name].skipped for name, end in head.ends.items()}
+    skips |= {series.name(): reason for series, reason in surveyed.skipped.items()}
+    judged, caveats = rows(comparisons, records, surveyed), caveats + lost_calls(base, head)
     return ComparisonReport(
-        **vars(Outcome(comparison.verdict, comparison.reasons, caveats, rows)),
+        **vars(Outcome(overall(comparisons), reasons(comparisons), caveats, judged)),
         **vars(report.origin(head)),
         base=Measured(base.commit, names[0], base.packages),
         head=Measured(head.commit, names[1], head.packages),
-        skipped={name: reason for name, reason in reasons.items() if reason},
-        untouched=[series.name() for series in surveyed.untouched],
-        uncounted=uncounted(comparison, surveyed),
+        skipped={name: reason for name, reason in skips.items() if reason},
+        untouched=surveyed.untouched_names,
+        uncounted=uncounted(comparisons[0], surveyed),
     )
+
+
+def rows(
+    comparisons: Sequence[Comparison], records: Sequence[Record], surveyed: Surveyed
+) -> list[Row]:
+    """Return a row for each time and count, by their verdicts and then largest first."""
+    base, head = records
+    changed = report.call_changes(base.operations, head.operations)
+    calls = {Series(c.operation, c.layer): c.alone for c in changed}
+    found = [
+        replace(
+            _row(series, change, each.kind, base),
+            driver_call_changes=calls.get(series),
+            work_changes=surveyed.changes.get(series),
+        )
+        for each in comparisons
+        if each.kind != "value"
+        for series, change in each.changes.items()
+    ]
+    order = get_args(Verdict)
+    return sorted(found, key=lambda row: (row.control, order.index(row.verdict), -abs(row.change)))
+
+
+def lost_calls(base: Record, head: Record) -> list[str]:
+    """Return a caveat if generated series ran only on the base, as when a function is removed."""
+    lost = [
+        name
+        for name, counts in head.counts.items()
+        if head.is_generated(name)
+        for layer, count in counts.layers.items()
+        if count.skipped and base.counts[name].layers[layer].least is not None
+    ]
+    return [f"These ran on BASE, and are skipped on HEAD: {some_of(lost)}."] if lost else []
 
 
 def uncounted(comparison: Comparison, surveyed: Surveyed) -> dict[str, str]:
@@ -220,6 +252,7 @@ def _row(series: Series, change: Change, kind: Kind, base: Record) -> Row:
         verdict=change.verdict,
         pairs=change.pairs,
         control=series.is_control,
+        null_driver=base.is_generated(series.operation),
     )
     if kind != "time" or not (cost := overhead.over(base.operations[row.operation], row.layer)):
         return row
@@ -227,8 +260,13 @@ def _row(series: Series, change: Change, kind: Kind, base: Record) -> Row:
     return replace(row, base_overhead_ns=round(before_ns, 2), head_overhead_ns=round(after_ns, 2))
 
 
-def _gaps(base: Ended, head: Ended, selected: Collection[Series], kind: Kind) -> list[str]:
-    """The selected series that should have run on both sides, by the reason that they did not."""
+def _gaps(
+    base: Ended, head: Ended, selected: Collection[Series], kind: Kind, record: Record
+) -> list[str]:
+    """Return the selected series that should have run on both sides, by why they did not.
+
+    A generated series may be skipped on the head, because a release may drop a function.
+    """
     found: dict[tuple[str, str], list[str]] = {}
 
     def note(series: Series, what: str, reason: str | None) -> None:
@@ -239,6 +277,7 @@ def _gaps(base: Ended, head: Ended, selected: Collection[Series], kind: Kind) ->
         before, after = base.get(series), head.get(series)
         note(series, "failed on BASE", before.failed if before else None)
         note(series, "failed on HEAD", after.failed if after else None)
-        if after and not (before and (before.skipped, before.failed) != (None, None)):
+        ran_on_base = not before or (before.skipped, before.failed) == (None, None)
+        if after and ran_on_base and not record.is_generated(series.operation):
             note(series, "ran on BASE, skipped on HEAD", after.skipped)
     return [f"{some_of(names)} {what}: {reason}" for (what, reason), names in found.items()]

@@ -124,6 +124,7 @@ class Finder:
             holds_for=(earlier[0], later[-1]),
             single=any(len(side) == 1 for side in (earlier, later)),
             everyday=curve.series.operation in self._everyday,
+            null_driver=bool(line.suite.operations[curve.series.operation].generated),
         )
 
     def _with_evidence(self, curve: Curve, finding: Finding) -> Finding:
@@ -201,9 +202,10 @@ def _commands(line: Line, finding: Finding) -> tuple[str, str]:
         find = "asv find" if finding.is_slower else "asv find --invert"
         command = f"{find} {first}..{last} {shlex.quote(finding.name)}"
     else:
+        counting = "" if finding.null_driver else " --instructions"  # a generated one always is
         command = {
             "time": f"cuda-overhead compare {sides}",
-            "track": f"cuda-overhead compare {sides} --instructions",
+            "track": f"cuda-overhead compare {sides}{counting}",
             "value": f"asv continuous {sides}",
         }[finding.kind]
     setting = line.log.repo_setting

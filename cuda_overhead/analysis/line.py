@@ -102,7 +102,8 @@ class Line:
         """By row, oldest first: how far along the branch it is."""
         self.own_rows = [row for row in self.positions if not history.points[row].inherited_from]
         self.builds = functools.cache(self._builds)
-        self._settings = [point.setting | {"id": ""} for point in history.points]
+        self._usual_ways = functools.cache(self._ways_by_row)
+        self._mixed_rows = {r for r, point in enumerate(history.points) if point.other_toolchains}
         found = each(lambda series: list(self._curves(series)), list(history.series()))
         self.curves = {(curve.series, curve.kind): curve for own in found for curve in own}
 
@@ -173,18 +174,9 @@ class Line:
         values: list[float],
     ) -> Curve:
         history, positions = self.history, [self.positions[row] for row in rows]
-        numbers, ways = self.builds(packages).numbers, self._ways(series, kind, rows)
+        numbers = self.builds(packages).numbers
         builds = [numbers[position] for position in positions]
-        starts, breaks = [0], {}
-        for i in range(1, len(rows)):
-            is_rebuilt = builds[i] != builds[i - 1]
-            if ways[i] != ways[i - 1]:
-                if found := _break_between(ways[i - 1], ways[i], is_rebuilt=is_rebuilt):
-                    breaks[len(starts)] = found
-            elif not is_rebuilt:
-                continue
-            starts.append(i)
-        starts.append(len(rows))
+        starts, breaks = _level_starts(builds, self._ways(series, kind, rows))
         levels = [
             values[start] if stop - start == 1 else statistics.median(values[start:stop])
             for start, stop in itertools.pairwise(starts)
@@ -197,14 +189,34 @@ class Line:
 
     def _ways(self, series: Series, kind: Kind, rows: list[int]) -> list[Way]:
         points, numbers = self.history.points, self.history.column(series, "note")
-        methods = {
-            number: {"time": note.method, "track": note.counting_method}.get(kind)
+        by_note = {
+            number: self._usual_ways({"time": note.method, "track": note.counting_method}.get(kind))
             for number, note in self.history.notes_of(series).items()
         }
-        return [
-            Way(methods[numbers[row]], points[row].toolchain_of(series, kind), self._settings[row])
-            for row in rows
-        ]
+        ways = [by_note[numbers[row]][row] for row in rows]
+        for index, row in enumerate(rows if self._mixed_rows else ()):
+            if row in self._mixed_rows:
+                ways[index] = ways[index]._replace(toolchain=points[row].toolchain_of(series, kind))
+        return ways
+
+    def _ways_by_row(self, method: object) -> list[Way]:
+        """Equal ways are one object, because every series compares them all."""
+        ways = (Way(method, p.toolchain, p.setting | {"id": ""}) for p in self.history.points)
+        distinct: dict[str, Way] = {}
+        return [distinct.setdefault(repr(way), way) for way in ways]
+
+
+def _level_starts(builds: list[int], ways: list[Way]) -> tuple[list[int], dict[int, Break]]:
+    """Return a curve's `starts` and `breaks`, from the build and the way of each of its values."""
+    starts, breaks = [0], {}
+    for i in range(1, len(builds)):
+        is_rebuilt = builds[i] != builds[i - 1]
+        is_same_way = ways[i] is ways[i - 1] or ways[i] == ways[i - 1]
+        if not is_same_way and (why := _break_between(*ways[i - 1 : i + 1], is_rebuilt=is_rebuilt)):
+            breaks[len(starts)] = why
+        if is_rebuilt or not is_same_way:
+            starts.append(i)
+    return [*starts, len(builds)], breaks
 
 
 def _break_between(old: Way, new: Way, *, is_rebuilt: bool) -> Break | None:

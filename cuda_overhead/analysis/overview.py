@@ -4,11 +4,12 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from cuda_overhead.analysis import generated
 from cuda_overhead.analysis.line import Line
 from cuda_overhead.model.answer import Answer, Cost
 from cuda_overhead.model.budget import Standing
 from cuda_overhead.model.catalogue import Suite
-from cuda_overhead.model.finding import Finding, by_place
+from cuda_overhead.model.finding import Finding, by_place, merged
 from cuda_overhead.model.report import OperationReport
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series, layer_rank
 
@@ -23,7 +24,7 @@ def everyday(suite: Suite) -> set[str]:
 
 
 def answer(
-    operations: Iterable[OperationReport],
+    operations: Sequence[OperationReport],
     suite: Suite,
     findings: Sequence[Finding],
     *,
@@ -44,6 +45,7 @@ def answer(
         measured,
         _recent(findings),
         sum(finding.category == "lead" for finding in findings),
+        generated.by_sort(generated.calls(operations), suite),
     )
 
 
@@ -77,13 +79,13 @@ def newest(line: Line) -> dict[str, tuple[int, OperationReport]]:
 
 def _judged(operation: OperationReport) -> Iterator[Cost]:
     for layer, f in () if operation.outdated else operation.layers.items():
-        if f.budget and f.overhead_ns is not None and not f.exempt:
+        if f.budget and f.overhead_ns is not None and not (f.exempt or f.null_driver):
             yield Cost(operation.name, layer, f.overhead_ns, f.budget)
 
 
 def _recent(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Return a group of steps for each of the newest commits: of times, where it has those too."""
-    groups = by_place(finding for finding in findings if finding.category == "step")
+    groups = by_place(merged(finding for finding in findings if finding.category == "step"))
     groups.sort(key=lambda g: (-g[0].place.position, g[0].place.commits, g[0].kind != "time"))
     found: dict[int, list[Finding]] = {}
     for group in groups:

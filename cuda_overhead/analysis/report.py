@@ -56,6 +56,7 @@ def of_audit(about: Record, operations: Suite, found: Mapping[Series, Audit | La
             else Figures(skipped=end.skipped, failed=end.failed)
             for layer, end in ends.items()
         }
+        layers = _labelled(layers) if kind.generated else layers
         listed.append(OperationReport(name, kind.upstream_id, kind.version, layers))
     return _report(about, listed, None)
 
@@ -93,12 +94,15 @@ def operations_of(
     records: Sequence[Record], chosen: Mapping[str, current.Chosen], suite: Catalogue
 ) -> dict[str, OperationReport]:
     counted, operations = current.choose_counts(records, versions := suite.versions), {}
+    generated = {family for record in records for family in record.generated}
     for name in dict.fromkeys([*chosen, *counted]):
         part = chosen[name].result if name in chosen else counted[name]
         layers = _layers(name, chosen[name], suite.exemptions) if name in chosen else {}
         calls = part.calls if isinstance(part, Result) else 0
         if name in counted and counted[name].version == part.version:
             layers = _with_counts(layers, counted[name])
+        if generated and name.rpartition(".")[0] in generated:
+            layers = _labelled(layers)
         kind, is_outdated = suite.operations.get(name), versions.get(name) != part.version
         # The suite's ID, because a record may have one that was since found to be wrong.
         about = name, (kind or part).upstream_id, part.version, layers, is_outdated
@@ -110,6 +114,10 @@ def operations_of(
             name, None, v.version, layers, versions.get(name) != v.version
         )
     return operations
+
+
+def _labelled(layers: dict[str, Figures]) -> dict[str, Figures]:
+    return {layer: replace(figures, null_driver=True) for layer, figures in layers.items()}
 
 
 def _with_counts(timed: dict[str, Figures], counts: Counts) -> dict[str, Figures]:
@@ -131,17 +139,22 @@ def _layers(
     layers = chosen.result.layers
     judged = fairness.judge({key: layer.audit for key, layer in layers.items() if layer.audit})
     return {
-        key: _figures(chosen, key, judged.get(key, _NOTHING), exemptions.get(Series(name, key)))
+        key: _figures(chosen, Series(name, key), judged.get(key, _NOTHING), exemptions)
         for key in sorted(layers, key=layer_rank)
     }
 
 
-def _figures(chosen: current.Chosen, name: str, audited: Figures, exempt: str | None) -> Figures:
-    result, record = chosen.result, chosen.record
+def _figures(
+    chosen: current.Chosen, series: Series, audited: Figures, exemptions: Mapping[Series, str]
+) -> Figures:
+    result, record, name = chosen.result, chosen.record, series.layer
     layer = result.layers[name]
     if not (processes := len(layer.samples_ns)):
         return replace(audited, skipped=layer.skipped, failed=layer.failed)
     time, cost = intervals.median(layer.samples_ns, layer.doubt_ns), overhead.over(result, name)
+    driver = record.machine.driver
+    if record.is_generated(series.operation):  # its driver does nothing, so all is overhead
+        cost, driver = time, "null"
     over_bindings = overhead.over(result, name, "bindings") if name == "core" else None
     return replace(
         audited,
@@ -153,8 +166,8 @@ def _figures(chosen: current.Chosen, name: str, audited: Figures, exempt: str | 
         overhead_high=round(cost.high, 2) if cost else None,
         over_bindings_ns=round(over_bindings.value, 2) if over_bindings else None,
         processes=processes,
-        budget=overhead.standing(cost, processes, record.machine.driver) if cost else None,
-        exempt=(exempt or fairness.exemption(audited)) if cost else None,
+        budget=overhead.standing(cost, processes, driver) if cost else None,
+        exempt=(exemptions.get(series) or fairness.exemption(audited)) if cost else None,
         method="asv" if name == ORDINARY else "quiet core" if record.loudness else "fastest batch",
         never_quiet=not record.is_trusted,
         modules=layer.modules,

@@ -13,8 +13,9 @@ from typing import Self
 
 from cuda_overhead.analysis import intervals
 from cuda_overhead.model.comparison import Verdict
-from cuda_overhead.model.record import RATIO_UNIT, Layer, Rule
+from cuda_overhead.model.record import RATIO_UNIT, Count, Layer, Rule
 from cuda_overhead.model.series import Series
+from cuda_overhead.model.work import RARE
 
 LOOKS = (8, 14, 24, 34, 48, 66, 90)
 """The numbers of pairs at which a series is judged."""
@@ -146,6 +147,21 @@ def judge_counts(base: float, head: float, *, factor: float = 1.0) -> Change:
     """The change in a count. Counts repeat exactly, so its size decides."""
     change, factor = (head - base) / max(base, 1.0), max(factor, 1 + COUNT_MARGIN)
     return Change(base, head, change, change, change, by_size(change, factor), 1)
+
+
+def judge_counted_call(base: Count, head: Count, *, factor: float, is_generated: bool) -> Change:
+    """Return the change in a series that both sides have counted.
+
+    A generated series has no time to confirm its count. So its count must move by THRESHOLD, which
+    is what a verdict on a time rules out, and a new system call makes it slower by itself.
+    """
+    assert base.least is not None
+    assert head.least is not None
+    if not is_generated:
+        return judge_counts(base.least, head.least, factor=factor)
+    found = judge_counts(base.least, head.least, factor=max(factor, 1 + THRESHOLD))
+    has_new_system_call = head.system_calls - base.system_calls > RARE
+    return replace(found, verdict="slower") if has_new_system_call else found
 
 
 def judge_values(base: float, head: float, *, factor: float = 1.0) -> Change:

@@ -3,11 +3,8 @@
 import math
 
 from cuda_overhead.analysis import verdict
-from cuda_overhead.model.work import Work, WorkChange
+from cuda_overhead.model.work import RARE, Work, WorkChange
 
-RARE = 0.25
-"""System calls or atomic instructions in each call. The allocator makes a few now and then,
-wherever its heap happens to end."""
 _LAYOUT_FACTOR = 1.15
 """The layout of memory has raised a count by 12% at most."""
 
@@ -51,6 +48,18 @@ def may_be_layout(base: Work, head: Work) -> bool:
     if not found.instructions or found.system_calls or found.atomics:
         return False
     return max(found.instructions) <= min(found.instructions) * _LAYOUT_FACTOR
+
+
+def is_in_doubt(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
+    """Return whether counts that are to be judged should be taken in another layout of memory.
+
+    Hundreds of generated series can change at once, so those are spared if no layout could do that.
+    """
+    if not is_counted(base, head) or (is_generated and not may_be_layout(base, head)):
+        return False
+    return verdict.judge_counted_call(
+        base, head, factor=factor, is_generated=is_generated
+    ).is_proved
 
 
 def _same_calls(base: Work, head: Work) -> bool:

@@ -11,7 +11,7 @@ def audit(
 ) -> Report:
     """Trace a revision, or an existing environment. `spec` names an environment, as in asv."""
     catalogue = workspace.catalogue
-    selected = catalogue.select_times(patterns, each=True).operations
+    selected = catalogue.select_calls(patterns).operations
     if broken := [why for name, why in catalogue.broken.items() if name in selected]:
         raise CannotMeasure(f"The audit would be incomplete. {' '.join(broken)}")
     operations = {

@@ -15,7 +15,7 @@ from cuda_overhead.app.judging import Judge, Question
 from cuda_overhead.app.report import Stored
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.changes import Changes
-from cuda_overhead.model.finding import Finding
+from cuda_overhead.model.finding import Finding, merged
 from cuda_overhead.system import FINE, UNMEASURED, WORSE, CannotMeasure, some_of
 
 
@@ -67,7 +67,7 @@ def find(
     if confirm:
         found, problems = _confirmed(stored, found, scope)
     problems += _gaps(stored, found, scope, patterns or [])
-    listed = [finding for _, finding in findings.of_code(found.findings) if scope.holds(finding)]
+    listed = merged(f for _, f in findings.of_code(found.findings) if scope.holds(f))
     listed.sort(
         key=lambda f: (-f.place.end.date, -f.place.position, f.place.commits, f.kind, f.rank)
     )

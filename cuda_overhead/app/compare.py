@@ -11,7 +11,7 @@ from cuda_overhead.measure import pairing
 from cuda_overhead.measure.pairing import Paired, Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.catalogue import Selection, plain_call
-from cuda_overhead.model.comparison import ComparisonReport, Row
+from cuda_overhead.model.comparison import ComparisonReport, Row, with_few_generated
 from cuda_overhead.system import CannotMeasure, warn
 
 
@@ -33,18 +33,19 @@ def judge(workspace: Workspace, recorder: Recorder, both: Sequence[Side], how: R
 
 
 def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bool) -> Selection:
-    """Times or counts, and never both."""
+    """Return the times, or else the counts. Generated series are counted either way."""
     selection = workspace.catalogue.select_times(patterns, each=True)
-    if selection.tracked and not selection.timed:
+    if selection.tracked and not (selection.timed or selection.counted):
         raise CannotMeasure("None of those is a time. `asv continuous` compares other values.")
     selection = replace(selection, tracked=[])
-    if all(series.is_control for series in selection.timed):
+    if all(series.is_control for series in selection.timed + selection.counted):
         raise CannotMeasure(
             "Only C layers or the reference are selected: no cuda-python code runs."
         )
     if not instructions:
-        return selection
-    if not (counted := [s for s in selection.timed if s.layer != "c" and not s.is_ordinary]):
+        return workspace.measurable(selection)
+    every = dict.fromkeys(selection.timed + selection.counted)
+    if not (counted := [s for s in every if s.layer != "c" and not s.is_ordinary]):
         raise CannotMeasure("Instructions are counted only for an Operation.")
     return workspace.measurable(Selection(selection.suite, [], counted))
 
@@ -72,8 +73,8 @@ def of_names(
         if old == new and not (self_check or (base.commit and head.commit)):
             raise CannotMeasure("Both sides have the same wheels. If that is meant: --self-check.")
         paired = judge(workspace, ready.recorders[1], (base, head), how)
-        (judged,) = paired.comparisons
-        found = comparison.reported(judged, paired.records, paired.surveyed, names, ready.caveats)
+        judged = paired.comparisons, paired.records, paired.surveyed
+        found = comparison.reported(*judged, names, ready.caveats)
         return _with_causes(workspace, ready, names, found) if with_causes else found
 
 
@@ -82,7 +83,8 @@ def _with_causes(
 ) -> ComparisonReport:
     """Return the report with the top cause of each series that is slower or faster."""
     suite = workspace.catalogue.operations
-    rows = (row for row in found.series if row.verdict in ("slower", "faster"))
+    explainable = with_few_generated(found.series, why.MOST_GENERATED)
+    rows = (row for row in explainable if row.verdict in ("slower", "faster"))
     if not (changed := [row.series for row in rows if not why.obstacle(row.series, suite)]):
         return found
     try:

@@ -18,7 +18,7 @@ def create(folder: Path, *, bare: bool = False) -> None:
     """Copy the suite, its twins, the ledger and a config into `folder`. Nothing is overwritten."""
     if taken := [name for name in (*_FILES, "benchmarks", "cbaseline") if (folder / name).exists()]:
         raise CannotMeasure(f"{folder} already has {', '.join(taken)}. Choose another folder.")
-    suite = [*TEMPLATE.glob("benchmarks/*.py"), *_BESIDE.glob("cbaseline/*.c")]
+    suite = [*TEMPLATE.glob("benchmarks/*.*"), *_BESIDE.glob("cbaseline/*.c")]
     if bare:
         suite = [file for file in suite if file.stem in _ALWAYS] + [*TEMPLATE.glob("bare/*.*")]
     for file in suite:

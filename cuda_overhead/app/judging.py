@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from cuda_overhead.analysis import findings, wheels
+from cuda_overhead.analysis import comparison, findings, wheels
 from cuda_overhead.analysis.evidence import Sides
 from cuda_overhead.analysis.line import Line
 from cuda_overhead.analysis.verdict import VALUE_FACTOR
@@ -103,13 +103,17 @@ class Judge:
         options = Options(timeout_s=workspace.timeout_s)
         how = compare.Request(selection, options, value_factor=VALUE_FACTOR, only_touched=True)
         paired = compare.judge(workspace, recorder, sides, how)
-        return [why for each in paired.comparisons for why in each.reasons]
+        return comparison.reasons(paired.comparisons)
+
+
+def unjudged(found: Histories) -> Iterator[tuple[Line, Finding]]:
+    """Yield each finding of code that has no verdict."""
+    return ((line, f) for line, f in findings.of_code(found.findings) if not f.verdict)
 
 
 def leads(found: Histories, is_wanted: Callable[[Finding], bool]) -> Iterator[Question]:
-    """Yield a question for each wanted finding of code that has no verdict."""
-    unjudged = (f for _, f in findings.of_code(found.findings) if not f.verdict)
-    return map(Question.about, filter(is_wanted, unjudged))
+    """Yield a question for each of the unjudged findings that is wanted."""
+    return (Question.about(finding) for _, finding in unjudged(found) if is_wanted(finding))
 
 
 def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[Record]) -> None:
@@ -120,12 +124,10 @@ def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[R
     judge = Judge(workspace, recorder.machine.name, lambda _: recorder)
 
     def own_leads(found: Histories) -> Iterator[Question]:
-        for line, lead in findings.of_code(found.findings):
-            is_open = not lead.verdict and lead.environment == recorder.environment.name
-            if is_open and _rests_on(lead, made, line):
-                question = Question.about(lead)
-                if all(map(is_at_hand, question.sides)):
-                    yield question
+        for line, lead in unjudged(found):
+            is_ours = lead.environment == recorder.environment.name and _rests_on(lead, made, line)
+            if is_ours and all(map(is_at_hand, lead.measured)):
+                yield Question.about(lead)
 
     @functools.cache
     def is_at_hand(commit: str) -> bool:

@@ -61,12 +61,16 @@ class Stored:
         if (
             asked.patterns
             and not (
-                found := report.narrowed(found, selection.timed + selection.tracked)
+                found := report.narrowed(
+                    found, {*selection.timed, *selection.counted, *selection.tracked}
+                )
             ).operations
         ):
             raise CannotMeasure(f"No stored result of {revision} matches -b.")
         if asked.budget:
-            return budget.checked(found, asked.budget, catalogue, selection.timed)
+            return budget.checked(
+                found, asked.budget, catalogue, {*selection.timed, *selection.counted}
+            )
         return found
 
     def _of_ancestor(self, record: Record, selection: Selection) -> list[Record]:

@@ -32,10 +32,9 @@ def prepare(workspace: Workspace, named: Sequence[Named]) -> Ready:
 
 def on_null_driver(ready: Ready) -> Ready:
     """Return the same sides on the null driver, where causes are found."""
-    platform = ready.recorders[0].platform
-    if not platform.gpu:
+    if not ready.recorders[0].platform.gpu:
         return ready
-    sides = [replace(side, command=platform.on_null_driver(side.command)) for side in ready.sides]
+    sides = [replace(side, command=side.command.on_null_driver()) for side in ready.sides]
     recorders = [
         replace(each, platform=replace(each.platform, gpu=None), machine=machine.identify(None))
         for each in ready.recorders

@@ -19,6 +19,7 @@ from cuda_overhead.measure.recorder import Clock
 from cuda_overhead.measure.sampler import Options
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.catalogue import Selection, Suite, plain_call
+from cuda_overhead.model.comparison import Row, with_few_generated
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.report import Measured
@@ -29,6 +30,8 @@ from cuda_overhead.worker.fresh import FreshProcess
 
 MOST_NAMED = 4
 """Series, in a printed command. For more, it names their families."""
+MOST_GENERATED = 3
+"""Of the generated series that a comparison found changed, how many are worth explaining."""
 
 
 def obstacle(series: Series, suite: Suite) -> str | None:
@@ -45,15 +48,19 @@ def obstacle(series: Series, suite: Suite) -> str | None:
 
 
 def command(
-    workspace: Workspace, names: Sequence[str], slower: list[Series], config: Path | str | None
+    workspace: Workspace, names: Sequence[str], rows: Sequence[Row], config: Path | str | None
 ) -> str | None:
-    """The shell command that explains these series, if any can be."""
+    """Return the shell command that explains the slower of these rows, if any can be."""
     suite = workspace.catalogue.operations
+    slower = (r.series for r in with_few_generated(rows, MOST_GENERATED) if r.verdict == "slower")
     wanted = list(dict.fromkeys(series for series in slower if not obstacle(series, suite)))
-    patterns = [f"^{re.escape(series.name())}$".replace(r"\.", ".") for series in wanted]
-    if len(wanted) > MOST_NAMED:
-        families = sorted({series.operation.partition(".")[0] for series in wanted})
-        patterns = [rf"^({'|'.join(families)})\."]
+    written = [series for series in wanted if not suite[series.operation].generated]
+    by_family = written if len(written) > MOST_NAMED else []
+    patterns = [
+        f"^{re.escape(s.name())}$".replace(r"\.", ".") for s in wanted if s not in by_family
+    ]
+    if families := sorted({series.operation.partition(".")[0] for series in by_family}):
+        patterns.insert(0, rf"^({'|'.join(families)})\.")
     words = [word for pattern in patterns for word in ("-b", pattern)]
     words += ["--config", os.fspath(config)] if config else []
     return shlex.join(["cuda-overhead", "why", *names, *words]) if wanted else None
@@ -67,7 +74,7 @@ def of_names(
     typed_in: Path,
     machine: str | None,
 ) -> Why:
-    selection = workspace.catalogue.select_times(patterns, each=True)
+    selection = workspace.catalogue.select_calls(patterns)
     selected = selection.timed + selection.tracked
     if all(obstacle(series, selection.suite) for series in selected):
         reason = obstacle(selected[-1], selection.suite)

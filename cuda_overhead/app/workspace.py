@@ -17,6 +17,7 @@ from cuda_overhead.model import variables
 from cuda_overhead.model.catalogue import Catalogue, Selection
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.model.record import Environment, Record
+from cuda_overhead.model.series import Series
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import manifest
 from cuda_overhead.subject.base import Subject
@@ -32,6 +33,10 @@ from cuda_overhead.system.errors import explain
 from cuda_overhead.system.files import HOST_ID, remove_partials
 
 _ABANDONED_AFTER_S = 24 * 3600
+_NOT_COUNTED_ON_A_GPU = (
+    "Instructions are not counted on a GPU, except for the generated families. "
+    "CUDA_OVERHEAD_DRIVER=null counts them all."
+)
 
 Opener = Callable[[Path | None], "Workspace"]
 """Takes the path of a config, or None for the nearest."""
@@ -128,20 +133,17 @@ class Workspace:
         return locks.held(self.folders.generated / f"measuring-{HOST_ID}.lock")
 
     def measurable(self, selection: Selection, *, quick: bool = False) -> Selection:
-        """The selection without its counts, where they cannot be had or would slow a quick run."""
-        if not selection.counted or (quick and (selection.timed or selection.tracked)):
+        """Return the selection without the counts that cannot be had or would slow a quick run."""
+        if quick and (selection.timed or selection.tracked):
             return dataclasses.replace(selection, counted=[])
+        generated = [s for s in selection.counted if selection.suite[s.operation].generated]
+        if self.gpu and generated != selection.counted:
+            selection = _without_some_counts(selection, generated, _NOT_COUNTED_ON_A_GPU)
         try:
-            if self.gpu:
-                raise CannotMeasure(
-                    "Instructions are not counted on a GPU. CUDA_OVERHEAD_DRIVER=null counts them."
-                )
-            counting.find_valgrind()
+            if selection.counted:
+                counting.find_valgrind()
         except CannotMeasure as error:
-            if not (selection.timed or selection.tracked):
-                raise
-            say(str(error))
-            return dataclasses.replace(selection, counted=[])
+            return _without_some_counts(selection, [], str(error))
         return selection
 
     def recorder(self, env: AsvEnvironment | None = None) -> Recorder:
@@ -169,3 +171,12 @@ class Workspace:
                 f"There are: {', '.join(present)}."
             )
         return named
+
+
+def _without_some_counts(selection: Selection, kept: list[Series], why: str) -> Selection:
+    """Say why the other counts are left out. That is an error if nothing is then left."""
+    selection = dataclasses.replace(selection, counted=kept)
+    if not selection.names:
+        raise CannotMeasure(why)
+    say(why)
+    return selection

@@ -17,6 +17,7 @@ from cuda_overhead.asv_plugin.repository import SubjectRepo
 from cuda_overhead.asv_plugin.result_files import ResultFiles
 from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
+from cuda_overhead.model.twins import Twins
 from cuda_overhead.render.site import feed
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.system import CannotMeasure
@@ -37,7 +38,7 @@ class Adapter:
         return discovery.discover(self._workspace.folders.benchmarks)
 
     def discover(self) -> Catalogue:
-        return Catalogue(self.discovered.operations)
+        return Catalogue(self.discovered.operations, Twins(self._workspace.folders.twins))
 
     def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
         if found := list(get_environments(self.conf, specs)):

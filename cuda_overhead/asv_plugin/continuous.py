@@ -21,8 +21,14 @@ from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.measure.pairing import Paired, Side
 from cuda_overhead.model.comparison import Verdict
 from cuda_overhead.model.record import Layer
+from cuda_overhead.model.series import Series
 from cuda_overhead.render import heading, terminal
-from cuda_overhead.render.comparison import MOVED_HEADING, print_uncounted, print_untouched
+from cuda_overhead.render.comparison import (
+    MOVED_HEADING,
+    print_generated,
+    print_uncounted,
+    print_untouched,
+)
 from cuda_overhead.render.why import print_command
 from cuda_overhead.system import CannotMeasure
 
@@ -55,7 +61,7 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
             paired = compare.judge(workspace, recorder, sides, how)
             _print(workspace, args, paired)
             names = [record.revision or str(record.commit)[:12] for record in paired.records]
-            print_command(why.command(workspace, names, paired.slower, args.config), terminal)
+            print_command(why.command(workspace, names, paired.rows, args.config), terminal)
             _print_conclusion(paired.comparisons)
             statuses.append(paired.status)
         workspace.asv.refresh()
@@ -66,9 +72,12 @@ def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compar
     """Without --factor, ask what `cuda-overhead compare` does. Other values keep asv's factor."""
     selection = workspace.catalogue.select(args.bench, each=True)
     has_factor = _is_factor_given() or not args.use_stats
-    if not has_factor:  # a count is then judged only where it was asked for without its time
-        counted = [series for series in selection.counted if series not in selection.timed]
-        selection = replace(selection, counted=counted if args.bench else [])
+    if not has_factor:  # a written operation's count is then judged only if asked for by itself
+        alone = set(selection.counted) - set(selection.timed) if args.bench else set()
+        counted = [
+            s for s in selection.counted if s in alone or selection.suite[s.operation].generated
+        ]
+        selection = replace(selection, counted=counted)
     return compare.Request(
         workspace.measurable(selection, quick=args.quick),
         replace(options.from_arguments(workspace, args), recounts=is_noise_check),
@@ -91,16 +100,20 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
     if workspace.machine.driver == "null":
         heading.print_null_label(terminal)
     heading.print_loudness(paired.records[1].loudness, terminal)
-    if any(judged.changes for judged in paired.comparisons):
+    if any(_rows(paired, head=True)) and any(judged.changes for judged in paired.comparisons):
         _print_table(cast(Adapter, workspace.asv), args, paired)
+    generated = [row for row in paired.rows if row.null_driver]
+    print_generated(generated, terminal)
+    for caveat in comparison.lost_calls(*paired.records):
+        terminal.paragraph(caveat, "yellow")
     for name, text in paired.details.items() if args.show_stderr else ():
         print(f"{name}:\n{text}")
     times = paired.comparisons[0]
     for verdict, words, style in _LISTED:
-        if found := times.having(verdict):
+        if found := [s for s in times.having(verdict) if _is_written(paired, s)]:
             listed = ", ".join(f"{s.name()} ({times.changes[s].change:+.0%})" for s in found)
             terminal.paragraph(f"{words}: {listed}", style)
-    print_untouched([series.name() for series in paired.surveyed.untouched], terminal)
+    print_untouched(paired.surveyed.untouched_names, terminal)
     print_uncounted(comparison.uncounted(times, paired.surveyed), terminal)
 
 
@@ -124,7 +137,7 @@ def _print_table(adapter: Adapter, args: Any, paired: Paired) -> None:
 
 def _print_conclusion(comparisons: list[Comparison]) -> None:
     """Print the run's verdict in asv's words, which scripts look for."""
-    problems = [problem for each in comparisons for problem in each.reasons]
+    problems = comparison.reasons(comparisons)
     for problem in problems:
         terminal.paragraph(problem, "red")
     if any(each.having("slower") for each in comparisons):
@@ -142,7 +155,7 @@ def _rows(paired: Paired, *, head: bool) -> Iterator[Any]:
     selection = paired.measured
     of_kind = {"time": selection.timed, "track": selection.counted, "value": selection.tracked}
     for judged in paired.comparisons:
-        for series in of_kind[judged.kind]:
+        for series in (s for s in of_kind[judged.kind] if _is_written(paired, s)):
             name, operation = series.name(judged.kind), selection.suite[series.operation]
             end, stats, is_better = paired.records[head].ends[name], None, False
             value = result_files.value_of(end)
@@ -155,6 +168,11 @@ def _rows(paired: Paired, *, head: bool) -> Iterator[Any]:
             # asv hands a row's samples to its test alone, so the verdict travels in their place.
             wins = is_better and not series.is_control
             yield name, [], [value], [stats], [wins], str(operation.version), "", ""
+
+
+def _is_written(paired: Paired, series: Series) -> bool:
+    """The generated series would drown asv's table, so they are summed up below it."""
+    return not paired.measured.suite[series.operation].generated
 
 
 def _is_better(a: float, b: float, a_row: Any, _b_row: Any, factor: float, **_: Any) -> bool:

@@ -17,6 +17,7 @@ from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.model.series import REFERENCE, UNITS
 from cuda_overhead.system import CannotMeasure, Json, digest, urls, warn
 from cuda_overhead.worker import discovery, parameters
+from cuda_overhead.worker.generated import Generated
 from cuda_overhead.worker.operation import Operation
 
 
@@ -83,6 +84,8 @@ def _of_module(module: ModuleType) -> Discovered:
         entry = {k: v for k, v in vars(benchmark).items() if isinstance(v, plain) and k[0] != "_"}
         if not (owner and issubclass(owner, Operation)):
             _add_ordinary(found, entry, benchmark)
+        elif issubclass(owner, Generated):
+            _add_generated(found, entry, owner)
         elif benchmark.name.rpartition(".")[2].startswith("time_"):
             _add_layer(found, entry, owner)
         else:
@@ -113,6 +116,13 @@ def _add_layer(found: Discovered, entry: Json, owner: type[Operation]) -> None:
         name = f"{operation}.track_{layer}"
         shared = {key: entry[key] for key in ("code", "params", "param_names", "version")}
         found.entries[name] = shared | {"name": name, "type": "track", "unit": UNITS["track"]}
+
+
+def _add_generated(found: Discovered, entry: Json, template: type[Generated]) -> None:
+    """Copy the template's entry for each name, since asv would take seconds to make them all."""
+    for name, kind in found.operations.items():
+        if issubclass(kind, template):
+            _add_layer(found, entry | {"name": f"{name}.time_{template.layer}", "code": ""}, kind)
 
 
 def _add_ordinary(found: Discovered, entry: Json, benchmark: Any) -> None:

@@ -59,5 +59,4 @@ def _compare(args: Namespace, workspace: Workspace, typed_in: Path) -> Outcome:
         self_check=args.self_check,
         with_causes=args.format == "markdown",
     )
-    slower = [row.series for row in found.series if row.verdict == "slower"]
-    return replace(found, why=why.command(workspace, names, slower, args.config))
+    return replace(found, why=why.command(workspace, names, found.series, args.config))

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from cuda_overhead.analysis.wheels import LOADER
 from cuda_overhead.app import config
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.subject.releases import index
@@ -17,4 +18,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
             print(f"New wheels for {new.package} {new.version}")
     for release in after[len(before) :]:
         print(f"Added {release.package} {release.version} ({release.date[:10]})")
+    has_new_api = any(release.package != LOADER for release in after[len(before) :])
+    if has_new_api:
+        print("To measure any new functions too, run `cuda-overhead coverage --update`.")
     return FINE

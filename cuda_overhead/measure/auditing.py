@@ -15,19 +15,30 @@ def distinct(operations: Suite) -> Suite:
     return {name: kind for name, kind in operations.items() if kind.wraps not in operations}
 
 
-def audit(command: WorkerCommand, suite: Suite, wanted: list[Series], timeout_s: float) -> Samples:
+def audit(
+    command: WorkerCommand,
+    suite: Suite,
+    wanted: list[Series],
+    timeout_s: float,
+    *,
+    seeks_leaks: bool = True,
+) -> Samples:
     """Trace the wanted series. Each ends up in the result's `audits` or in its `ended`."""
-    samples = Samples(command)
+    samples, action = Samples(command), "audit" if seeks_leaks else "trace"
+
+    def command_for(series: Series) -> WorkerCommand:
+        return command.running(suite[series.operation])
 
     def is_open(series: Series) -> bool:
         return series not in samples.audits and series not in samples.ended
 
-    while any(map(is_open, wanted)):
-        with contextlib.suppress(Restart), Worker(command.traced()) as worker:
+    while first := next(filter(is_open, wanted), None):
+        together = [series for series in wanted if command_for(series) is command_for(first)]
+        with contextlib.suppress(Restart), Worker(command_for(first).traced()) as worker:
             samples.packages, samples.libraries = worker.hello()
             worker.open(None, trace=True)
-            for series in filter(is_open, wanted):
-                if reply := request(worker, samples, "audit", series, suite, timeout_s):
+            for series in filter(is_open, together):
+                if reply := request(worker, samples, action, series, suite, timeout_s):
                     for key in ("calls", "library_calls"):
                         reply[key] = tuple(Call(**call) for call in reply[key])
                     samples.python_files[series] = reply.pop("python_files")

@@ -9,6 +9,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -42,6 +43,7 @@ _OPTIONS = (
 )
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
+_PARTS_OF_A_GENERATED_FAMILY = 4
 _EMPTY_CALLS = 1000
 REPEATABLE = {
     "PYTHONHASHSEED": "0",
@@ -117,7 +119,7 @@ class Counter:
         self, sides: Sequence[Samples], wanted: list[Series], layout: int = 0
     ) -> list[Found]:
         """Count the sides at once, because a count does not depend on what else is running."""
-        assert all(side.command.spec.null for side in sides)
+        sides = [s if s.command.spec.null else Samples(s.command.on_null_driver()) for s in sides]
         caches = [WorkCache(side.command, self._suite, layout, self._version) for side in sides]
         found: list[Found] = [{} for _ in sides]
         # What two sides share is counted on the first alone, and the second then has it too.
@@ -168,7 +170,9 @@ class Counter:
         groups = _groups(self._suite, wanted)
         runnable = [series for group in groups for series in group if series not in side.ended]
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
-        samples = auditing.audit(side.command, self._suite, runnable, self._timeout_s)
+        samples = auditing.audit(
+            side.command, self._suite, runnable, self._timeout_s, seeks_leaks=False
+        )
         groups = [kept for group in groups if (kept := [s for s in group if s in samples.audits])]
         job = Job(samples, cache, wanted, sorted(groups, key=len))
         workers = min(cores, _MOST_WORKERS, 1 + len(groups) // _GROUPS_FOR_A_WORKER)
@@ -231,6 +235,8 @@ class Counter:
         self, session: Session, job: Job, group: list[Series]
     ) -> Iterator[tuple[Series, Work]]:
         samples = job.samples
+        for stale in session.dumps.glob("dump.*"):  # each fork numbers its own from 1 again
+            stale.unlink()
         for series in group:
             if reply := request(
                 session.worker, samples, "count", series, self._suite, self._slow_s
@@ -252,14 +258,17 @@ class Counter:
 def _groups(suite: Suite, wanted: list[Series]) -> list[list[Series]]:
     """Return the series to count in each fork: a family's in one layer, up to the last wanted.
 
-    An operation that runs only on request is by itself, so that no other needs it.
+    An operation that runs only on request is by itself, so that no other needs it. A generated
+    family is dealt into parts by its names, so that workers can share it.
     """
-    groups: dict[tuple[str, str], list[Series]] = defaultdict(list)
+    groups: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
     for series in all_series(suite):
         kind = suite[series.operation]
         if is_counted(kind, series.layer) and not kind.uncounted:
             together = series.operation if kind.on_request else series.family
-            groups[together, series.layer].append(series)
+            parts = _PARTS_OF_A_GENERATED_FAMILY if kind.generated else 1
+            part = zlib.crc32(series.operation.encode()) % parts
+            groups[together, series.layer, part].append(series)
     asked = set(wanted)
     for group in groups.values():
         while group and group[-1] not in asked:

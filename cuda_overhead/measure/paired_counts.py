@@ -4,23 +4,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from cuda_overhead.analysis import verdict
 from cuda_overhead.measure.counting import Counter, Found
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.model.record import Count
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 
 LAYOUTS = 3
 """Where objects lie decides which of Python's cache entries collide, and that has raised a count by
 12%. So a series in doubt is counted in this many layouts, and the lowest stands."""
-
-
-def differ(base: Count, head: Count, factor: float) -> bool:
-    old, new = base.least, head.least
-    if old is None or new is None:
-        return False
-    return verdict.judge_counts(old, new, factor=factor).verdict != "same"
 
 
 def count(

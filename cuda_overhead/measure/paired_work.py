@@ -1,5 +1,6 @@
 """Find the work of two sides before they are timed, and from that what is worth timing."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -28,7 +29,10 @@ class Survey:
         commands: Sequence[WorkerCommand],
         selection: Selection,
         options: Options,
+        *,
+        only_touched: bool = False,
     ) -> None:
+        """With `only_touched`, no generated series is counted if its wheels are the same."""
         self._selection, self._suite = selection, selection.suite
         self._builds, self._is_null = [c.build for c in commands], commands[0].spec.null
         self._series = [series for series in selection.timed if not series.is_control]
@@ -37,16 +41,28 @@ class Survey:
         self._obstacle = next(filter(None, (refusal(c.interpreter) for c in commands)), None)
         """Why nothing can be counted."""
         calls = dict.fromkeys(plain_call(series, self._suite) for series in self._series)
-        wanted = [s for s in calls if is_counted(self._suite[s.operation], s.layer)]
+        generated = (s for s in selection.counted if self._suite[s.operation].generated)
+        self.untouched_counts = list(
+            filter(self._has_same_wheels, generated if only_touched else ())
+        )
+        left_out = set(self.untouched_counts)
+        self.counted = [series for series in selection.counted if series not in left_out]
+        """The series whose counts are to be judged."""
+        countable = (s for s in calls if is_counted(self._suite[s.operation], s.layer))
+        wanted = list(dict.fromkeys([*countable, *self.counted]))
         if self._obstacle or not wanted:
             return
         try:
             self._counter = recorder.counter(selection, options)
-            self._sides = [Samples(recorder.platform.on_null_driver(each)) for each in commands]
+            self._sides = [Samples(each.on_null_driver()) for each in commands]
             self._found = self._counter.count_each(self._sides, wanted)
         except CannotMeasure as error:
             if isinstance(error, UnmeasurableCommit) and self._is_null:
                 raise  # no worker starts, so none would for the timing either
+            if not self._series or any(
+                not self._suite[s.operation].generated for s in self.counted
+            ):
+                raise  # counts are what was asked for
             self._obstacle = str(error).removeprefix("Instructions are not counted").strip(":. ")
 
     def same_work(self) -> set[Series]:
@@ -54,7 +70,8 @@ class Survey:
 
     def changes(self) -> dict[Series, WorkChange]:
         """Return the counts that differ, for each series that has any."""
-        counted = (series for series in self._series if work.is_counted(*self._of(series)))
+        every = dict.fromkeys([*self._series, *self.counted])
+        counted = (series for series in every if work.is_counted(*self._of(series)))
         found = {series: work.change(*self._of(series)) for series in counted}
         return {series: change for series, change in found.items() if change != WorkChange()}
 
@@ -85,7 +102,19 @@ class Survey:
         timed = [series for series in self._series if series not in left_out]
         names = dict.fromkeys(series.operation for series in timed)
         twins = [Series(name, "c") for name in names if "c" in layers_of(self._suite[name])]
-        return replace(self._selection, timed=[*timed, *twins], times_whole_operations=False)
+        kept = replace(self._selection, timed=[*timed, *twins], counted=self.counted)
+        return replace(kept, times_whole_operations=False)
+
+    def counts(self, factor: float) -> list[Found]:
+        """Return each side's work for `counted`, from more layouts of memory where they differ."""
+        for is_generated in (False, True) if self._counter else ():
+            alike = [
+                s for s in self.counted if bool(self._suite[s.operation].generated) == is_generated
+            ]
+            differ = functools.partial(work.is_in_doubt, factor=factor, is_generated=is_generated)
+            assert self._counter
+            paired_counts.try_other_layouts(self._counter, self._sides, self._found, alike, differ)
+        return [{series: self._of(series)[side] for series in self.counted} for side in (0, 1)]
 
     def try_other_layouts(self, suspects: Iterable[Series]) -> None:
         """Count these again where the layout of memory may be all that sets their counts apart."""
@@ -110,6 +139,9 @@ class Survey:
         """What is never counted, such as start-up, is left out only if its wheels are identical."""
         if not self._is_never_counted(series):
             return work.is_untouched(*self._of(series))
+        return self._has_same_wheels(series)
+
+    def _has_same_wheels(self, series: Series) -> bool:
         packages = wheels.run_by(series, self._suite)
         base, head = (wheels.key(build.wheels, packages) for build in self._builds)
         return all(build.wheels for build in self._builds) and base == head

@@ -1,6 +1,5 @@
 """Measure two builds against each other."""
 
-import functools
 import math
 import secrets
 import statistics
@@ -9,15 +8,15 @@ from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis import comparison, verdict
 from cuda_overhead.analysis.comparison import STATUS, Comparison
-from cuda_overhead.measure import counting, paired_counts, paired_times
+from cuda_overhead.measure import paired_times
 from cuda_overhead.measure.paired_work import Survey
 from cuda_overhead.measure.recorder import Clock, Recorder
 from cuda_overhead.measure.sampler import Options, Sampler
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Selection
+from cuda_overhead.model.comparison import Row
 from cuda_overhead.model.record import RATIO_UNIT, Record, Rule
-from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Surveyed
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.system import CannotMeasure
@@ -65,7 +64,7 @@ class Paired:
 
     @property
     def status(self) -> int:
-        return max(STATUS[each.verdict] for each in self.comparisons)
+        return STATUS[comparison.overall(self.comparisons)]
 
     @property
     def stored(self) -> list[Record]:
@@ -77,12 +76,14 @@ class Paired:
         )
         if not (names := {s.name(): suite[s.operation].version for s in self.surveyed.untouched}):
             return kept
-        bare = replace(head, operations={}, counts={}, values={}, base_id=None, rule=None)
+        bare = replace(
+            head, operations={}, counts={}, values={}, generated=(), base_id=None, rule=None
+        )
         return [*kept, replace(bare, id=secrets.token_hex(4), untouched=names)]
 
     @property
-    def slower(self) -> list[Series]:
-        return [series for each in self.comparisons for series in each.having("slower")]
+    def rows(self) -> list[Row]:
+        return comparison.rows(self.comparisons, self.records, self.surveyed)
 
 
 def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired:
@@ -90,16 +91,13 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
     if (options := asked.options).processes == 1:
         raise CannotMeasure("One pair cannot tell a change from noise. Ask for 8, or leave it out.")
     clock, commands, rule = Clock(), [side.command for side in both], Rule(asked.factor)
-    survey = Survey(recorder, commands, asked.selection, options)
+    survey = Survey(recorder, commands, asked.selection, options, only_touched=asked.only_touched)
     selection = survey.narrowed() if asked.only_touched else asked.selection
-    sides, counts = list(map(Samples, commands)), [counting.Found(), counting.Found()]
+    sides = list(map(Samples, commands))
     if selection.timed:
         sampler = recorder.sampler(commands, selection.operations, options)
         rule, sides = _time(sampler, selection, asked, survey), sampler.sides
-    if selection.counted:
-        counter = recorder.counter(selection, options)
-        differ = functools.partial(paired_counts.differ, factor=asked.factor)
-        counts = paired_counts.count(counter, sides, selection.counted, differ)
+    counts = survey.counts(asked.factor)
     base, head = (
         recorder.record(side.commit, clock, samples, found, selection, options)
         for side, samples, found in zip(both, sides, counts, strict=True)
@@ -110,9 +108,15 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
     head = replace(head, paired_with=base.commit, base_id=base.id, rule=rule)
     surveyed = Surveyed(survey.changes(), survey.uncounted())
     if asked.only_touched:
-        surveyed = replace(surveyed, untouched=survey.untouched(), skipped=survey.skipped())
+        surveyed = replace(
+            surveyed,
+            untouched=survey.untouched(),
+            skipped=survey.skipped(),
+            untouched_counts=survey.untouched_counts,
+        )
     parts = selection.timed, selection.counted, selection.tracked
-    comparisons = comparison.of_records(base, head, *parts, untouched=surveyed.untouched)
+    untouched = surveyed.untouched + surveyed.untouched_counts
+    comparisons = comparison.of_records(base, head, *parts, untouched=untouched)
     details = sides[0].details | sides[1].details
     return Paired(comparisons, [base, head], details, selection, surveyed)
 

@@ -1,7 +1,8 @@
 """Gather all that a worker needs to measure one build."""
 
+import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cbaseline import build as native
 from cuda_overhead.measure.machine import Gpu
@@ -67,13 +68,9 @@ class Platform:
         env = self._environment(isolated=build.folder is not None)
         if self.gpu is None:
             env = native.on_null_driver(env, cache, headers)
-        return WorkerCommand(self.python, spec, env, build, cache)
-
-    def on_null_driver(self, command: WorkerCommand) -> WorkerCommand:
-        """Return the same build in the same Python, on the null driver."""
-        if command.spec.null:
-            return command
-        return Platform(self.folders, None, command.interpreter).command(command.build)
+            return WorkerCommand(self.python, spec, env, build, cache)
+        without_gpu = functools.cache(lambda: replace(self, gpu=None).command(build))
+        return WorkerCommand(self.python, spec, env, build, cache, without_gpu=without_gpu)
 
     def _environment(self, *, isolated: bool) -> dict[str, str]:
         env = dict(os.environ)

@@ -11,7 +11,8 @@ from cuda_overhead.system import CannotMeasure
 
 def profile(command: WorkerCommand, selection: Selection, timeout_s: float) -> bytes:
     """The profile of the one selected series, as pstats reads it."""
-    series, samples = selection.single, Samples(command)
+    series = selection.single
+    samples = Samples(command := command.running(selection.suite[series.operation]))
     if series.is_ordinary:
         kind = as_ordinary(selection.suite[series.operation])
         got = samples.runner.run(series.operation, kind, timeout_s, quick=True, profile=True)

@@ -102,13 +102,14 @@ class Recorder:
         """Trace every series of these operations, and time none."""
         operations = auditing.distinct(operations)
         found = auditing.audit(self.command(commit), operations, all_series(operations), timeout_s)
-        about = self._record(commit, Clock(), {}, {}, found)
+        about = self._record(commit, Clock(), {}, {}, {}, found)
         return report.of_audit(about, operations, found.ended | found.audits)
 
     def _failure(self, commit: str | None, selection: Selection, why: str, clock: Clock) -> Record:
         failed = dict.fromkeys(selection.counted, Work(failed=why))
         counts = counting.by_operation(failed, selection.suite)
-        record = self._record(commit, clock, all_failed(selection.operations, why), counts)
+        results = all_failed(selection.operations, why)
+        record = self._record(commit, clock, selection.suite, results, counts)
         kinds = selection.tracked_kinds.items()
         return replace(
             record, values={n: Value(k.version, k.unit or "", failed=why) for n, k in kinds}
@@ -140,13 +141,14 @@ class Recorder:
                     warn(f"{series.name()} was not audited: {ended.failed}")
         counts = counting.by_operation(found, selection.suite)
         results = samples.results(operations, selection.sampled)
-        record = self._record(commit, clock, results, counts, samples)
+        record = self._record(commit, clock, selection.suite, results, counts, samples)
         return replace(record, values=values)
 
     def _record(
         self,
         commit: str | None,
         clock: Clock,
+        suite: Suite,
         results: dict[str, Result],
         counts: dict[str, Counts],
         samples: Samples | None = None,
@@ -156,6 +158,9 @@ class Recorder:
         build = self.identity(commit) if commit and not self.installed else None
         python = self.platform.python
         built_with = self.subject.built_with(about.hash, python) if build else BuiltWith()
+        generated = {
+            name.rpartition(".")[0] for name in (*results, *counts) if suite[name].generated
+        }
         return Record(
             format=FORMAT,  # type: ignore[arg-type]
             id=secrets.token_hex(4),
@@ -181,13 +186,14 @@ class Recorder:
             position=revisions.position(commit) if commit else None,
             gil=samples.gil if samples else None,
             loudness=samples.estimates.loudness if samples else None,
+            generated=tuple(sorted(generated)),
         )
 
     def identity(self, commit: str) -> str | None:
         return self.subject.identity_if_any(commit, self.platform.python)
 
     def inherited(self, commit: str, measured: Record) -> Record:
-        empty = self._record(commit, Clock(), {}, {})
+        empty = self._record(commit, Clock(), {}, {}, {})
         return replace(empty, packages=measured.packages, inherited_from=measured.commit)
 
     def _installed_build(self, commit: str | None) -> Build:

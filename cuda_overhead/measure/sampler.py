@@ -54,9 +54,9 @@ def request(
     """Return the worker's reply, or None if the series ended, as `samples` then says."""
     name, layer = series
     timeout_s = getattr(operations[name], "timeout", None) or timeout_s
-    case = operations[name].case
+    about = {"case": operations[name].case, "generated": bool(operations[name].generated)}
     try:
-        reply = worker.ask(action, timeout_s, operation=name, layer=layer, case=case)
+        reply = worker.ask(action, timeout_s, operation=name, layer=layer, **about)
     except WorkerDied as death:
         if death.was_killed and series not in samples.killed:
             samples.killed.add(series)  # the machine may have run out of memory, so try once more
@@ -157,12 +157,14 @@ class Sampler:
         # The driver favours one of two contexts, so each side is first in every other pair.
         sides = self.sides[:: -1 if self.count % 2 else 1]
         ours = {series: times for series, times in plan.items() if not series.is_ordinary}
-        schedule, found, cost_s = self._schedule(ours), [], dict.fromkeys(plan, 0.0)
-        for group in [[side] for side in sides] if self._exclusive else [sides]:
-            while True:  # a series causes two restarts at most
-                with contextlib.suppress(Restart):
-                    found += self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
-                    break
+        found: list[tuple[Samples, Batches]] = [(side, defaultdict(list)) for side in sides]
+        cost_s = dict.fromkeys(plan, 0.0)
+        for schedule in self._by_driver(self._schedule(ours)):
+            for group in [[each] for each in found] if self._exclusive else [found]:
+                while True:  # a series causes two restarts at most
+                    with contextlib.suppress(Restart):
+                        self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
+                        break
         # After the workers, because a GPU may allow only one context.
         for series in self._shuffled([series for series in plan if series.is_ordinary]):
             start_s = time.monotonic()
@@ -170,6 +172,16 @@ class Sampler:
             cost_s[series] = time.monotonic() - start_s
         self.count += 1
         return found, cost_s
+
+    def _by_driver(self, schedule: list[Series]) -> list[list[Series]]:
+        """Split off the series that run on the null driver although the machine has a GPU."""
+        parts: dict[bool, list[Series]] = defaultdict(list)
+        for series in schedule:
+            parts[self._runs_on_null(series)].append(series)
+        return list(parts.values())
+
+    def _runs_on_null(self, series: Series) -> bool:
+        return self.sides[0].command.running(self.operations[series.operation]).spec.null
 
     def _run_ordinary(
         self, series: Series, times: int, found: list[tuple[Samples, Batches]]
@@ -191,20 +203,23 @@ class Sampler:
 
     def _run_workers(
         self,
-        sides: list[Samples],
+        found: list[tuple[Samples, Batches]],
         schedule: list[Series],
         advance: progress.Advance,
         cost_s: dict[Series, float],
         *,
         ahead: bool,
-    ) -> list[tuple[Samples, Batches]]:
-        ranked = cores.ranked(self._options.affinity)
-        found: list[tuple[Samples, Batches]] = [(side, defaultdict(list)) for side in sides]
-        with self._starter.opened(sides, ranked, ahead=ahead) as workers, cores.sharing(ranked[0]):
+    ) -> None:
+        """Add to each side's batches in `found`, but only once the whole schedule has run."""
+        ranked, sides = cores.ranked(self._options.affinity), [side for side, _ in found]
+        taken: list[Batches] = [defaultdict(list) for _ in sides]
+        on_null = self._runs_on_null(schedule[0])
+        opened = self._starter.opened(sides, ranked, on_null=on_null, ahead=ahead)
+        with opened as workers, cores.sharing(ranked[0]):
             for step, series in enumerate(schedule):
                 advance(series.operation, self.count + step / len(schedule))
                 start_s = time.monotonic()
-                for worker, (side, batches) in zip(workers, found, strict=True):
+                for worker, side, batches in zip(workers, sides, taken, strict=True):
                     if series in side.ended:
                         continue
                     timeout_s = self._options.timeout_s
@@ -213,4 +228,5 @@ class Sampler:
                 cost_s[series] += time.monotonic() - start_s
             for worker, side in zip(workers, sides, strict=True):
                 side.gil = worker.start("gil")["gil"] or bool(side.gil)
-        return found
+        for (_, batches), new in zip(found, taken, strict=True):
+            batches.update(new)

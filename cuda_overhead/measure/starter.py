@@ -19,7 +19,8 @@ class WorkerStarter:
     """
 
     def __init__(self) -> None:
-        self._waiting: dict[int, Worker] = {}
+        self._waiting: dict[tuple[int, bool], Worker] = {}
+        """By the side, and by whether the worker is on the null driver."""
 
     def close(self) -> None:
         while self._waiting:
@@ -28,24 +29,25 @@ class WorkerStarter:
 
     @contextlib.contextmanager
     def opened(
-        self, sides: Sequence[Samples], cores: list[int], *, ahead: bool
+        self, sides: Sequence[Samples], cores: list[int], *, on_null: bool, ahead: bool
     ) -> Iterator[list[Worker]]:
         """A fresh worker for each side, opened in that order. Nothing else is still starting."""
         with contextlib.ExitStack() as stack:
-            workers = [stack.enter_context(self._take(side)) for side in sides]
+            workers = [stack.enter_context(self._take(side, on_null)) for side in sides]
             for worker, side in zip(workers, sides, strict=True):
                 side.packages, side.libraries = worker.hello()
             for side in sides if ahead else ():
-                self._waiting[id(side)] = _start(side)
+                self._waiting[id(side), on_null] = _start(side, on_null)
             for worker in workers:
                 worker.open(cores)
             for side in sides if ahead else ():
-                self._waiting[id(side)].hello()
+                self._waiting[id(side), on_null].hello()
             yield workers
 
-    def _take(self, side: Samples) -> Worker:
-        return self._waiting.pop(id(side), None) or _start(side)
+    def _take(self, side: Samples, on_null: bool) -> Worker:
+        return self._waiting.pop((id(side), on_null), None) or _start(side, on_null)
 
 
-def _start(side: Samples) -> Worker:
-    return Worker(side.command.laid_out(random.randrange(LAYOUTS)))
+def _start(side: Samples, on_null: bool) -> Worker:
+    command = side.command.on_null_driver() if on_null else side.command
+    return Worker(command.laid_out(random.randrange(LAYOUTS)))

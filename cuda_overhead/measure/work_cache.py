@@ -42,16 +42,15 @@ class WorkCache:
             [Path(path).name for path in spec.fallbacks],
             Path(spec.twins).parent.name,
         )
-        self._checksum = functools.cache(_checksum)
+        self._checksum = functools.cache(lambda name: _checksum(Path(self._build or "", name)))
+        self._name, self._folder = functools.cache(self._name_of), functools.cache(self._folder_for)
         self._source = functools.cache(functools.partial(_family_source, self._benchmarks))
 
     def place(self, series: Series) -> Path | None:
         """Return the series' file. Builds that share the wheels which it runs share that."""
         if not self._command.build.wheels:
             return None
-        packages = wheels.run_by(series, self._suite)
-        own_wheels = wheels.key(self._command.build.wheels, packages)
-        folder = self._command.cache / "work" / digest((self._surroundings, own_wheels))
+        folder = self._folder(wheels.run_by(series, self._suite))
         return folder / f"{digest((series, self._source(series.family)))}.json"
 
     def get(self, series: Series) -> Work | None:
@@ -59,7 +58,7 @@ class WorkCache:
         with contextlib.suppress(OSError, ValueError):
             if place := self.place(series):
                 work = _WORK.validate_json(place.read_bytes())
-                here = {name: self._checksum(Path(self._build or "", name)) for name in work.files}
+                here = {name: self._checksum(name) for name in work.files}
                 return work if here == work.files else None
         return None
 
@@ -70,13 +69,19 @@ class WorkCache:
 
     def checksums(self, paths: Iterable[str]) -> dict[str, int]:
         """Return them as `Work.files` has them. The suite's own files are in the key instead."""
-        found = {}
-        for path in (Path(path).resolve() for path in paths if path.startswith("/")):
-            if path.is_file() and not path.is_relative_to(self._benchmarks):
-                is_built = self._build and path.is_relative_to(self._build)
-                name = path.relative_to(self._build or "") if is_built else path
-                found[str(name)] = self._checksum(path)
-        return dict(sorted(found.items()))
+        names = sorted(set(filter(None, map(self._name, paths))))
+        return {name: self._checksum(name) for name in names}
+
+    def _name_of(self, given: str) -> str | None:
+        path = Path(given).resolve()
+        if not (given.startswith("/") and path.is_file()) or path.is_relative_to(self._benchmarks):
+            return None
+        is_built = self._build and path.is_relative_to(self._build)
+        return str(path.relative_to(self._build or "") if is_built else path)
+
+    def _folder_for(self, packages: tuple[str, ...]) -> Path:
+        own_wheels = wheels.key(self._command.build.wheels, packages)
+        return self._command.cache / "work" / digest((self._surroundings, own_wheels))
 
 
 def _checksum(path: Path) -> int:

@@ -7,7 +7,8 @@ import select
 import signal
 import subprocess
 import tempfile
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -16,6 +17,7 @@ from cbaseline import build as native
 from cuda_overhead.subject.base import BrokenCommit, Build, UnmeasurableCommit
 from cuda_overhead.system import CannotMeasure, Interpreter, processes, urls
 from cuda_overhead.worker import spec
+from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
 
 WORKER_SCRIPT = Path(spec.__file__).with_name("__main__.py")
@@ -33,6 +35,8 @@ class WorkerCommand:
     cache: Path
     under: tuple[str, ...] = ()
     """A command that runs the worker, such as Valgrind."""
+    without_gpu: Callable[[], "WorkerCommand"] | None = field(default=None, compare=False)
+    """For a worker on a GPU: makes the command for the same build on the null driver."""
 
     @property
     def python(self) -> Path:
@@ -41,6 +45,13 @@ class WorkerCommand:
     @property
     def packages(self) -> dict[str, str]:
         return self.build.packages
+
+    def on_null_driver(self) -> "WorkerCommand":
+        return self.without_gpu() if self.without_gpu else self
+
+    def running(self, operation: type[Operation]) -> "WorkerCommand":
+        """Return the command whose workers run that operation. A generated one uses no GPU."""
+        return self.on_null_driver() if operation.generated else self
 
     def laid_out(self, layout: int) -> Self:
         """With the heap moved by that many steps."""

@@ -15,6 +15,32 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Call:
+    """One generated series."""
+
+    operation: str
+    layer: str
+    instructions: float | None
+    ns: float | None
+    standing: Standing | None
+
+
+@dataclass(frozen=True)
+class Sort:
+    """The generated series of one sort of name."""
+
+    name: str
+    """Such as "driver functions"."""
+    measured: int
+    timed: int
+    median_instructions: float | None
+    median_ns: float | None
+    over: list[Call]
+    """Those that are proved over the budget, slowest first."""
+    costliest: Call
+
+
+@dataclass(frozen=True)
 class Answer:
     is_null: bool
     is_everyday: bool
@@ -31,6 +57,7 @@ class Answer:
     """The newest steps, grouped by their place."""
     leads: int
     """How many leads have no verdict."""
+    generated: list[Sort]
 
     def count(self, standing: Standing) -> int:
         return sum(counts.get(standing, 0) for counts in self.standings.values())

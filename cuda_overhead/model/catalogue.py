@@ -7,15 +7,22 @@ from dataclasses import dataclass, field, replace
 
 from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series, layer_rank
+from cuda_overhead.model.twins import Twins
 from cuda_overhead.system import CannotMeasure
 from cuda_overhead.worker import discovery
+from cuda_overhead.worker.generated import Generated
 from cuda_overhead.worker.operation import Operation
 
 Suite = Mapping[str, type[Operation]]
 """Operations by name."""
+WHOLE_API = "api"
+"""A pattern must have this word to get the times of generated operations, which take minutes."""
+_CUDA_FUNCTION = re.compile(r"(cu|cuda|nvrtc|nvJitLink)[A-Z]\w*")
 
 
 def layers_of(operation: type[Operation]) -> list[str]:
+    if issubclass(operation, Generated):
+        return [operation.layer]  # quicker than searching each of a thousand classes
     if issubclass(operation, Ordinary):
         return [ORDINARY]
     return sorted(discovery.layers(operation), key=layer_rank)
@@ -80,6 +87,8 @@ class Selection:
 @dataclass(frozen=True)
 class Catalogue:
     operations: Suite
+    twins: Twins | None = None
+    """Without them, no operation is found by the name of a function that it calls."""
 
     @functools.cached_property
     def names(self) -> dict[str, tuple[Series, Kind]]:
@@ -95,6 +104,15 @@ class Catalogue:
     @functools.cached_property
     def ordinary(self) -> dict[str, type[Ordinary]]:
         return {name: kind for name, kind in self.operations.items() if issubclass(kind, Ordinary)}
+
+    @property
+    def templates(self) -> dict[str, type[Generated]]:
+        """Return the template of each generated family, by the family's name."""
+        return {
+            name.rpartition(".")[0]: kind.__mro__[1]
+            for name, kind in self.operations.items()
+            if issubclass(kind, Generated)
+        }
 
     @property
     def broken(self) -> dict[str, str]:
@@ -120,10 +138,9 @@ class Catalogue:
 
     def select(self, patterns: Sequence[str] | None, *, each: bool = False) -> Selection:
         """With `each`, every pattern must match, so that a typo takes nothing out of a gate."""
-        patterns = [self._as_regex(pattern) for pattern in patterns or ()]
-        check_patterns(patterns)
-        names = [n for n in self.names if any(self._asks_for(p, n) for p in patterns or [""])]
-        unmatched = [p for p in patterns if not any(re.search(p, n) for n in names)]
+        matches = {pattern: self._matching(pattern) for pattern in patterns or [""]}
+        names = list(filter(set[str]().union(*matches.values()).__contains__, self.names))
+        unmatched = [pattern for pattern, found in matches.items() if not found]
         if not names or (each and unmatched):
             raise CannotMeasure(
                 f"No benchmarks selected: no series matches {' or '.join(unmatched)}. "
@@ -131,25 +148,64 @@ class Catalogue:
             )
         return self.named(names)
 
-    def _as_regex(self, pattern: str) -> str:
-        """A name with parameters, as a table prints it, stands for itself."""
-        if "(" not in pattern:
-            return pattern
-        named = [n for n, (s, _) in self.names.items() if pattern in (n, s.operation)]
-        return f"^(?:{'|'.join(map(re.escape, named))})$" if named else pattern
+    def _matching(self, pattern: str) -> list[str]:
+        """Return the names that one pattern selects.
+
+        A name with parameters, as a table prints it, stands for itself. The whole name of a CUDA
+        function also selects the operations whose twin calls it.
+        """
+        printed = [n for n, (s, _) in self.names.items() if pattern in (n, s.operation)]
+        if "(" in pattern and printed:
+            return printed
+        check_patterns([pattern])
+        callers = self._callers(pattern)
+        return [
+            name
+            for name, (series, _) in self.names.items()
+            if series.operation in callers or self._asks_for(pattern, name)
+        ]
+
+    def _callers(self, function: str) -> set[str]:
+        if not (self.twins and _CUDA_FUNCTION.fullmatch(function)):
+            return set()
+        usual = {name: kind for name, kind in self.operations.items() if not kind.on_request}
+        return {name for name, kind in usual.items() if self.twins.calls(kind, function)}
 
     def _asks_for(self, pattern: str, name: str) -> bool:
-        """A pattern that only picks layers, such as `time_`, is no request for a slow operation."""
         series, kind = self.names[name]
-        is_slow = self.operations[series.operation].on_request
-        is_general = is_slow and re.search(pattern, f".{kind}_{series.layer}")
-        return bool(re.search(pattern, name)) and not is_general
+        operation = self.operations[series.operation]
+        if operation.generated and kind == "time" and WHOLE_API not in pattern:
+            return False
+        is_passed_over = operation.on_request and _picks_only_layers(pattern, series, kind)
+        return bool(re.search(pattern, name)) and not is_passed_over
 
     def select_times(self, patterns: Sequence[str] | None, *, each: bool = False) -> Selection:
-        """The matching series as times, also where only a count's name matches."""
+        """Return the matching series as times, also where only a count's name matches.
+
+        A generated series is judged by its count, so that one stays a count.
+        """
         found = self.select(patterns, each=each)
-        timed = list(dict.fromkeys(found.timed + found.counted))
-        return Selection(self.operations, timed, [], found.tracked)
+        written = [s for s in found.counted if not self.operations[s.operation].generated]
+        generated = [
+            s for s in found.counted + found.timed if self.operations[s.operation].generated
+        ]
+        timed = list(dict.fromkeys(found.timed + written))
+        return Selection(self.operations, timed, list(dict.fromkeys(generated)), found.tracked)
+
+    def select_calls(self, patterns: Sequence[str] | None) -> Selection:
+        """Return the series to audit or to explain, as `timed`.
+
+        The generated ones are too many for that, so a pattern must single them out.
+        """
+        found = self.select_times(patterns, each=True)
+        singled_out = [
+            series
+            for series in found.counted
+            for pattern in patterns or ()
+            if re.search(pattern, series.name("track"))
+            and not _picks_only_layers(pattern, series, "track")
+        ]
+        return replace(found, timed=list(dict.fromkeys(found.timed + singled_out)), counted=[])
 
     def only(self, pattern: str) -> Selection:
         """One series. A pattern that fits both its time and its count means the time."""
@@ -158,6 +214,11 @@ class Catalogue:
             names = ", ".join(series.name() for series in matches[:5])
             raise CannotMeasure(f"{pattern!r} matches {len(matches)} series. Name one: {names}.")
         return found if matches is found.counted else replace(found, counted=[])
+
+
+def _picks_only_layers(pattern: str, series: Series, kind: Kind) -> bool:
+    """Return whether the pattern, like `time_` or `.`, fits that layer of any operation."""
+    return bool(re.search(pattern, f".{kind}_{series.layer}"))
 
 
 def as_ordinary(operation: type[Operation]) -> type[Ordinary]:

@@ -15,6 +15,8 @@ def _as_documented(finding: Finding) -> Json:
     optional = {
         "verdict": finding.verdict,
         "explained": finding.explained and plain(finding.explained),
+        "null_driver": finding.null_driver,
+        "alike": [{"name": f.name, "before": f.before, "after": f.after} for f in finding.alike],
     }
     return {
         "commit": place.end.hash,

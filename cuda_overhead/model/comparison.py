@@ -1,5 +1,6 @@
 """The result of `cuda-overhead compare`. Its fields are the keys of the JSON."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -30,6 +31,8 @@ class Row:
     verdict: Verdict
     pairs: int
     control: bool
+    null_driver: bool = False
+    """It is a generated series, which runs on the null driver whatever the machine."""
     driver_call_changes: CallChange | None = None
     work_changes: WorkChange | None = None
     base_overhead_ns: float | None = None
@@ -41,6 +44,17 @@ class Row:
     @property
     def series(self) -> Series:
         return Series(self.operation, self.layer)
+
+
+def with_few_generated(rows: Sequence[Row], most: int) -> list[Row]:
+    """Return the rows of written operations, and the first few generated ones of each verdict."""
+    seen = Counter[Verdict]()
+    kept = []
+    for row in rows:
+        seen[row.verdict] += row.null_driver
+        if not row.null_driver or seen[row.verdict] <= most:
+            kept.append(row)
+    return kept
 
 
 @dataclass(frozen=True)

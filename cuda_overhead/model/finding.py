@@ -1,8 +1,8 @@
 """One change of one series in a history. The terminal, the site and the feed all print this."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cuda_overhead.model.commits import Label
@@ -26,6 +26,7 @@ ran the same wheels on both sides, or the sides had different compilers."""
 Category = Literal["step", "lead", "moved", "machine"]
 Difference = tuple[str, str | None, str | None]
 """A name, with its value before and after."""
+FEWEST_ALIKE, OUTLIER_FACTOR = 20, 3
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,19 @@ class Finding:
     outside_counts: bool = False
     """Both sides were counted, and the call's instructions did not move the way of its time."""
     source: Source | None = None
+    null_driver: bool = False
+    """Its series is a generated one, which runs on the null driver whatever the machine."""
+    alike: tuple["Finding", ...] = ()
+    """The findings of other generated series that this one stands for. See `merged`."""
+
+    @property
+    def series_count(self) -> int:
+        return 1 + len(self.alike)
+
+    @property
+    def evidence_words(self) -> str:
+        assert self.evidence
+        return EVIDENCE[self.evidence] + (", null driver" if self.null_driver else "")
 
     @property
     def name(self) -> str:
@@ -132,10 +146,16 @@ class Finding:
         return self.is_slower and self.category in ("step", "lead") and self.standing != "undone"
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, bool, float]:
+    def rank(self) -> tuple[bool, bool, bool, bool, bool, float]:
         """Of the findings at one place, the lowest is what a reader should see first."""
-        is_bare = not self.explained
-        return not self.is_slowdown, is_bare, not self.everyday, self.needs_gpu, -abs(self.size)
+        return (
+            not self.is_slowdown,
+            not self.explained,
+            not self.everyday,
+            not self.alike,
+            self.needs_gpu,
+            -abs(self.size),
+        )
 
 
 def by_place(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -144,3 +164,30 @@ def by_place(findings: Iterable[Finding]) -> list[list[Finding]]:
     for f in findings:
         groups[f.environment, f.branch, f.place.span, f.category, f.kind, f.unit].append(f)
     return [sorted(group, key=lambda finding: finding.rank) for group in groups.values()]
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings, with one for many where a generated family has changed as a whole.
+
+    That is where FEWEST_ALIKE or more of its series change at one place, in one direction. The one
+    with the median size stands for them. One that is OUTLIER_FACTOR times as large has a cause of
+    its own, and is left out of their number.
+    """
+    found, groups = [], defaultdict(list)
+    for f in findings:
+        if f.null_driver:
+            where = f.environment, f.branch, f.place.span, f.series.family, f.kind
+            groups[*where, f.category, f.is_slower, f.is_slowdown].append(f)
+        else:
+            found.append(f)
+    return found + [f for group in groups.values() for f in _merged_by_size(group)]
+
+
+def _merged_by_size(group: list[Finding]) -> Iterator[Finding]:
+    group = sorted(group, key=lambda finding: (abs(finding.size), finding.name))
+    while len(group) >= FEWEST_ALIKE:
+        limit = OUTLIER_FACTOR * abs(group[len(group) // 2].size)
+        alike = [finding for finding in group if abs(finding.size) <= limit]
+        group, middle = group[len(alike) :], alike.pop(len(alike) // 2)
+        yield replace(middle, alike=tuple(alike))
+    yield from group

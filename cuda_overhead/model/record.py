@@ -144,6 +144,8 @@ class Count:
     """The lowest count in any layout of memory, where a comparison found a lower one."""
     method: int = 1
     """How it was counted. Two methods differ by a percent or two, so no step lies between them."""
+    system_calls: FiniteFloat = 0.0
+    """Per call. Each costs far more than its instructions say."""
 
     def __post_init__(self) -> None:
         if (self.instructions, self.skipped, self.failed).count(None) != 2:
@@ -252,10 +254,15 @@ class Record:
     """By package, for a checkout: the versions of Cython, the other tools and CUDA's headers."""
     untouched: dict[str, int] = field(default_factory=dict)
     """The series that no change since `paired_with` reaches, each with its operation's version."""
+    generated: tuple[str, ...] = ()
+    """Its families that are made from an API. They run on the null driver, on any machine."""
 
     def __post_init__(self) -> None:
-        if self.counts and self.machine.driver != "null":
+        if self.machine.driver != "null" and not all(map(self.is_generated, self.counts)):
             raise ValueError("instructions are counted only on the null driver")
+
+    def is_generated(self, operation: str) -> bool:
+        return operation.rpartition(".")[0] in self.generated
 
     def _each(self) -> Iterator[tuple[Series, Kind, End]]:
         for name, result in self.operations.items():

@@ -1,7 +1,7 @@
 """A report on one commit. Its fields, in their order, are the keys of the JSON."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer
@@ -53,6 +53,8 @@ class Remarks:
     method: Method | None = None
     counting_method: Annotated[int | None, _NOT_IN_JSON] = None
     never_quiet: bool = False
+    null_driver: bool = False
+    """It is a generated series, which runs on the null driver whatever the machine."""
     unit: str | None = None
     """Of `value`."""
     modules: int | None = None
@@ -89,6 +91,10 @@ class OperationReport:
     """The operation that it puts under `condition`."""
     condition: str | None = None
     calls_per_batch: Annotated[int, _NOT_IN_JSON] = 0
+
+    @property
+    def is_generated(self) -> bool:
+        return any(figures.null_driver for figures in self.layers.values())
 
 
 @dataclass(frozen=True)
@@ -148,6 +154,7 @@ class BudgetRow:
     standing: Standing
     accepted: bool
     exempt: str | None = None
+    null_driver: bool = False
 
     @property
     def series(self) -> Series:
@@ -204,6 +211,11 @@ class Report(Measured, Origin):
     def figures(self) -> Iterator[tuple[Series, Figures]]:
         for operation in self.operations:
             yield from ((Series(operation.name, k), f) for k, f in operation.layers.items())
+
+    @property
+    def written(self) -> "Report":
+        """Return the report without its generated operations."""
+        return replace(self, operations=[o for o in self.operations if not o.is_generated])
 
     def count(self, field: str) -> int:
         """The number of series that have this field of Figures."""

@@ -7,13 +7,15 @@ from cuda_overhead.model.series import Series
 
 COUNTING_METHOD = 2
 """Raise it with any change that moves the counts."""
+RARE = 0.25
+"""System calls or atomic instructions in each call. The allocator makes a few now and then,
+wherever its heap happens to end."""
 
 
 @dataclass(frozen=True)
 class Work(Count):
-    """A count of instructions, with all else that a call does. Only the count is stored."""
+    """A count of instructions, with all else that a call does. Only the `Count` is stored."""
 
-    system_calls: float = 0.0
     atomics: float = 0.0
     """Atomic instructions, each of which costs as much as dozens of others."""
     audit: Audit = field(default_factory=Audit)
@@ -25,7 +27,8 @@ class Work(Count):
     def count(self) -> Count:
         if self.instructions is None:
             return Count(None, self.skipped, self.failed)
-        return Count(self.instructions, lowest=self.lowest, method=COUNTING_METHOD)
+        regular = self.system_calls if self.system_calls > RARE else 0.0
+        return Count(self.instructions, None, None, self.lowest, COUNTING_METHOD, regular)
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,9 @@ class Surveyed:
     """Not timed, because the change does not reach them."""
     skipped: dict[Series, str] = field(default_factory=dict)
     """Not timed, because they run on neither side."""
+    untouched_counts: list[Series] = field(default_factory=list)
+    """The generated series that were not counted, because both sides have the same wheels."""
+
+    @property
+    def untouched_names(self) -> list[str]:
+        return [s.name() for s in self.untouched] + [s.name("track") for s in self.untouched_counts]

@@ -10,7 +10,7 @@ from cuda_overhead.system import some_of
 def print_audit(report: Report, out: Output) -> None:
     print_heading(report, out)
     for operation in report.operations:
-        out.show(operation.name, "bold")
+        out.show(operation.name + (" (null driver)" if operation.is_generated else ""), "bold")
         lines: dict[tuple[str, str], list[str]] = {}
         for name, layer in operation.layers.items():
             if layer.skipped is None or name in MAIN_LAYERS:

@@ -17,8 +17,14 @@ def print_budget(report: Report, out: Output, answer: Answer | None = None) -> N
     rows, figures = [row for row in report.budget.series if not row.exempt], dict(report.figures())
     print_opening(report, answer, out)
     headers = ["ns per call", "over C", f"{COVERAGE:.0%} interval", "", ""]
-    out.table(headers, ([*_row(r), marks(figures[r.series])] for r in rows))
+    shown = [row for row in rows if not row.null_driver or row.standing == "over"]
+    out.table(headers, ([*_row(r), marks(figures[r.series])] for r in shown))
     out.show()
+    if generated := sum(row.null_driver for row in rows):
+        out.paragraph(
+            f"{generated} series are generated, and ran on the NULL DRIVER with no twin. Only "
+            "those over the budget are shown."
+        )
     exempt = [row for row in report.budget.series if row.exempt]
     conditions = {operation.name for operation in report.operations if operation.wraps}
     if hot := [row for row in exempt if row.operation not in conditions]:

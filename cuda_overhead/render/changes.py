@@ -27,6 +27,8 @@ def print_changes(found: Changes, out: Output) -> None:
         out.paragraph(f"Leads that were not confirmed, and are left out: {found.dropped}.")
     if found.driver == "null":
         print_null_label(out)
+    elif families := sorted({f.series.family for f in found.changes if f.null_driver}):
+        out.paragraph(f"The series of {' and '.join(families)} ran on the NULL DRIVER.", "yellow")
     _print_places(steps, out)
     for category, heading in _APART.items():
         if apart := [finding for finding in found.changes if finding.category == category]:
@@ -58,4 +60,5 @@ def _row(finding: Finding) -> list[Cell]:
     is_partly = finding.standing == "partly undone"
     today = f"{shown(finding.remaining)} left" if is_partly else finding.standing
     sizes = shown(finding.before), shown(finding.after), shown(finding.size, "+")
-    return [finding.name, *sizes, today, EVIDENCE[finding.evidence]]
+    name = finding.name + (f" and {len(finding.alike)} alike" if finding.alike else "")
+    return [name, *sizes, today, EVIDENCE[finding.evidence]]

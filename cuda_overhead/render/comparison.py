@@ -1,5 +1,6 @@
 """The result of `cuda-overhead compare`: one sentence, then a line for each cause."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
@@ -13,6 +14,8 @@ from cuda_overhead.system import some_of
 MOVED_HEADING = f"Moved by up to {MOVED:.0%} with the same work, which fails nothing"
 MOST_CAUSES = 8
 """That get a line of their own, for each direction."""
+MOST_GENERATED = 10
+"""Rows of the generated families, for each direction. The JSON has them all."""
 _OTHER_CAUSES = "other causes"
 
 
@@ -26,14 +29,16 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     if not isinstance(outcome, ComparisonReport):
         return
     out.show()
+    written = {name: [row for row in rows if not row.null_driver] for name, rows in having.items()}
     for verdict in ("slower", "faster"):
-        for cause, rows in _by_cause(having[verdict]).items():
+        for cause, rows in _by_cause(written[verdict]).items():
             _print_rows(_cause_line(rows, cause, outcome), rows, out)
-    if moved := having["moved"]:
+    print_generated([row for row in judged if row.null_driver], out)
+    if moved := written["moved"]:
         _print_rows(f"{MOVED_HEADING}: {len(moved)} series", moved, out)
     why.print_command(outcome.why, out)
-    for verdict in filter(having.get, ("uncertain", "same")):
-        _print_rows(_quiet_line(having[verdict]), having[verdict], out)
+    for verdict in filter(written.get, ("uncertain", "same")):
+        _print_rows(_quiet_line(written[verdict]), written[verdict], out)
     print_untouched(outcome.untouched, out)
     print_uncounted(outcome.uncounted, out)
     for caveat in outcome.caveats:
@@ -44,6 +49,25 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
         heading.print_setting(outcome, out)
     if outcome.driver == "null":
         heading.print_null_label(out)
+
+
+def print_generated(rows: Sequence[Row], out: Output) -> None:
+    """Print a line for each unit and verdict of these rows, with the largest changes below it."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.verdict, row.unit].append(row)
+    for (verdict, unit), alike in groups.items():
+        by = "time" if unit == "ns" else unit
+        line = f"In the whole API, on the null driver: {len(alike)} {verdict} by {by}"
+        if verdict in ("slower", "faster"):
+            middle = statistics.median(row.head - row.base for row in alike)
+            line += f", the median by {abs(middle):,.0f} {unit}"
+            cause = next((f": {row.cause}" for row in alike if row.cause), "")
+            cut = f" (the {MOST_GENERATED} largest follow)" if alike[MOST_GENERATED:] else ""
+            _print_rows(line + cut + cause, alike[:MOST_GENERATED], out)
+        else:
+            out.paragraph(f"{line}.")
+            out.show()
 
 
 def print_untouched(names: Sequence[str], out: Output) -> None:

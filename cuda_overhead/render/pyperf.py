@@ -6,9 +6,12 @@ from cuda_overhead.system import CannotMeasure, Json, printable, warn
 
 
 def build(report: Report, layer: str) -> Json:
-    """The file's content. Each of our processes is one of pyperf's runs, with one value."""
+    """Return the file's content. Each of our processes is one of pyperf's runs, with one value.
+
+    A file names one driver, so a GPU's has no generated operations.
+    """
     benchmarks = []
-    for o in report.operations:
+    for o in (report if report.driver == "null" else report.written).operations:
         if not (samples_ns := o.layers.get(layer, Figures()).samples_ns):
             continue
         if min(samples_ns) <= 0:

@@ -11,6 +11,7 @@ from cuda_overhead.model.budget import DEFAULT_NS
 from cuda_overhead.model.report import ENOUGH_PROCESSES, Figures, OperationReport, Report
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, Series
 from cuda_overhead.render.conditions import print_conditions
+from cuda_overhead.render.generated import print_generated
 from cuda_overhead.render.summary import print_opening
 from cuda_overhead.render.terminal import Cell, Output, amount, duration
 from cuda_overhead.system import some_of
@@ -35,11 +36,13 @@ _BUDGET_MARKS = {
 _COST = ("over C ", "±")
 _HEADERS = ("ns per call", "C", "bindings", *_COST, "core", *_COST, "over bind.", "")
 _NAMES_SHOWN = 6
+_SEE_COVERAGE = "this build lacks them, or `cuda-overhead coverage` says why"
 
 
 def print_report(report: Report, out: Output, answer: Answer | None = None) -> None:
     print_opening(report, answer, out)
-    hot = replace(report, operations=[each for each in report.operations if not each.wraps])
+    written = report.written
+    hot = replace(report, operations=[each for each in written.operations if not each.wraps])
     if timed := {s: f for s, f in hot.figures() if f.ns is not None and not s.is_ordinary}:
         out.table(_HEADERS, (_row(each) for each in hot.operations if ORDINARY not in each.layers))
         further = _further_layers(hot)
@@ -49,20 +52,26 @@ def print_report(report: Report, out: Output, answer: Answer | None = None) -> N
             out.table(["Other layers", "", "ns", *_COST, ""], rest, left=2)
         out.show()
         _print_legend(list(timed.values()), out)
-    elif counts := {s: f.instructions for s, f in report.figures() if f.instructions is not None}:
+    elif counts := {s: f.instructions for s, f in written.figures() if f.instructions is not None}:
         rows = ([series.name("track"), f"{count:,.0f}"] for series, count in counts.items())
         out.table(["", "instructions per call"], rows)
     print_conditions(report, out)
     if others := [[s.name(), _result(f)] for s, f in report.figures() if s.is_ordinary]:
         out.show()
         out.table(["Other benchmarks, by asv's runner", ""], others)
+    print_generated(report, answer, out)
     print_notes(report, out)
     if (calls := report.driver_call_changes) and calls.series:
         out.show()
         since = calls.since_revision or calls.since[:8]
         out.paragraph(f"Driver calls changed since {since}:", "bold")
+        changed = defaultdict(list)
+        generated = {each.name for each in report.operations if each.is_generated}
         for c in calls.series:
-            out.paragraph(f"{Series(c.operation, c.layer).name()}: {c}", indent="  ")
+            alone = "" if c.operation in generated else c.operation + c.layer
+            changed[alone, str(c)].append(Series(c.operation, c.layer).name())
+        for (_, change), names in changed.items():
+            out.paragraph(f"{some_of(names)}: {change}", indent="  ")
 
 
 def _further_layers(report: Report) -> set[str]:
@@ -137,6 +146,7 @@ def _print_legend(timed: list[Figures], out: Output) -> None:
 
 def print_notes(report: Report, out: Output) -> None:
     notes: dict[tuple[str, str], list[str]] = defaultdict(list)
+    skipped_calls: dict[str, str] = {}
     shown = {*MAIN_LAYERS, *_further_layers(report)}
     for operation in report.operations:
         name = operation.name
@@ -147,7 +157,9 @@ def print_notes(report: Report, out: Output) -> None:
             series = Series(name, key).name()
             if layer.failed is not None:
                 notes["FAILED", layer.failed].append(series)
-            if layer.skipped is not None and key in shown:
+            if layer.skipped is not None and layer.null_driver:
+                skipped_calls[series] = layer.skipped
+            elif layer.skipped is not None and key in shown:
                 notes["Skipped", layer.skipped].append(series)
             if layer.unfair:
                 notes["UNFAIR (U)", str(layer.differs)].append(series)
@@ -157,6 +169,9 @@ def print_notes(report: Report, out: Output) -> None:
                 notes["Holds the GIL", "in a call that can block"].append(series)
             if layer.modules is not None and name.startswith("startup.Import"):
                 notes["Modules", "how many each import loads"].append(f"{name} {layer.modules}")
+    has_many = len(skipped_calls) > _NAMES_SHOWN  # each has a reason of its own
+    for series, reason in skipped_calls.items():
+        notes["Skipped", _SEE_COVERAGE if has_many else reason].append(series)
     for (kind, reason), names in sorted(notes.items(), key=lambda note: note[0][0].isupper()):
         out.show()
         out.paragraph(f"{kind}: {reason}", "red" if kind.isupper() else "")

@@ -5,26 +5,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from cuda_overhead.model.answer import Answer
+from cuda_overhead.model.answer import Answer, Sort
 from cuda_overhead.model.budget import DEFAULT_NS
 from cuda_overhead.model.explanation import Explained
-from cuda_overhead.model.finding import EVIDENCE
 from cuda_overhead.model.report import Report
 from cuda_overhead.render.heading import print_heading
 from cuda_overhead.render.terminal import Output
 
-_WORST = 3
+_WORST, _MOST_OVER = 3, 10
 _TIMES = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
 _SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
 
 
 @dataclass(frozen=True)
 class Marked:
-    """Words that a page stresses, and links if they name an operation or a commit."""
+    """Words that a page stresses, and links if they name an operation, a commit or a view."""
 
     text: str
     operation: str | None = None
     commit: str | None = None
+    view: str | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -69,6 +69,37 @@ def sentences(answer: Answer) -> Iterator[Sentence]:
         )
         yield [f"Worst {call}s: ", *_joined(worst, ", "), "."]
     yield _last_change(answer)
+    if answer.generated:
+        yield _whole_api(answer.generated)
+
+
+def about_sort(sort: Sort) -> Sentence:
+    """Return how many there are of one sort, their median, and those that cost the most."""
+    medians = (sort.median_ns, "ns"), (sort.median_instructions, "instructions")
+    median = " and ".join(fitting(value, unit) for value, unit in medians if value is not None)
+    opening: Sentence = [Marked(f"{sort.measured} {sort.name}"), f": the median takes {median}. "]
+    if not sort.timed:
+        top = sort.costliest
+        size = fitting(top.instructions or 0, "instructions")
+        return [*opening, "The costliest is ", Marked(top.operation, top.operation), f", {size}."]
+    over: Iterator[Sentence] = (
+        [Marked(call.operation, call.operation), f" {fitting(call.ns or 0, 'ns')}"]
+        for call in sort.over[:_MOST_OVER]
+    )
+    tally = f"Of {sort.timed} timed, {len(sort.over)} are over {DEFAULT_NS / 1000:g} µs"
+    rest = ", and more." if sort.over[_MOST_OVER:] else "."
+    return [*opening, tally, ": " if sort.over else "", *_joined(over, ", "), rest]
+
+
+def _whole_api(sorts: Sequence[Sort]) -> Sentence:
+    counts = ", ".join(f"{sort.measured} {sort.name}" for sort in sorts)
+    over = f" {sum(len(s.over) for s in sorts)} are over the budget."
+    timed = any(sort.timed for sort in sorts)
+    return [
+        Marked("The whole API", view="api"),
+        f", on the null driver: {counts}.",
+        over if timed else "",
+    ]
 
 
 def _budget(answer: Answer) -> Sentence:
@@ -88,18 +119,17 @@ def _last_change(answer: Answer) -> Sentence:
         leads = f" Leads with no verdict: {answer.leads}." if answer.leads else ""
         return [f"No step was found in {answer.measured} commits.{leads}"]
     first = (steps := answer.recent[0])[0]
-    assert first.evidence
-    slower = sum(step.is_slower for step in steps)
-    counts = {"slower": slower, "faster": len(steps) - slower}
+    slower = sum(step.series_count for step in steps if step.is_slower)
+    counts = {"slower": slower, "faster": sum(step.series_count for step in steps) - slower}
     made = " and ".join(f"{count} series {word}" for word, count in counts.items() if count)
     day = datetime.fromtimestamp(first.place.end.date / 1000, UTC).date()
     (operation, layer), size = first.series, fitting(first.size, first.unit, "+")
     return [
         "Last change: ",
         Marked(first.place.words, commit=first.place.end.hash[:12]),
-        f" ({day}) made {made}{', such as' if len(steps) > 1 else ':'} ",
+        f" ({day}) made {made}{', such as' if sum(counts.values()) > 1 else ':'} ",
         Marked(operation, operation),
-        f" {size} in {layer} ({EVIDENCE[first.evidence]}).",
+        f" {size} in {layer} ({first.evidence_words}).",
     ]
 
 

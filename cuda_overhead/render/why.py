@@ -11,6 +11,8 @@ from cuda_overhead.system import some_of
 
 MOST_CAUSES = 12
 """In a table. The JSON and the flame graph have all."""
+MOST_ALIKE = 40
+"""Series in the table of those that share a top cause."""
 
 
 def print_why(found: Why, out: Output) -> None:
@@ -27,8 +29,13 @@ def print_why(found: Why, out: Output) -> None:
         _print_causes(first, out, paired=bool(found.base))
         _print_facts(observed.pop(first.series, None), out, with_functions=False)
         if others:
-            rows = ([each.name, *_amounts(each), _share(each, group.cause)] for each in others)
+            rows = (
+                [each.name, *_amounts(each), _share(each, group.cause)]
+                for each in others[:MOST_ALIKE]
+            )
             out.table(["With the same top cause", "base", "head", "change", "from it"], rows)
+            if rest := others[MOST_ALIKE:]:
+                out.paragraph(f"And {len(rest)} more. The JSON has them all.")
             out.show()
             for each in (observed.pop(other.series) for other in others if other.unit != "ns"):
                 if each.driver_call_changes:

@@ -1,16 +1,21 @@
 """Every difference between cuda-python releases. Set-up resolves them, so no body branches."""
 
+import contextlib
 import functools
 import importlib
 import importlib.metadata
 import importlib.util
 import operator
 import re
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from cuda_overhead.worker import apis
 from cuda_overhead.worker.errors import Skip
+
+NOT_CORES_OWN = ("cu12", "cu13", "experimental")
+"""Subpackages of cuda.core that hold its modules again: one for each CUDA, and the old name."""
 
 
 def is_present(module: str) -> bool:
@@ -90,6 +95,23 @@ def launch_with_new_config(stream: Any, kernel: Any) -> tuple[Any, dict[str, Any
     if _is_first_core():
         return kernel, {"grid": 1, "block": 1, "stream": stream}, ()
     return stream, {"grid": 1, "block": 1}, (kernel,)
+
+
+def launch_option(name: str) -> str:
+    """Return what this release calls an option of LaunchConfig."""
+    config = apis.core.LaunchConfig(grid=1, block=1)
+    if name == "is_cooperative" and hasattr(config, "cooperative_launch"):
+        return "cooperative_launch"
+    need(config, name)
+    return name
+
+
+@contextlib.contextmanager
+def foreign_streams_allowed() -> Iterator[None]:
+    """From 0.5.0, a launch warns that an object with `__cuda_stream__` is deprecated."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
 
 
 def program_arguments(source: str, arch: str) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from itertools import repeat
 from typing import Any
 
 from cuda_overhead.worker import speed
+from cuda_overhead.worker.statement import Statement
 from cuda_overhead.worker.timing import Runner
 
 CALLS = 8
@@ -17,13 +18,23 @@ WARM_UP_LOOPS = 12
 """Of two calls each. By then Python has specialised the bytecode of the loop and the body."""
 
 
+class _Nothing(Statement):
+    text, calls = "self.stream", CALLS
+    time_bindings = Statement.run
+
+
 class Marker:
     def __init__(self, library: str) -> None:
         self._callgrind = ctypes.PyDLL(library)
         self._callgrind.instrument()
 
     def keep_state(self) -> None:
-        """Go on in a fork, so that `start_over` can come back to the process as it is now."""
+        """Go on in a fork, so that `start_over` can come back to the process as it is now.
+
+        Valgrind translates code when it first runs, and a fork's translations are lost with it. So
+        what every series runs is run once before.
+        """
+        self.count(Runner(_Nothing, "bindings"))
         self._callgrind.keep_state()
 
     def start_over(self) -> None:
@@ -61,7 +72,7 @@ class Marker:
 
 def _calls_to_count(series: Runner) -> int:
     """Half of a timed batch, so that work which comes only in some calls is counted too."""
-    return max(CALLS, series.operation.calls // 2)
+    return series.operation.counted_calls or max(CALLS, series.operation.calls // 2)
 
 
 def describe(code: types.CodeType) -> tuple[str, str, int]:

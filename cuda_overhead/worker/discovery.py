@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cuda_overhead.worker import parameters
+from cuda_overhead.worker import generated, parameters
 from cuda_overhead.worker.operation import Operation
 
 Found = dict[str, type[Operation]]
@@ -38,7 +38,10 @@ def find(package: str, name: str, case: int | None = None) -> type[Operation]:
     `case` numbers its combination of parameters, where the host could not know their real names.
     """
     family, _, member = name.partition("(")[0].rpartition(".")
-    kind = getattr(importlib.import_module(f"{package}.{family}"), member)
+    module = importlib.import_module(f"{package}.{family}")
+    if not hasattr(module, member) and (template := generated.template_in(module)):
+        return template.of(member)
+    kind = getattr(module, member)
     found = variants(f"{family}.{member}", kind)
     if case is not None and case < len(found):
         return list(found.values())[case]
@@ -51,10 +54,17 @@ def in_module(module: ModuleType) -> Found:
     """Its operations by name, in the order written. `_Names` are bases, not operations."""
     family, found = module.__name__.partition(".")[2], Found()
     for name, member in vars(module).items():
-        is_operation = isinstance(member, type) and issubclass(member, Operation)
-        if is_operation and not name.startswith("_") and layers(member):
+        if is_written_operation(member) and not name.startswith("_") and layers(member):
             found |= variants(f"{family}.{name}", member)
+    if template := generated.template_in(module):
+        found |= {f"{family}.{name}": template.of(name) for name in template.listed()}
     return found
+
+
+def is_written_operation(member: object) -> bool:
+    """Return whether it is an operation's class, and not the template of generated ones."""
+    is_operation = isinstance(member, type) and issubclass(member, Operation)
+    return is_operation and not issubclass(member, generated.Generated)  # type: ignore[arg-type]
 
 
 def variants(name: str, kind: type[Operation]) -> Found:

@@ -24,6 +24,8 @@ class Operation:
     """Calls per batch: about a millisecond's worth, and at least 256 for launches."""
     batches: ClassVar[int] = 7
     """Batches per worker. More of them meet a quiet core more often."""
+    counted_calls: ClassVar[int | None] = None
+    """Calls per count, if half of a batch would take too long under Valgrind."""
     uncounted: ClassVar[str | None] = None
     """Why its instructions are not counted, if they are not."""
     exempt: ClassVar[str | dict[str, str] | None] = None
@@ -44,6 +46,8 @@ class Operation:
     """It changes its process for good, by a thread or a large import, so others come first."""
     on_request: ClassVar[bool] = False
     """It is slow, so it runs only if a pattern asks for it."""
+    generated: ClassVar[str | None] = None
+    """If it is made from a name in an API: what a report calls such names. See generated.py."""
     rounds: ClassVar[int] = 1
     """For asv, which would otherwise call the sampler twice."""
 

@@ -20,13 +20,16 @@ class Judge:
             self._unmodelled = ctypes.c_char_p.in_dll(ctypes.CDLL("libcuda.so.1"), NULL_MARKER)
         self._runtime_refused = False
 
-    def attempt(self, action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        """The action's result, or "skipped" or "failed" with the reason."""
+    def attempt(self, action: Callable[[], dict[str, Any]], *, may_raise: bool) -> dict[str, Any]:
+        """Return the action's result, or "skipped" or "failed" with the reason.
+
+        With `may_raise`, any error is a skip: a generated call is only a guess at a valid one.
+        """
         self._unmodelled.value = None
         try:
             result = action()
         except Exception as error:
-            return self._explain(error)
+            return self._explain(error, may_raise=may_raise)
         # A library may swallow the refusal, and then the time is that of an error path.
         return self._refusal("") or result
 
@@ -39,7 +42,7 @@ class Judge:
         self._runtime_refused |= bool(name)
         return {"skipped": _NO_RUNTIME} if self._runtime_refused and "cudaError" in error else None
 
-    def _explain(self, error: Exception) -> dict[str, Any]:
+    def _explain(self, error: Exception, *, may_raise: bool) -> dict[str, Any]:
         text = str(error).strip().partition("\n")[0][:300]
         if isinstance(error, Skip):
             return {"skipped": text}
@@ -50,6 +53,8 @@ class Judge:
         if "CUDA_ERROR_NOT_SUPPORTED" in text or "cudaErrorNotSupported" in text:
             return {"skipped": f"this device or driver lacks it: {text}"}
         named = text if isinstance(error, CudaError) else f"{type(error).__name__}: {text}"
+        if may_raise:
+            return {"skipped": f"the generated call raises {named}"}
         return {
             "failed": with_advice(named),
             "traceback": "".join(traceback.format_exception(error)),

@@ -3,6 +3,7 @@
 import faulthandler
 import functools
 import gc
+import importlib
 import json
 import os
 import sys
@@ -10,7 +11,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import discovery, fixtures, loading, observing, pages, speed, threads
+from cuda_overhead.worker import (
+    discovery,
+    fixtures,
+    generated,
+    loading,
+    observing,
+    pages,
+    speed,
+    threads,
+)
 from cuda_overhead.worker.counting import Marker
 from cuda_overhead.worker.errors import CudaError
 from cuda_overhead.worker.fixtures import gpu
@@ -22,7 +32,7 @@ from cuda_overhead.worker.timing import Runner
 class Server:
     def __init__(self, spec: Spec) -> None:
         loading.load(spec)
-        package = discovery.import_package(Path(spec.benchmarks))
+        self._package = package = discovery.import_package(Path(spec.benchmarks))
         self._runner = functools.cache(
             lambda operation, layer, case=None: Runner(
                 discovery.find(package, operation, case), layer
@@ -61,6 +71,14 @@ class Server:
 
     def audit(self, **series: Any) -> dict[str, Any]:
         return self._attempt(self._tracer.audit, series)
+
+    def trace(self, **series: Any) -> dict[str, Any]:
+        return self._attempt(self._tracer.trace, series)
+
+    def names_in_build(self, family: str) -> dict[str, Any]:
+        template = generated.template_in(importlib.import_module(f"{self._package}.{family}"))
+        assert template
+        return {"names": template.in_build()}
 
     def start_counting(self, library: str) -> dict[str, Any]:
         self._counter = Marker(library)
@@ -103,8 +121,9 @@ class Server:
     def _attempt(
         self, action: Callable[[Runner], dict[str, Any]], series: dict[str, Any]
     ) -> dict[str, Any]:
-        """`series` has the operation's name, the layer, and any number of its case."""
-        return self._judge.attempt(lambda: action(self._runner(**series)))
+        """`series` has the operation's name, its layer, its case, and whether it is generated."""
+        may_raise = series.pop("generated")
+        return self._judge.attempt(lambda: action(self._runner(**series)), may_raise=may_raise)
 
 
 def main(spec: str) -> None:

@@ -16,6 +16,7 @@ from cuda_overhead.worker.errors import Skip, Watched
 from cuda_overhead.worker.fresh import FreshProcess
 from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.speed import private_copy
+from cuda_overhead.worker.statement import Statement
 
 WARM_UP_SHARE = 8
 """One call in this many is made first, untimed, to refill the caches that other series emptied."""
@@ -34,17 +35,22 @@ class Runner:
 
     def __init__(self, operation: type[Operation], layer: str) -> None:
         self.operation, self.layer = operation, layer
-        method = self._given_params(getattr(operation, f"time_{layer}"))
-        self.timed, self._loop = private_copy(method), private_copy(speed.loop)
+        self._loop = private_copy(speed.loop)
+        self._has_run, self._call_ns = False, math.inf
+        # A call of milliseconds dwarfs the checks, so the timed call is itself the checked one.
+        self._is_slow = operation.calls == 1
+        if not issubclass(operation, Statement):
+            self._take_body(self._given_params(getattr(operation, f"time_{layer}")))
+
+    def _take_body(self, method: Any) -> None:
+        """Make the copy that is timed, and the copy that checks every status."""
+        self.timed = private_copy(method)
         with_statuses = [id(module) for module in (apis.driver, apis.runtime, apis.nvrtc)]
         watched = {
             name: Watched(value) if id(value) in with_statuses else value
             for name, value in method.__globals__.items()
         }
         self.call_checked = private_copy(method, watched)
-        self._has_run, self._call_ns = False, math.inf
-        # A call of milliseconds dwarfs the checks, so the timed call is itself the checked one.
-        self._is_slow = operation.calls == 1
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[Operation]:
@@ -56,6 +62,8 @@ class Runner:
         try:
             self._call(instance, "setup")
             self._call(instance, f"setup_{self.layer}")
+            if isinstance(instance, Statement):
+                self._take_body(instance.compiled())
             yield instance
         except BaseException:
             with contextlib.suppress(Exception):  # the first error is the one to report

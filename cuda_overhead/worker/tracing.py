@@ -30,7 +30,11 @@ class Tracer:
         self._watch = gil.Watch()
         self._hook = hooks.Hook(self._on_call, self._watch)
 
-    def audit(self, series: Runner) -> dict[str, Any]:
+    def trace(self, series: Runner) -> dict[str, Any]:
+        """Return what `audit` does, without the search for leaks, which takes most of its time."""
+        return self.audit(series, seeks_leaks=False)
+
+    def audit(self, series: Runner, *, seeks_leaks: bool = True) -> dict[str, Any]:
         with series.prepared() as instance:
             if isinstance(instance, FreshProcess):
                 raise Skip("it runs in a fresh interpreter, which is not traced")
@@ -38,7 +42,7 @@ class Tracer:
             releases = None if series.layer == "c" else self._releases(series, instance)
             python_files = [] if series.layer == "c" else self._python_files(series, instance)
         del instance  # so that a pool, such as CuPy's, can serve the next batch from this one's
-        before = self._census()
+        before = self._census() if seeks_leaks else None
         # As when it is timed, a batch of one slow call is not warmed again.
         warm_calls = min(LEAK_CALLS, series.operation.calls - 1)
         with series.prepared() as instance:
@@ -56,9 +60,9 @@ class Tracer:
         del instance
         if self._error:
             raise self._error
-        leaks = dict(self._census() - before)
+        leaks = {} if before is None else dict(self._census() - before)
         # Proving a leak in Python takes thousands of calls, which a leak on the device would fill.
-        if not leaks and series.layer != "c":
+        if seeks_leaks and not leaks and series.layer != "c":
             rates = self._python_leaks(series)
             leaks = {kind: max(1, round(rate * (warm_calls + 1))) for kind, rate in rates.items()}
         for call in calls if releases is None else ():  # a twin never holds it

@@ -29,7 +29,7 @@ const Csv = (() => {
     results: (machine, point, operation, results) => [...results].map(([layer, result]) => ({
       ...result,
       machine: machine.name,
-      driver: machine.driver,
+      driver: result.null_driver ? "null" : machine.driver,
       commit: point.hash,
       revision: point.name,
       date: Format.date(point.date),

@@ -25,7 +25,10 @@ const Data = (() => {
 
   api.start = async () => (api.site = await load("site", Date.now()));
   api.overview = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/overview`);
+  api.generated = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/api`);
   api.changes = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/changes`);
+  /** A card's steps, with each of the series that one of them stands for. */
+  api.everyStep = ({ steps }) => steps.flatMap(({ alike = [], ...step }) => [step, ...alike]);
   api.levels = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/levels`);
   api.operation = (machine, operation) => load(`${machine.folder}/operations/${operation.file}`);
   api.sources = () => load("sources");
@@ -34,7 +37,8 @@ const Data = (() => {
     return { ...found, points: found.points.map((point, row) => ({ ...point, row, from: point.inherited ?? row })) };
   };
 
-  api.named = (name) => api.site.operations.find((each) => each.name === name);
+  let byName;
+  api.named = (name) => (byName ??= new Map(api.site.operations.map((each) => [each.name, each]))).get(name);
 
   api.inOrder = (layers) => {
     const rank = (name) => api.site.layers.indexOf(name) + 1 || Infinity;

@@ -8,6 +8,7 @@ const Main = (() => {
     ["changes", ["Changes", Changes.view]],
     ["compare", ["Compare", Compare]],
     ["launch", ["Launch", Launch]],
+    ["api", ["API", Api]],
   ]);
   const SUBJECTS = { releases: ["Releases", "release history"], checkout: ["Commits", "commit history"] };
   const element = (id) => document.getElementById(id);

@@ -219,8 +219,8 @@ def test_a_change_is_a_share_of_the_time_less_the_empty_call():
     [(Count(1010), "slower"), (Count(1010, lowest=1002), "same"), (Count(990), "faster")],
 )
 def test_one_percent_of_instructions_is_a_change_in_the_best_layout(head, expected):
-    changes = comparison.count_changes({FIRST: Count(1000)}, {FIRST: head}, 1.0)
-    assert changes[FIRST].verdict == expected
+    change = verdict.judge_counted_call(Count(1000), head, factor=1.0, is_generated=False)
+    assert change.verdict == expected
 
 
 def test_the_docs_state_the_rules_constants():

@@ -13,7 +13,7 @@ from cuda_overhead.model.record import Rule
 from cuda_overhead.worker import discovery
 from tests.helpers import ROOT
 
-OPERATIONS = discovery.discover(ROOT / "benchmarks")
+OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() if not k.generated}
 BY_ID = {kind.upstream_id: kind for kind in OPERATIONS.values() if kind.upstream_id}
 GLOBALS = {name: vars(sys.modules[kind.__module__]) for name, kind in OPERATIONS.items()}
 

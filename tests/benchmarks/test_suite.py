@@ -10,7 +10,7 @@ from cuda_overhead.model.series import REFERENCE
 from cuda_overhead.worker import discovery
 from tests.helpers import ROOT
 
-OPERATIONS = discovery.discover(ROOT / "benchmarks")
+OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() if not k.generated}
 GOOD_REASONS = re.compile(
     "this release has no |(cupy|torch|cuda.core|cuda.bindings._v2.driver) is not installed"
     "|cuda-core supports cuda-bindings 13 from 0.3.2"

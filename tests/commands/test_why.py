@@ -93,7 +93,8 @@ def test_the_printed_command_selects_the_slower_series():
 
     def selected(*slower):
         workspace = SimpleNamespace(catalogue=catalogue)
-        command = why.command(workspace, ["HEAD^", "my; wheels"], list(slower), Path("a b.json"))
+        rows = [SimpleNamespace(series=s, verdict="slower", null_driver=False) for s in slower]
+        command = why.command(workspace, ["HEAD^", "my; wheels"], rows, Path("a b.json"))
         args = cli.parser().parse_args(shlex.split(command)[1:])
         assert (args.head, args.config.name) == ("my; wheels", "a b.json")
         return catalogue.select_times(args.bench).timed

@@ -192,3 +192,38 @@ def test_doctor_names_noise_with_its_remedy(tmp_path):
     assert noise.keys() == {"CPU governor", "turbo", "load"}
     assert "cpupower" in noise["CPU governor"]
     assert {name: (tmp_path / name).read_text() for name in settings} == settings
+
+
+def test_generated_series_run_on_the_null_driver_beside_a_gpu_and_are_labelled(space, tmp_path):
+    space.add_generated("api", "cuCtxResetPersistingL2Cache")
+    env = other_gpu(space, tmp_path, 13000, 9)
+    space.asv("run", "HEAD^!", *QUERY, "-b", "^api.*time_", env=env)
+    found = space.cli("report", "--format=json", env=env).json
+    labels = {o["name"]: o["layers"]["bindings"].get("null_driver") for o in found["operations"]}
+    assert (found["driver"], labels) == (
+        "gpu",
+        {"event.Query": None, "api.cuCtxResetPersistingL2Cache": True},
+    )
+    assert "The whole API, on the NULL DRIVER" in space.cli("report", env=env).out
+
+
+def test_the_null_driver_has_all_the_memory_that_it_says_and_knows_what_is_managed(space):
+    space.add_family("""
+        import ctypes
+
+        class Memory(Operation):
+            def time_bindings(self):
+                cu, attribute = gpu.cu, driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_IS_MANAGED
+                total = cu.cuDeviceTotalMem(gpu.device)
+                assert cu._module.cuMemAlloc(total + 1)[0].name == "CUDA_ERROR_OUT_OF_MEMORY"
+                both = cu.cuMemAlloc(total), cu.cuMemAllocManaged(8, 1)
+                assert cu.cuMemGetAddressRange(int(both[0]) + total - 1)[1] == total
+                assert [bool(cu.cuPointerGetAttribute(attribute, p)) for p in both] == [False, True]
+                ctypes.memset(int(both[1]), 1, 8)
+                for pointer in both:
+                    cu.cuMemFree(pointer)
+    """)
+    assert (
+        "cuMemAllocManaged"
+        in space.layers("audit", "-b", "extra")["extra.Memory"]["bindings"]["driver_calls"]
+    )

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from cuda_overhead.analysis import findings
 from cuda_overhead.analysis.line import Line
-from cuda_overhead.model.finding import EVIDENCE, Finding, by_place
+from cuda_overhead.model.finding import Finding, by_place, merged
 from cuda_overhead.render.heading import NULL_LABEL
 from cuda_overhead.render.summary import causes, fitting
 
@@ -39,7 +39,7 @@ def entries(subjects: Iterable[findings.Found], site_url: str | None) -> list[En
             slowdowns[line].append(finding)
     by_commit: dict[tuple[str, str], list[Seen]] = defaultdict(list)
     for line, steps in slowdowns.items():
-        for group in by_place(steps):
+        for group in by_place(merged(steps)):
             by_commit[line.log.subject, group[0].place.end.hash].append((line, group))
     home = f"{site_url.removesuffix('index.html').rstrip('/')}/" if site_url else ""
     made = (_entry(key, sorted(seen, key=_rank), home) for key, seen in by_commit.items())
@@ -48,13 +48,19 @@ def entries(subjects: Iterable[findings.Found], site_url: str | None) -> list[En
 
 def _rank(seen: Seen) -> tuple[bool, int, bool]:
     line, (first, *_) = seen
-    return not line.history.machine.gpu, first.place.commits, first.kind != "time"
+    return (
+        first.null_driver or not line.history.machine.gpu,
+        first.place.commits,
+        first.kind != "time",
+    )
 
 
 def _entry(key: tuple[str, str], seen: list[Seen], home: str) -> Entry:
     line, (first, *others) = seen[0]
-    place, label = first.place, "" if line.history.machine.gpu else " (null driver)"
-    more = f" and {len(others)} more" if others else ""
+    is_null = first.null_driver or not line.history.machine.gpu
+    place, label = first.place, " (null driver)" if is_null else ""
+    rest = sum(step.series_count for step in (first, *others)) - 1
+    more = f" and {rest} more" if rest else ""
     title = f"{_size(first)} in {first.name}{more}: {place.words}, on {line.branch}{label}"
     lines = [_anchor(place.url, place.end.subject or place.end.name)]
     if source := next((step.source for step in (first, *others) if step.source), None):
@@ -75,15 +81,16 @@ def _entry(key: tuple[str, str], seen: list[Seen], home: str) -> Entry:
 def _measured(line: Line, steps: list[Finding], home: str) -> Iterator[str]:
     machine, first = line.history.machine, steps[0]
     assert first.as_of
-    heading = _anchor(_link(line, first, home), f"{len(steps)} slower on {machine.name}")
+    slower = sum(step.series_count for step in steps)
+    heading = _anchor(_link(line, first, home), f"{slower} slower on {machine.name}")
     label = "" if machine.gpu else f" {NULL_LABEL}"
     yield heading + _text(f", as of {first.as_of.name}.{label}")
     for step in steps[:_SERIES_SHOWN]:
-        assert step.evidence
+        name = step.name + (f" and {len(step.alike)} alike" if step.alike else "")
         ends = " → ".join(fitting(value, step.unit) for value in (step.before, step.after))
         is_partly = step.standing == "partly undone"
         left = f", {fitting(step.remaining, step.unit, '+')} left" if is_partly else ""
-        yield _text(f"{step.name}: {ends}, {_size(step)}{left}; {EVIDENCE[step.evidence]}")
+        yield _text(f"{name}: {ends}, {_size(step)}{left}; {step.evidence_words}")
 
 
 def _size(step: Finding) -> str:

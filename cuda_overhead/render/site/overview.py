@@ -1,9 +1,9 @@
 """The overview's data for one line. Its size does not grow with the history."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from cuda_overhead.analysis import overview
+from cuda_overhead.analysis import generated, overview
 from cuda_overhead.analysis.line import Line
 from cuda_overhead.model.finding import Finding
 from cuda_overhead.model.report import OperationReport
@@ -14,26 +14,41 @@ from cuda_overhead.system import Json, plain
 
 SPARK_POINTS = 48
 
+Newest = Mapping[str, tuple[int, OperationReport]]
+"""Each operation at its own newest row."""
 
-def build(line: Line, findings: Sequence[Finding]) -> Json:
-    own, kind, newest = line.own_rows, overview.main_kind(line), overview.newest(line)
-    rows, is_null = {row for row, _ in newest.values()}, not line.history.machine.gpu
-    reports, suite = (report for _, report in newest.values()), line.suite.operations
+
+def build(line: Line, newest: Newest, findings: Sequence[Finding]) -> Json:
+    own, kind, is_null = line.own_rows, overview.main_kind(line), not line.history.machine.gpu
+    reports, suite = [report for _, report in newest.values()], line.suite.operations
+    written = {name: found for name, found in newest.items() if not found[1].is_generated}
+    rows = {row for row, _ in (written or newest).values()}
     answer = overview.answer(reports, suite, findings, is_null=is_null, measured=len(own))
     return {
         "unit": UNITS[kind],
         "units": sorted({UNITS[each] for _, each in line.curves}),
-        "operations": {name: _operation(line, kind, *found) for name, found in newest.items()},
+        "operations": {name: _operation(line, kind, *found) for name, found in written.items()},
         "points": {row: _point(line, row) for row in {*rows, *own[-1:]}},
         "newest": max(rows, key=line.positions.__getitem__, default=None),
         "last": own[-1] if own else None,
-        "sentences": [
-            [part if isinstance(part, str) else plain(part) for part in sentence]
-            for sentence in summary.sentences(answer)
-        ],
-        **plain(answer, without=["recent"]),
+        "sentences": list(map(_sentence, summary.sentences(answer))),
+        **plain(answer, without=["recent", "generated"]),
         "recent": [cards.card(group, most=1) for group in answer.recent],
     }
+
+
+def of_generated(line: Line, newest: Newest) -> Json:
+    """Return the data of the view that lists the generated operations."""
+    calls, suite = generated.calls(report for _, report in newest.values()), line.suite.operations
+    return {
+        "sentences": [_sentence(summary.about_sort(s)) for s in generated.by_sort(calls, suite)],
+        "calls": [plain(call) | {"row": newest[call.operation][0]} for call in calls],
+        "points": {row: _point(line, row) for row in {newest[c.operation][0] for c in calls}},
+    }
+
+
+def _sentence(parts: summary.Sentence) -> list[str | Json]:
+    return [part if isinstance(part, str) else plain(part) for part in parts]
 
 
 def _point(line: Line, row: int) -> Json:

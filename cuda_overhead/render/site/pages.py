@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuda_overhead.analysis import findings, intervals, leads, verdict, wheels
+from cuda_overhead.analysis import overview as analysis_overview
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.line import Curve, Line
 from cuda_overhead.model import budget
@@ -22,6 +23,7 @@ from cuda_overhead.model.finding import EVIDENCE
 from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.model.report import ENOUGH_PROCESSES
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, UNITS, Series
+from cuda_overhead.model.twins import Twins
 from cuda_overhead.render.site import cards, overview, sources
 from cuda_overhead.system import Json, parallel, plain
 from cuda_overhead.system.json_data import numbers_as_json
@@ -34,7 +36,7 @@ class Pages:
     def __init__(self, folder: Path, operations: Suite, twins: Path, own: str | None) -> None:
         """`own` names the machine that publishes."""
         self._folder, self._operations, self._own = folder, operations, own
-        self._sources = sources.Sources(twins)
+        self._twins = Twins(twins)
         self._machines: list[Json] = []
         self._stored: set[str] = set()
 
@@ -48,7 +50,9 @@ class Pages:
             place = f"{folder}/{_file_name(line.branch)}"
             self._put(f"{place}/changes", cards.largest_first(found[line]))
             self._put(f"{place}/levels", [_series(line, series) for series in history.series()])
-            self._put(f"{place}/overview", overview.build(line, found[line]))
+            newest = analysis_overview.newest(line)
+            self._put(f"{place}/overview", overview.build(line, newest, found[line]))
+            self._put(f"{place}/api", overview.of_generated(line, newest))
         self._stored.update(history.layers)
         self._machines.append(
             {
@@ -60,6 +64,7 @@ class Pages:
                 "gpu": machine.gpu,
                 "driver": machine.driver,
                 "own": machine.name == self._own,
+                "has_api": any(note.null_driver for note in history.notes),
                 "repo_setting": log.repo_setting,
                 "folder": folder,
                 "operations": list(map(_file_name, history.layers)),
@@ -72,9 +77,11 @@ class Pages:
             target = self._folder / file.relative_to(html)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)  # without the permissions of a read-only install
-        code = {name: self._sources.of(kind) for name, kind in self._operations.items()}
+        written = {name: kind for name, kind in self._operations.items() if not kind.generated}
+        code = {name: sources.of(kind, self._twins) for name, kind in written.items()}
         self._put("sources", code)
-        names = dict.fromkeys([*self._operations, *sorted(self._stored)])
+        measured = (name for name in self._operations if name in self._stored)
+        names = dict.fromkeys([*written, *measured, *sorted(self._stored)])
         site = {
             "project": log.project,
             "url": web_address(log.url),
@@ -98,8 +105,11 @@ class Pages:
         self._put("site", site)
 
     def _operation(self, name: str, code: Json) -> Json:
-        entry: Json = {"name": name, "file": _file_name(name), "calls": sources.calls(code)}
-        if operation := self._operations.get(name):
+        entry: Json = {"name": name, "file": _file_name(name)}
+        if (operation := self._operations.get(name)) and operation.generated:
+            return entry | {"version": operation.version, "generated": operation.generated}
+        entry["calls"] = sources.calls(code)
+        if operation:
             entry["summary"], entry["version"] = sources.summary(operation), operation.version
             entry["upstream_id"] = operation.upstream_id
             if issubclass(operation, Ordinary):

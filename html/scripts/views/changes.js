@@ -49,6 +49,8 @@ const Changes = (() => {
     const at = step.measured[1] === group.to.hash ? Parts.key(group.to) : step.measured[1].slice(0, 12);
     return h("tr", {},
       h("th", { scope: "row" }, Parts.operation(step.operation, { metric: Parts.metricOf(group.kind), at }), " ", h("span", { class: "note" }, Format.layer(step.layer)),
+        step.null_driver && h("span", { class: "note" }, ", null driver"),
+        step.alike && h("small", { class: "alike" }, `The median of ${step.alike.length + 1} that changed alike. Search for one to see it.`),
         calls.length > 0 && h("small", {}, calls.map(([how, names]) => `${how} ${names.join(", ")}`).join("; ")), causes(step)),
       h("td", {}, ends(step, group.unit)),
       h("td", {}, size(step, group.unit), " ", h("span", { class: "note ratio" }, Format.ratio(step.before, step.after))),
@@ -89,8 +91,9 @@ const Changes = (() => {
   /** One commit or range, with the steps that the filters left in it. */
   function card(group, open = false) {
     const { to, steps } = group;
-    const slower = steps.filter((step) => step.is_slower).length;
-    const counts = [[slower, "slower"], [steps.length - slower, "faster"]].filter(([count]) => count);
+    const every = Data.everyStep(group);
+    const slower = every.filter((step) => step.is_slower).length;
+    const counts = [[slower, "slower"], [every.length - slower, "faster"]].filter(([count]) => count);
     const headers = ["Series", Parts.number("Before → after"), Parts.number("Change"), "Today", "Evidence"];
     const table = (some) => Parts.table(`Steps at ${to.name}`, "stacked steps", headers, some.map((step) => stepRow(step, group)));
     const id = `${group.category} ${group.from.hash} ${to.hash}`;
@@ -137,8 +140,8 @@ const Changes = (() => {
     h("small", {}, `${Format.layer(step.layer)} ${ends(step, group.unit)} · `, fate(step, group.unit), step.evidence && " · ", evidence(step)),
     causes(step)))));
 
-  const csvRows = ({ machine, branch }, groups) => groups.flatMap((group) => group.steps.map((step) => ({
-    ...group, ...step, machine: machine.name, driver: machine.driver, branch: branch.name,
+  const csvRows = ({ machine, branch }, groups) => groups.flatMap((group) => Data.everyStep(group).map((step) => ({
+    ...group, ...step, machine: machine.name, driver: step.null_driver ? "null" : machine.driver, branch: branch.name,
     cause: group.category === "machine" ? "machine" : "code", shared_by: step.excuse, fate: step.standing,
     from: group.from.name, to: group.to.name, date: Format.date(group.to.date), subject: group.to.subject,
     packages: group.packages.map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
@@ -164,12 +167,19 @@ const Changes = (() => {
       return fits[kind] && filter.accepts(step.operation, step.series, group.to.subject, group.to.tags, Object.values(step.driver_calls ?? {}));
     }
 
+    /** A step that stands for many is taken apart if the filters leave only some of those. */
+    function accepted(step, group, kind) {
+      const every = Data.everyStep({ steps: [step] });
+      const kept = every.filter((each) => accepts(each, group, kind));
+      return kept.length === every.length ? [step] : kept;
+    }
+
     function draw() {
       const [{ unit, kind: wanted }, kind] = [Parts.METRICS[metric()], Route.choice("kind", kinds)];
       const size = Route.choice("sort", orders) ? (group) => group.position : (group) => Math.max(...group.steps.map((step) => Math.abs(change(step))));
       const found = all.filter((group) => group.kind === wanted);
       shown = found.filter(({ to }) => !commit || Data.is(to, commit))
-        .map((group) => ({ ...group, steps: group.steps.filter((step) => accepts(step, group, kind)) }))
+        .map((group) => ({ ...group, steps: group.steps.flatMap((step) => accepted(step, group, kind)) }))
         .filter((group) => group.steps.length).sort((a, b) => (commit && a.commits - b.commits) || size(b) - size(a));
       tally.textContent = Format.plural(shown.reduce((sum, group) => sum + group.steps.length, 0), "change");
       const section = (category, id, title, note) => {

@@ -53,7 +53,7 @@ const Compare = (() => {
       : Parts.value(result, metric) ?? h("span", { class: "note" }, "not measured"));
     const style = !row.cause ? "note" : row.cause === "code" && (row.change > 0 ? "slower" : "faster");
     return h("tr", {},
-      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer))),
+      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer), row.results.some((result) => result?.null_driver) && ", null driver")),
       row.results.map((result, i) => h("td", {}, side(result, i))),
       h("td", {}, Boolean(row.change) && [
         h(row.cause ? "b" : "span", { class: style }, amount(row.change, true)), " ", h("span", { class: "note ratio" }, row.ratio),
@@ -62,10 +62,18 @@ const Compare = (() => {
         row.category === "lead" && h("small", {}, "only leads, with no verdict")));
   }
 
+  /** They would drown the others, so they are listed only for a search or their family. */
+  function aboutGenerated(rows) {
+    const count = (word) => `${rows.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
+    const links = [...new Set(rows.map((row) => Format.family(row.name)))].map((family) => [" ", h("a", { class: "name", href: Route.here({ family }) }, family)]);
+    return h("p", { class: "note", id: "generated" },
+      `In the whole API, on the null driver: ${count("higher")} and ${count("lower")}, of ${rows.length}. List them:`, links);
+  }
+
   function csvRow(row, sides, metricName) {
     const { keys, unit } = METRICS[metricName];
     const side = (prefix, i) => ({
-      [`${prefix}_machine`]: sides[i].machine.name, [`${prefix}_driver`]: sides[i].machine.driver, [`${prefix}_revision`]: sides[i].point.name,
+      [`${prefix}_machine`]: sides[i].machine.name, [`${prefix}_driver`]: row.results[i]?.null_driver ? "null" : sides[i].machine.driver, [`${prefix}_revision`]: sides[i].point.name,
       [prefix]: row.results[i]?.[keys[0]], [`${prefix}_low`]: row.results[i]?.[keys[1]], [`${prefix}_high`]: row.results[i]?.[keys[2]],
       [`${prefix}_pooled`]: row.pooled?.[i].value,
     });
@@ -107,7 +115,10 @@ const Compare = (() => {
       const [metric, order] = [METRICS[metricName()], Route.choice("sort", orders)];
       const rows = rowsOf(sides, metric);
       const size = (row) => Math.abs(row.change ?? 0) / (order ? Math.max(Math.abs(row.results[0]?.[metric.keys[0]] ?? 1), 1) : 1);
-      shown = rows.filter((row) => filter.accepts(row.name, row.layer, row.results.flatMap((result) => result?.driver_calls ?? [])));
+      const isGenerated = (row) => row.results.some((result) => result?.null_driver);
+      const folded = Route.get("q") || Route.get("family") ? [] : rows.filter(isGenerated);
+      shown = rows.filter((row) => !(folded.length && isGenerated(row))
+        && filter.accepts(row.name, row.layer, row.results.flatMap((result) => result?.driver_calls ?? [])));
       if (order !== "family") shown.sort((a, b) => (!order && Boolean(b.cause) - Boolean(a.cause)) || size(b) - size(a));
       const count = (word) => `${shown.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
       const others = shown.filter((row) => row.cause && row.cause !== "code").length;
@@ -115,7 +126,8 @@ const Compare = (() => {
       const label = (side, text) => Parts.number(`${text}: ${side.point.name}${side.machine.driver === "null" ? " (null driver)" : ""}`);
       const headers = ["Series", label(base, "Base"), label(head, "Head"), Parts.number("Change"), "Reading"];
       const none = rows.length || metric.kind === "value" ? Parts.empty("No series matches.") : (metric.unit === "ns" ? Parts.noTimes : Parts.noCounts)(head.machine);
-      refill(body, shown.length ? Parts.table("Comparison", "stacked comparison", headers, shown.map((row) => tableRow(row, metricName()))) : none);
+      refill(body, folded.length > 0 && aboutGenerated(folded),
+        shown.length ? Parts.table("Comparison", "stacked comparison", headers, shown.map((row) => tableRow(row, metricName()))) : !folded.length && none);
     }
 
     draw();

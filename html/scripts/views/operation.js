@@ -3,6 +3,7 @@
 
 const Operation = (() => {
   const { METRICS } = Parts;
+  const MOST_MATCHES = 60;
   const ORDERS = [["commit", "Commit"], ["date", "Date"]];
   const SCALES = [["linear", "Linear"], ["log", "Log"]];
 
@@ -148,11 +149,14 @@ const Operation = (() => {
     const kept = () => Object.fromEntries(["metric", "order", "scale", "from", "to"].map((key) => [key, Route.get(key)]));
     const [matches, search] = [h("p", { id: "matches", role: "status" }), Controls.search(list)];
     function list() {
-      const found = operations.filter((each) => search.accepts(each.name)).map((each) => h("span", { class: "chip" }, Parts.operation(each.name, kept())));
-      refill(matches, Route.get("q") !== "" && (found.length ? found : "No operation matches."));
+      const found = operations.filter((each) => search.accepts(each.name));
+      const chips = found.slice(0, MOST_MATCHES).map((each) => h("span", { class: "chip" }, Parts.operation(each.name, kept())));
+      const more = found.length > MOST_MATCHES && ` and ${found.length - MOST_MATCHES} more`;
+      refill(matches, Route.get("q") !== "" && (found.length ? [chips, more] : "No operation matches."));
     }
     list();
-    const menu = Controls.menu("operation", "Operation", operations.map((each) => [each.name, each.name]), name, (other) => {
+    const listed = operations.filter((each) => !each.generated || each.name === name);
+    const menu = Controls.menu("operation", "Operation", listed.map((each) => [each.name, each.name]), name, (other) => {
       location.hash = Route.link("operation", other, kept());
     });
     return { controls: Controls.bar(search.node, menu), matches };
@@ -162,27 +166,29 @@ const Operation = (() => {
     const { machine, branch } = context;
     const { operations } = Data.site;
     const measured = operations.filter((each) => machine.operations.includes(each.file));
-    const name = context.name || (measured.find((each) => !each.wraps) ?? measured[0] ?? operations[0]).name;
+    const name = context.name || (measured.find((each) => !each.wraps && !each.generated) ?? measured[0] ?? operations[0]).name;
     const operation = Data.named(name);
     if (!operation) throw new Notice("No such operation", `“${name}” is not in the suite. The overview lists them all.`);
     const [commits, changes, cells, sources, ...tables] = await Promise.all([
       Data.commits(machine), Data.changes(context),
       machine.operations.includes(operation.file) ? Data.operation(machine, operation) : {},
-      operation.version !== undefined && Data.sources().then((all) => all[name]),
+      operation.version !== undefined && !operation.generated && Data.sources().then((all) => all[name]),
       Details.conditions(context, operation), Details.pythons(context, operation),
     ]);
     const stops = stopsOf(commits, branch, cells);
-    const groups = changes.map((group) => ({ ...group, steps: group.steps.filter((step) => step.operation === name) }))
+    const groups = changes.map((group) => ({ ...group, steps: Data.everyStep(group).filter((step) => step.operation === name) }))
       .filter((group) => group.steps.length);
     const remedy = `${Parts.setting(machine)}asv run 'HEAD^!' -b ${name.split("(")[0]} && asv publish`;
-    const about = [operation.summary, operation.upstream_id && `In cuda-python's own suite: ${operation.upstream_id}.`, !sources && "It is no longer in the suite."];
+    const about = [operation.summary, operation.upstream_id && `In cuda-python's own suite: ${operation.upstream_id}.`,
+      operation.generated && `One of the ${operation.generated}, called with made-up arguments.`, operation.version === undefined && "It is no longer in the suite."];
     const { controls, matches } = finder(name);
     return {
       title: name,
+      isNull: machine.driver === "null" || stops.some(({ results }) => [...results.values()].some((result) => result.null_driver)),
       content: [
         h("div", { class: "split" }, Parts.heading(name, about.filter(Boolean).join(" "), Parts.origin(machine)), controls),
         matches,
-        stops.length ? history(context, operation, commits, stops, groups) : Parts.empty("It has no results on this machine and branch.", sources && remedy),
+        stops.length ? history(context, operation, commits, stops, groups) : Parts.empty("It has no results on this machine and branch.", operation.version !== undefined && remedy),
         tables, Details.skips(stops), sources && Details.sources(sources),
       ],
     };

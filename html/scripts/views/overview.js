@@ -190,7 +190,7 @@ const Overview = (() => {
     const list = listing(rows.filter((row) => !isOrdinary(row)), data, machine);
     return {
       title: "Overview",
-      content: [heading, failure && h("p", { class: "warning" }, failure), Summary(data, machine), list, ordinary(rows.filter(isOrdinary))],
+      content: [heading, failure && h("p", { class: "warning" }, failure), Summary.view(data, machine), list, ordinary(rows.filter(isOrdinary))],
       shown: () => ["q", "family", "standing"].some(Route.get) && list.scrollIntoView(),
     };
   };

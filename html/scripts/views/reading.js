@@ -12,7 +12,7 @@ const Reading = (() => {
     const found = each.find(({ positions }) => positions.has(point.from));
     if (!found) return null;
     const [curves, cards] = await Promise.all([Data.levels, Data.changes].map((load) => load({ machine, branch: found.branch })));
-    const findings = cards.flatMap(({ steps, ...card }) => steps.map((step) => ({ ...card, ...step })));
+    const findings = cards.flatMap(({ steps, ...card }) => Data.everyStep({ steps }).map((step) => ({ ...card, ...step })));
     return {
       ...found,
       position: found.positions.get(point.from),

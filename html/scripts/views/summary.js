@@ -11,13 +11,18 @@ const Summary = (() => {
 
   const changeLink = ({ to, kind }) => Route.link("changes", "", { commit: Parts.key(to), metric: Parts.metricOf(kind) });
 
-  /** The sentences that the terminal prints too. */
-  function answer({ sentences, recent }) {
-    const part = (piece) => (typeof piece === "string" ? piece
-      : piece.operation ? Parts.operation(piece.operation)
-        : piece.commit ? h("a", { class: "name", href: changeLink(recent[0]) }, piece.text) : h("b", {}, piece.text));
-    return h("ul", { class: "card", id: "answer" }, sentences.map((sentence) => h("li", {}, sentence.map(part))));
+  /** One of the sentences that the terminal prints too. A commit in it is that of the card `change`. */
+  function sentence(pieces, change) {
+    return pieces.map((piece) => {
+      if (typeof piece === "string") return piece;
+      if (piece.operation) return Parts.operation(piece.operation);
+      if (piece.view) return h("a", { href: Route.link(piece.view) }, piece.text);
+      return piece.commit ? h("a", { class: "name", href: changeLink(change) }, piece.text) : h("b", {}, piece.text);
+    });
   }
+
+  const answer = ({ sentences, recent }) =>
+    h("ul", { class: "card", id: "answer" }, sentences.map((pieces) => h("li", {}, sentence(pieces, recent[0]))));
 
   function tally([layer, found]) {
     const counts = ORDER.filter((standing) => found[standing]).map((standing) => [standing, found[standing]]);
@@ -60,5 +65,7 @@ const Summary = (() => {
     ] : none);
   }
 
-  return (data, machine) => [answer(data), h("div", { class: "cards" }, worst(data), budget(data, machine), recent(data, machine))];
+  const view = (data, machine) => [answer(data), h("div", { class: "cards" }, worst(data), budget(data, machine), recent(data, machine))];
+
+  return { view, sentence };
 })();
