@@ -42,3 +42,41 @@ void name_frames(PyObject *list) {
     _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(),
                                          list == Py_None ? _PyEval_EvalFrameDefault : dispatch);
 }
+
+/* Python's tracing, with a count from each event to the next. `begin` and `end` are counter.c's. */
+enum { MOST_EVENTS = 500 };
+static PyObject *events;
+static void (*begin)(void), (*end)(void);
+
+static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *value) {
+    (void)unused, (void)value;
+    const char *name = what == PyTrace_CALL ? "call" : what == PyTrace_LINE ? "line" : "return";
+    if (what != PyTrace_CALL && what != PyTrace_LINE && what != PyTrace_RETURN) return 0;
+    if (!events || PyList_GET_SIZE(events) == MOST_EVENTS) return 0;
+    end();
+    PyObject *event = Py_BuildValue("sNi", name, PyFrame_GetCode(frame), PyFrame_GetLineNumber(frame));
+    int status = event ? PyList_Append(events, event) : -1;
+    Py_XDECREF(event);
+    begin();
+    return status;
+}
+
+/* Python prepares each function for tracing when it first runs, so the first call is left out. */
+PyObject *trace_lines(PyObject *body, PyObject *list, void (*starts)(void), void (*ends)(void)) {
+    begin = starts, end = ends;
+    PyEval_SetTrace(on_event, NULL);
+    PyObject *result = PyObject_CallNoArgs(body);
+    if (result) {
+        Py_DECREF(result);
+        events = list;
+        begin();
+        result = PyObject_CallNoArgs(body);
+        end();
+        events = NULL;
+    }
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyEval_SetTrace(NULL, NULL);
+    PyErr_Restore(type, error, traceback);
+    return result;
+}

@@ -7,14 +7,15 @@ them, so its symbols are not needed.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
 from cuda_overhead.analysis import symbols
 from cuda_overhead.analysis.callgrind import Node
 from cuda_overhead.model.explanation import CauseKind
+from cuda_overhead.model.source import SourceLine
 
 BODY = "python_000"
 """cbaseline/counter/frames.c runs the Nth Python function in python_N, and the body is first."""
@@ -32,7 +33,8 @@ class Frame(NamedTuple):
 
     def __str__(self) -> str:
         if self.kind == "python":
-            return f"{self.function} ({self.place}:{self.line})" if self.place else self.function
+            where = f"{self.place}:{self.line}" if self.line else self.place
+            return f"{self.function} ({where})" if where else self.function
         if self.kind == "driver":
             return f"{self.callee} in the driver"
         code = f"{self.function} in {self.place}" if self.function else self.place
@@ -45,8 +47,21 @@ class Frame(NamedTuple):
         """The code that makes this call into CPython or a library, or else itself."""
         return self._replace(kind="native", callee="") if self.callee and self.place else self
 
+    @property
+    def is_project(self) -> bool:
+        """Whether it is cuda-python's own code, and not a call that leaves it."""
+        return (
+            self.place.startswith(("cuda/", "cuda."))
+            and not self.callee
+            and (self.kind != "python" or self.line > 0)
+        )
+
 
 Stack = tuple[Frame, ...]
+Spot = SourceLine | Frame | None
+"""What pays for an instruction: a compiled line, a Python function, or no line at all."""
+Shares = Mapping[Spot, float]
+"""Fractions that add up to 1. A function that two lines call has a share of its cost on each."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,19 @@ class Profile:
     """What an empty body costs in that state."""
     instructions: float
     """The series' count, which is taken without that."""
+    python_lines: Mapping[Frame, Mapping[int, float]] = field(default_factory=dict)
+    """For the body and the project's Python functions: weights that divide each among its lines."""
+    python_callers: Mapping[Frame, SourceLine] = field(default_factory=dict)
+    compiled_lines: Mapping[str, Mapping[int, SourceLine]] = field(default_factory=dict)
+    """By module and address."""
+
+    def addresses(self) -> dict[str, set[int]]:
+        """Return the instructions that ran in each module."""
+        found: dict[str, set[int]] = defaultdict(set)
+        for node in self.body.walk():
+            found[node.binary].update(node.by_address)
+        named = ((symbols.module(binary, self.roots), own) for binary, own in found.items())
+        return {module: own for module, own in named if module}
 
     def stripped(self) -> set[str]:
         """The modules that have no symbols for most of what ran in them."""
@@ -77,6 +105,9 @@ class Costs:
 
     instructions: dict[Stack, float]
     calls: dict[Frame, float]
+    lines: dict[tuple[Stack, SourceLine | None], float] = field(default_factory=dict)
+    """The same instructions, each stack's divided among the lines that pay for it."""
+    callers: dict[Frame, SourceLine] = field(default_factory=dict)
 
 
 def size(body: Node) -> int:
@@ -87,14 +118,39 @@ def size(body: Node) -> int:
 def cut(profile: Profile, stripped: Collection[str]) -> Costs:
     """The modules in `stripped` are taken whole."""
     cutter = _Cutter(profile, stripped)
-    cutter.visit(profile.body, (), ())
+    cutter.visit(profile.body, (), (), {None: 1.0})
     costs = {stack: own / profile.calls for stack, own in cutter.own.items()}
     costs[profile.functions[0],] -= profile.empty
     # Being told apart makes a call from Python to Python dearer. The callers give that back.
     excess, calls = sum(costs.values()) - profile.instructions, cutter.python_calls
     for caller, count in calls.items():
         costs[caller] -= excess * count / calls.total()
-    return Costs(costs, {frame: count / profile.calls for frame, count in cutter.calls.items()})
+    per_call = {frame: count / profile.calls for frame, count in cutter.calls.items()}
+    callers = {frame: lines.most_common(1)[0][0] for frame, lines in cutter.callers.items()}
+    lines = _by_line(costs, cutter.spots, profile)
+    return Costs(costs, per_call, lines, callers)
+
+
+def _by_line(
+    costs: Mapping[Stack, float], spots: Mapping[Stack, Shares], profile: Profile
+) -> dict[tuple[Stack, SourceLine | None], float]:
+    found: dict[tuple[Stack, SourceLine | None], float] = defaultdict(float)
+    for stack, cost in costs.items():
+        for spot, share in _as_shares(spots.get(stack, {})).items():
+            if not isinstance(spot, Frame):
+                found[stack, spot] += cost * share
+                continue
+            weights = profile.python_lines.get(spot) or {spot.line: 1.0}
+            for line, weight in weights.items():
+                found[stack, SourceLine(spot.place, line)] += (
+                    cost * share * weight / sum(weights.values())
+                )
+    return found
+
+
+def _as_shares(amounts: Shares) -> Shares:
+    total = sum(amounts.values())
+    return {spot: amount / total for spot, amount in amounts.items()} if total else {None: 1.0}
 
 
 class _Cutter:
@@ -107,12 +163,20 @@ class _Cutter:
         self.own: dict[Stack, float] = defaultdict(float)
         self.calls: Counter[Frame] = Counter()
         self.python_calls: Counter[Stack] = Counter()
+        self.spots: dict[Stack, dict[Spot, float]] = defaultdict(lambda: defaultdict(float))
+        self.callers: dict[Frame, Counter[SourceLine]] = defaultdict(Counter)
 
-    def visit(self, node: Node, stack: Stack, payer: Stack) -> None:
-        """`payer` is the stack, or the Python function that the interpreter is on its way to."""
+    def visit(self, node: Node, stack: Stack, payer: Stack, shares: Shares) -> None:
+        """Charge the node and all below it.
+
+        `payer` is the stack, or the Python function that the interpreter is on its way to. `shares`
+        are the nearest lines of the project that led here.
+        """
+        before = stack
+        lines: Mapping[int, SourceLine] = {}
         if _is_in(node, _HOOK) and not _runs_python(node):
             for callee in filter(_runs_python, node.callees):
-                self.visit(callee, stack, payer)
+                self.visit(callee, stack, payer, shares)
             return
         if _runs_python(node):
             if stack and stack[-1].kind == "python":
@@ -120,19 +184,41 @@ class _Cutter:
             stack = payer = self._enter(stack, self._function(node), node)
         elif _is_in(node, _DRIVER):
             name = re.sub(r"(_v\d+)?(_ptsz|_ptds)?$", "", symbols.plain(node.function))
+            name = re.sub(r"^spare_\d+$", "a newer function", name.removeprefix("undeclared_"))
             stack = self._enter(stack, Frame("driver", callee=name), node)
-            self.own[stack] += sum(each.own for each in node.walk())
+            self._charge(stack, sum(each.own for each in node.walk()), shares)
             return
         elif module := self._modules[node.binary]:
             stack = payer = self._in_module(node, module, stack)
+            lines = self._profile.compiled_lines.get(module, {})
         elif node.binary != _STUB and payer == stack and stack[-1].kind != "python":
             if function := self._leads_to(node):
                 payer = (*stack, function)
             elif not stack[-1].callee:
                 stack = payer = self._enter(stack, _call_out(stack[-1], node), node)
-        self.own[payer] += 0 if _is_in(node, _HOOK) else node.own
+        if stack != before and (stack[-1].is_project or not before):
+            shares = self._on_entry(stack[-1], shares, node)
+        own = shares
+        if payer != stack and payer[-1].is_project:  # the way into a function is its first line's
+            own = {SourceLine(payer[-1].place, payer[-1].line): 1.0}
+        self._charge(
+            payer, 0 if _is_in(node, _HOOK) else node.own, _at(node.by_address, lines, own)
+        )
         for callee in node.callees:
-            self.visit(callee, stack, payer)
+            self.visit(callee, stack, payer, _at(node.call_sites.get(callee, {}), lines, shares))
+
+    def _on_entry(self, frame: Frame, shares: Shares, node: Node) -> Shares:
+        """Note the lines that call a function of the project, and return what pays inside it."""
+        for spot, share in shares.items():
+            caller = self._profile.python_callers.get(frame) if isinstance(spot, Frame) else spot
+            if caller:
+                self.callers[frame][caller] += round(node.calls * share)
+        return {frame if frame.kind == "python" else None: 1.0}
+
+    def _charge(self, payer: Stack, instructions: float, shares: Shares) -> None:
+        self.own[payer] += instructions
+        for spot, share in shares.items():
+            self.spots[payer][spot] += instructions * share
 
     def _enter(self, stack: Stack, frame: Frame, node: Node) -> Stack:
         self.calls[frame] += node.calls
@@ -158,6 +244,17 @@ class _Cutter:
                 waiting += each.callees
         dearest = max(runners, key=lambda r: sum(each.own for each in r.walk()), default=None)
         return self._function(dearest) if dearest else None
+
+
+def _at(costs: Mapping[int, int], lines: Mapping[int, SourceLine], otherwise: Shares) -> Shares:
+    """Return the lines of these addresses. A helper has none, and belongs to whatever called it."""
+    if not (lines and any(costs.values())):
+        return otherwise
+    found: dict[Spot, float] = defaultdict(float)
+    for address, cost in costs.items():
+        for spot, share in ({lines[address]: 1.0} if address in lines else otherwise).items():
+            found[spot] += cost * share
+    return _as_shares(found)
 
 
 def _call_out(caller: Frame, node: Node) -> Frame:

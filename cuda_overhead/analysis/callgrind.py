@@ -1,7 +1,8 @@
 """Read Callgrind's dumps."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,6 +26,10 @@ class Node:
     own: int = 0
     calls: int = 0
     callees: list["Node"] = field(default_factory=list)
+    by_address: Counter[int] = field(default_factory=Counter)
+    """`own` for each instruction. Without --dump-instr, all is at the address 0."""
+    call_sites: dict["Node", Counter[int]] = field(default_factory=dict)
+    """For each callee, what the calls from each address cost in all."""
 
     @property
     def is_named(self) -> bool:
@@ -54,10 +59,35 @@ def binaries(dump: str) -> set[str]:
     return set(re.findall(r"^c?ob=\(\d+\) (/.*)", dump, re.MULTILINE))
 
 
+def addresses(dump: str) -> dict[str, list[int]]:
+    """Return the instructions that ran in each extension module, if the dump has addresses."""
+    if "\npositions: instr" not in dump:
+        return {}
+    paths = dict(re.findall(r"\nc?ob=\((\d+)\) (.*)", dump))
+    found: dict[str, set[str]] = {}
+    for part in dump.split("\nob=(")[1:]:
+        if "/cuda/" in (path := paths[part.partition(")")[0]]):
+            found.setdefault(path, set()).update(re.findall(r"\n(0x[0-9a-f]+) ", part))
+    return {path: sorted(int(address, 16) for address in own) for path, own in found.items()}
+
+
+def cost_under(dump: str, wanted: Collection[str], unwanted: Collection[str]) -> int:
+    """Return the instructions whose nearest caller of either kind is a wanted function.
+
+    It needs --separate-callers, which puts a function's callers into its name.
+    """
+    nodes, chains = _graph(dump)
+    nearest = (
+        (node, next((f for f in chains[node] if f in wanted or f in unwanted), ""))
+        for node in nodes
+    )
+    return sum(node.own for node, function in nearest if function in wanted)
+
+
 def tree(dump: str, root: str) -> Node:
     """The calls from the outermost function of that name, in a dump with --separate-callers."""
-    nodes, depths = _graph(dump)
-    top = min((node for node in nodes if node.function == root), key=depths.__getitem__)
+    nodes, chains = _graph(dump)
+    top = min((node for node in nodes if node.function == root), key=lambda n: len(chains[n]))
     # Below the depth that Callgrind separates, a recursion meets itself. Each node counts once.
     placed = {top}
     for node in top.walk():
@@ -66,19 +96,23 @@ def tree(dump: str, root: str) -> Node:
     return top
 
 
-def _graph(dump: str) -> tuple[list[Node], dict[Node, int]]:
+def _graph(dump: str) -> tuple[list[Node], dict[Node, list[str]]]:
+    """Return the nodes, and for each its own name and then those of its callers."""
     nodes: dict[str, Node] = {}
     binaries: dict[str, str] = {}
-    depths: dict[Node, int] = {}
+    chains: dict[Node, list[str]] = {}
     binary, current, callee = "", Node(), Node()
     lines = iter(dump.split("\n"))
     for line in lines:
         if line[:1].isdigit() or line.startswith(("+", "-", "*")):
-            current.own += sum(map(int, line.split()[1:2]))
+            address, cost = _cost_at(line)
+            current.own += cost
+            current.by_address[address] += cost
         elif line.startswith("calls="):
             callee.calls += int(line.removeprefix("calls=").split()[0])
             current.callees.append(callee)
-            next(lines)  # what those calls cost in all
+            address, cost = _cost_at(next(lines))
+            current.call_sites.setdefault(callee, Counter())[address] += cost
         elif found := _NAME.match(line):
             is_called, key, number, name = found.groups()
             if key == "ob":
@@ -86,9 +120,14 @@ def _graph(dump: str) -> tuple[list[Node], dict[Node, int]]:
                 binary = binary if is_called else binaries[number]
                 continue
             node = nodes.setdefault(number, Node(name.partition("'")[0]))
-            depths.setdefault(node, name.count("'"))
+            chains.setdefault(node, name.split("'"))
             if is_called:
                 callee = node
             else:
                 current, node.binary = node, binary
-    return list(nodes.values()), depths
+    return list(nodes.values()), chains
+
+
+def _cost_at(line: str) -> tuple[int, int]:
+    position, *costs = line.split()
+    return int(position, 16) if position.startswith("0x") else 0, int(costs[0]) if costs else 0

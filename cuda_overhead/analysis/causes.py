@@ -3,16 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from cuda_overhead.analysis import boundary, comparison
 from cuda_overhead.analysis.boundary import Costs, Frame, Profile
+from cuda_overhead.analysis.lines import Lines
 from cuda_overhead.analysis.verdict import COUNT_MARGIN
 from cuda_overhead.model.comparison import Verdict
-from cuda_overhead.model.explanation import Cause, Explained
+from cuda_overhead.model.explanation import Cause, CauseKind, Explained
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.why import Flame, Group, Stacks
+from cuda_overhead.model.why import Flame, Group
 
 LEAST_SHARE = 0.01
 """Of the change, or of the largest cause if that is more. Anything smaller is left to "other"."""
@@ -21,11 +23,14 @@ LAYOUT_SHARE = 0.1
 OTHER = "other"
 
 
-def of_profiles(series: Series, base: Profile | None, head: Profile) -> tuple[Explained, Flame]:
+def of_profiles(
+    series: Series, base: Profile | None, head: Profile, lines: Lines
+) -> tuple[Explained, Flame]:
     old, new = _cut(base, head)
     totals = base.instructions if base else 0, head.instructions
-    found = explained(series, "instructions", *totals, _causes(old, new, one_side=not base))
-    return found, Flame(found.name, found.unit, _stacks(old), _stacks(new))
+    named = _causes(old, new) if base else _parts(new, LEAST_SHARE * head.instructions)
+    found = replace(explained(series, "instructions", *totals, named), lines=lines.listed(old, new))
+    return found, Flame(found.name, found.unit, lines.stacks(old, 0), lines.stacks(new, 1))
 
 
 def may_be_layout(base: Profile, head: Profile) -> bool:
@@ -34,7 +39,7 @@ def may_be_layout(base: Profile, head: Profile) -> bool:
     It changes what the interpreter's lookups cost, but never how often anything is called.
     """
     dearer = 0.0
-    for cause in _causes(*_cut(base, head), one_side=False):
+    for cause in _causes(*_cut(base, head)):
         if cause.kind in ("python", "cpython") and cause.calls and all(cause.calls):
             before, after = cause.calls
             dearer += abs(cause.head / after - cause.base / before) * min(before, after)
@@ -102,12 +107,12 @@ def _cut(base: Profile | None, head: Profile) -> tuple[Costs, Costs]:
     return _as_on_head(boundary.cut(base, stripped), new) if base else Costs({}, {}), new
 
 
-def _causes(base: Costs, head: Costs, *, one_side: bool) -> list[Cause]:
+def _causes(base: Costs, head: Costs) -> list[Cause]:
     """A function that only one side has is one cause, with all its calls into CPython."""
     before, after = _by_frame(base), _by_frame(head)
     parts = defaultdict(list)
     for frame in before | after:
-        is_lone = (frame.owner in base.calls) != (frame.owner in head.calls) and not one_side
+        is_lone = (frame.owner in base.calls) != (frame.owner in head.calls)
         parts[frame.owner if is_lone and frame.function else frame].append(frame)
     found = []
     for frame, its in parts.items():
@@ -122,15 +127,34 @@ def _causes(base: Costs, head: Costs, *, one_side: bool) -> list[Cause]:
     return found
 
 
+def _parts(costs: Costs, least: float) -> list[Cause]:
+    """Return one side's causes. The small ones are gathered by function, and then by file."""
+    found, small = [], defaultdict(list)
+    for frame, cost in _by_frame(costs).items():
+        if cost > least or frame.kind == "driver":
+            found.append(
+                Cause(str(frame), frame.kind, 0, round(cost, 1), (0, costs.calls.get(frame, 0)))
+            )
+        else:
+            small[frame.owner].append(cost)
+    smaller: dict[tuple[CauseKind, str], list[float]] = defaultdict(list)
+    for owner, each in small.items():
+        if sum(each) > least:
+            name = f"the rest of {str(owner).removeprefix('the code of ')}"
+            found.append(Cause(name, owner.kind, 0, round(sum(each), 1)))
+        else:
+            smaller[owner.kind, owner.place] += each
+    return found + [
+        Cause(f"smaller functions in {place}", kind, 0, round(sum(each), 1))
+        for (kind, place), each in smaller.items()
+    ]
+
+
 def _by_frame(costs: Costs) -> dict[Frame, float]:
     found: dict[Frame, float] = defaultdict(float)
     for stack, instructions in costs.instructions.items():
         found[stack[-1]] += instructions
     return found
-
-
-def _stacks(costs: Costs) -> Stacks:
-    return {tuple(map(str, stack)): own for stack, own in costs.instructions.items()}
 
 
 def _as_on_head(base: Costs, head: Costs) -> Costs:
@@ -144,6 +168,8 @@ def _as_on_head(base: Costs, head: Costs) -> Costs:
     return Costs(
         {tuple(map(now, stack)): own for stack, own in base.instructions.items()},
         {now(frame): calls for frame, calls in base.calls.items()},
+        {(tuple(map(now, stack)), line): own for (stack, line), own in base.lines.items()},
+        {now(frame): line for frame, line in base.callers.items()},
     )
 
 

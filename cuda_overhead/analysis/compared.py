@@ -59,4 +59,5 @@ def of_head(head: Record, base: Record | None, suite: Catalogue) -> Compared:
 def _shortened(found: Explained) -> Explained | None:
     top = causes.leading(found)[:CAUSES]
     large = [cause for cause in top if abs(cause.change) > LEAST_SHARE * abs(top[0].change)]
-    return replace(found, causes=tuple(large)) if large else None
+    lines = (found.top_line,) if found.top_line else ()
+    return replace(found, causes=tuple(large), lines=lines) if large else None

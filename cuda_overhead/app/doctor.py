@@ -41,6 +41,7 @@ def examine(config_path: Path | None) -> Iterator[Check]:
     yield _needed("git", lambda: processes.output(["git", "--version"], "git does not run").strip())
     yield _needed("Valgrind", lambda: counting.find_valgrind()[0], or_else="note")
     yield _needed("ccache", compiling.find_ccache, or_else="note")
+    yield _needed("objcopy", compiling.find_objcopy, or_else="note")
     yield from _libraries(config_path, python, gpu)
     yield from cpu_noise(_CPU, os.getloadavg()[0])
     if gpu:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from cuda_overhead.analysis import causes, fairness, imports, report, verdict
 from cuda_overhead.analysis.boundary import Profile
+from cuda_overhead.analysis.lines import Lines
+from cuda_overhead.analysis.source_diff import SourceDiff
 from cuda_overhead.app import sides
 from cuda_overhead.app.sides import Ready
 from cuda_overhead.app.workspace import Workspace
@@ -24,7 +26,9 @@ from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.report import Measured
 from cuda_overhead.model.series import Series
+from cuda_overhead.model.source import SourceFile
 from cuda_overhead.model.why import Findings, Flame, Observed, Seen, Why
+from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.system import CannotMeasure, some_of
 from cuda_overhead.worker.fresh import FreshProcess
 
@@ -113,6 +117,9 @@ class _Inquiry:
         self._wanted = list(dict.fromkeys(plain_call(series, self._suite) for series in possible))
         self._platforms = [recorder.platform for recorder in ready.recorders]
         self.sides = [Samples(side.command) for side in ready.sides]
+        self._tables = [LineTables(side.command.build) for side in ready.sides]
+        suites_own = _suite_files(workspace.folders.benchmarks)
+        self._lines = Lines(SourceDiff(*(self._tables[i].files | suites_own for i in (0, -1))))
         self._told: list[tuple[Explained, Flame]] = []
         self._unchanged: list[str] = []
         self._notes, self._problems = list(ready.caveats), list[str]()
@@ -136,6 +143,7 @@ class _Inquiry:
             notes=self._notes,
             problems=self._problems,
             flames=[flames[each.name] for each in found],
+            texts=self._lines.texts,
         )
 
     def _observe(self, wanted: list[Series]) -> list[Observed]:
@@ -165,6 +173,11 @@ class _Inquiry:
             self._problems.append(str(error))
             return
         profiles = profiler.profile(self.sides, [each.series for each in observed])
+        by_side = (
+            explaining.with_compiled_lines([each[side] for each in profiles.values()], tables)
+            for side, tables in enumerate(self._tables)
+        )
+        profiles = dict(zip(profiles, map(list, zip(*by_side, strict=True)), strict=True))
         stripped: set[str] = set()
         for each in observed:
             if each.series in profiles:
@@ -178,7 +191,7 @@ class _Inquiry:
             self._notes.append(
                 f"{some_of(sorted(stripped))}: no symbols, as in most released wheels. That hides "
                 "which function of a module ran, or made a call, so each is taken whole. A build "
-                "from a checkout has symbols."
+                "from a checkout has symbols and lines."
             )
 
     def _judge(self, observed: Observed, profiles: list[Profile]) -> set[str]:
@@ -192,7 +205,7 @@ class _Inquiry:
             if counted == "same" and not observed.driver_call_changes:
                 self._unchanged.append(series.name("track"))
                 return set()
-        self._told.append(causes.of_profiles(series, base[0] if base else None, head))
+        self._told.append(causes.of_profiles(series, base[0] if base else None, head, self._lines))
         return set().union(*(profile.stripped() for profile in profiles))
 
     @functools.cached_property
@@ -222,3 +235,9 @@ class _Inquiry:
 
 def _is_start_up(series: Series, suite: Suite) -> bool:
     return issubclass(suite[series.operation], FreshProcess)
+
+
+def _suite_files(folder: Path) -> dict[str, SourceFile]:
+    """Return the files that hold the bodies, whose own lines are listed too."""
+    named = {path.relative_to(folder.parent).as_posix(): path for path in folder.rglob("*.py")}
+    return {name: SourceFile(name, name, path) for name, path in named.items()}

@@ -29,6 +29,7 @@ from cuda_overhead.render.comparison import (
     print_uncounted,
     print_untouched,
 )
+from cuda_overhead.render.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.why import print_command
 from cuda_overhead.system import CannotMeasure
 
@@ -84,6 +85,7 @@ def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compar
         factor=args.factor if has_factor else 1.0,
         value_factor=None if has_factor else args.factor,
         only_touched=not (args.bench or is_noise_check),
+        with_reach=True,
         by_size=not args.use_stats,
         stores=not args.quick,
     )
@@ -100,6 +102,10 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
     if workspace.machine.driver == "null":
         heading.print_null_label(terminal)
     heading.print_loudness(paired.records[1].loudness, terminal)
+    reach = paired.surveyed.reach
+    if reach:
+        is_pass = comparison.overall(paired.comparisons) == "pass"
+        terminal.paragraph(reach_sentence(reach.running, is_pass=is_pass), "bold")
     if any(_rows(paired, head=True)) and any(judged.changes for judged in paired.comparisons):
         _print_table(cast(Adapter, workspace.asv), args, paired)
     generated = [row for row in paired.rows if row.null_driver]
@@ -114,7 +120,9 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
             listed = ", ".join(f"{s.name()} ({times.changes[s].change:+.0%})" for s in found)
             terminal.paragraph(f"{words}: {listed}", style)
     print_untouched(paired.surveyed.untouched_names, terminal)
-    print_uncounted(comparison.uncounted(times, paired.surveyed), terminal)
+    uncounted = comparison.uncounted(times, paired.surveyed)
+    print_uncounted(uncounted, terminal)
+    print_uncovered(reach.uncovered if reach else [], terminal, has_uncounted=bool(uncounted))
 
 
 def _print_table(adapter: Adapter, args: Any, paired: Paired) -> None:

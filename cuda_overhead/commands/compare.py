@@ -49,7 +49,7 @@ def _compare(args: Namespace, workspace: Workspace, typed_in: Path) -> Outcome:
     selection = compare.select(workspace, args.bench, instructions=args.instructions)
     options = Options(args.pairs, timeout_s=workspace.timeout_s, recounts=args.self_check)
     only_touched = not (args.bench or args.self_check)
-    how = compare.Request(selection, options, only_touched=only_touched)
+    how = compare.Request(selection, options, only_touched=only_touched, with_reach=True)
     found = compare.of_names(
         workspace,
         names,

@@ -41,6 +41,6 @@ def audit(
                 if reply := request(worker, samples, action, series, suite, timeout_s):
                     for key in ("calls", "library_calls"):
                         reply[key] = tuple(Call(**call) for call in reply[key])
-                    samples.python_files[series] = reply.pop("python_files")
+                    samples.python_lines[series] = reply.pop("python_lines")
                     samples.audits[series] = Audit(**reply)
     return samples

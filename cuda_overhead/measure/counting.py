@@ -41,6 +41,7 @@ _OPTIONS = (
     *(f"--{option}=yes" for option in _ON),
     *(f"--{option}=no" for option in _OFF),
 )
+_BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
 _PARTS_OF_A_GENERATED_FAMILY = 4
@@ -203,12 +204,13 @@ class Counter:
     @contextlib.contextmanager
     def _session(self, samples: Samples, layout: int) -> Iterator[Session]:
         spec = samples.command.spec  # Valgrind takes a second to load the linker, which is unused
+        by_address = _BY_ADDRESS if samples.command.build.line_tables else ()
         with tempfile.TemporaryDirectory() as folder:
             output = f"--callgrind-out-file={folder.replace('%', '%%')}/dump"
             command = replace(
                 samples.command,
                 spec=replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
-                under=(self._valgrind, *self.options, output),
+                under=(self._valgrind, *self.options, *by_address, output),
                 env=samples.command.env | REPEATABLE,
             )
             with Worker(command.laid_out(layout)) as worker:
@@ -244,13 +246,15 @@ class Counter:
                 dump, calls = take_dump(session.dumps), reply["calls"]
                 totals = callgrind.totals(dump)
                 per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
-                files = [*callgrind.binaries(dump), *samples.python_files[series]]
+                files = [*callgrind.binaries(dump), *samples.python_lines[series]]
                 work = Work(
                     instructions=round(per_call, 1),
                     system_calls=round(totals.system_calls / calls, 3),
                     atomics=round(totals.atomics / calls, 3),
                     audit=samples.audits[series],
                     files=job.cache.checksums(files),
+                    python_lines=job.cache.within_build(samples.python_lines[series]),
+                    addresses=job.cache.within_build(callgrind.addresses(dump)),
                 )
                 yield series, work
 
@@ -284,14 +288,18 @@ def _take(groups: list[list[Series]]) -> list[Series]:
 
 
 def take_dump(folder: Path) -> str:
-    """The newest dump. An older one is a first try, or from a series that failed afterwards."""
+    return take_dumps(folder, 1)[0]
+
+
+def take_dumps(folder: Path, count: int) -> list[str]:
+    """Return the newest dumps. An older one is a first try, or of a series that then failed."""
     dumps = sorted(folder.glob("dump.*"), key=lambda path: int(path.suffix[1:]))
-    text = dumps[-1].read_text("utf-8", "surrogateescape") if dumps else ""
-    if not callgrind.is_whole(text):
+    texts = [dump.read_text("utf-8", "surrogateescape") for dump in dumps[-count:]]
+    if len(texts) < count or not all(map(callgrind.is_whole, texts)):
         raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
     for dump in dumps:
         dump.unlink()
-    return text
+    return texts
 
 
 def by_operation(found: Found, operations: Suite) -> dict[str, Counts]:

@@ -2,13 +2,17 @@
 
 import contextlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from cbaseline import build as native
 from cuda_overhead.analysis import boundary, callgrind, causes, imports, symbols
 from cuda_overhead.analysis.boundary import Frame, Profile
+from cuda_overhead.analysis.python_lines import Trace
 from cuda_overhead.measure import auditing, counting, paired_counts
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.sampler import Restart, request
@@ -20,6 +24,7 @@ from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.why import Seen
 from cuda_overhead.model.work import Work
+from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.system import CannotMeasure
 
 
@@ -68,13 +73,51 @@ class Profiler(counting.Counter):
 
         started = worker.start("start_naming", library=str(self._frames[samples.command.python]))
         empty = boundary.size(take()) / started["calls"]
+        profiles = {}
         for series in (series for series in counts if series in job.wanted):
             action = "count_by_function"
             if reply := request(worker, samples, action, series, self._suite, self._slow_s):
                 named = [_frame(each, roots) for each in reply["functions"]]
                 total = counts[series].instructions or 0.0
-                profile = Profile(take(), reply["calls"], named, roots, empty, total)
-                yield series, _Profiled(total, profile=profile)
+                profiles[series] = Profile(take(), reply["calls"], named, roots, empty, total)
+        # Last, because tracing slows a function for good.
+        idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
+        for series, profile in profiles.items():
+            if reply := request(
+                worker, samples, "count_by_line", series, self._suite, self._slow_s
+            ):
+                weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
+                lined = replace(profile, python_lines=weights, python_callers=callers)
+                yield series, _Profiled(profile.instructions, profile=lined)
+
+
+def _trace(reply: Mapping[str, Any], session: counting.Session, roots: list[str]) -> Trace:
+    """The last dump is left out: it has all that followed the last event that was taken."""
+    dumps = counting.take_dumps(session.dumps, len(reply["events"]))[:-1]
+    return Trace([_frame(each, roots) for each in reply["functions"]], reply["events"], dumps)
+
+
+def _compiled(profile: Profile) -> set[str]:
+    """Return the C functions of cuda-python's modules that ran."""
+    nodes = list(profile.body.walk())
+    modules = {
+        binary: symbols.module(binary, profile.roots) for binary in {n.binary for n in nodes}
+    }
+    return {node.function for node in nodes if (modules[node.binary] or "").startswith("cuda.")}
+
+
+def with_compiled_lines(profiles: Sequence[Profile], tables: LineTables) -> list[Profile]:
+    """Return one side's profiles with the line of each address. A module is looked up once."""
+    addresses: dict[str, set[int]] = defaultdict(set)
+    for profile in profiles if tables.has_tables else ():
+        for module, own in profile.addresses().items():
+            addresses[module] |= own
+    with ThreadPoolExecutor() as pool:
+        chains = dict(
+            zip(addresses, pool.map(tables.chains, addresses, addresses.values()), strict=True)
+        )
+    lines = {module: {at: chain[0] for at, chain in own.items()} for module, own in chains.items()}
+    return [replace(profile, compiled_lines=lines) for profile in profiles]
 
 
 def _profiles(counts: Sequence[Work]) -> list[Profile]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis import wheels, work
-from cuda_overhead.measure import paired_counts
+from cuda_overhead.measure import paired_counts, reaching
 from cuda_overhead.measure.counting import Counter, Found, refusal
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.sampler import Options
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Selection, is_counted, layers_of, plain_call
+from cuda_overhead.model.reach import Reach
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work, WorkChange
 from cuda_overhead.subject.base import UnmeasurableCommit
@@ -79,6 +80,16 @@ class Survey:
         """Return the series whose work is not known on both sides, each with the reason."""
         ends = ((series, side) for series in self._series for side in self._of(series))
         return {s: side.skipped or side.failed or "" for s, side in ends if side.least is None}
+
+    def reach(self) -> Reach | None:
+        """Return which series run the changed code, and the changed code that none runs."""
+        names = {s.name(): s for s in self._series} | {s.name("track"): s for s in self.counted}
+        both = {name: self._of(series) for name, series in names.items()}
+        if all(side.least is None for sides in both.values() for side in sides):
+            return None
+        return reaching.find(
+            self._builds, [{n: w[side] for n, w in both.items()} for side in (0, 1)]
+        )
 
     def never_counted(self) -> set[Series]:
         """Return those that no machine could count, such as start-up."""

@@ -50,6 +50,8 @@ class Question:
     """The same for the values of ordinary benchmarks, if theirs differs."""
     only_touched: bool = False
     """Time only those of the selected series that the change can reach."""
+    with_reach: bool = False
+    """Also find the changed code that no selected series runs."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
     base = replace(base, paired_with=head.commit)
     head = replace(head, paired_with=base.commit, base_id=base.id, rule=rule)
     surveyed = Surveyed(survey.changes(), survey.uncounted())
+    if asked.with_reach:
+        surveyed = replace(surveyed, reach=survey.reach())
     if asked.only_touched:
         surveyed = replace(
             surveyed,

@@ -40,8 +40,8 @@ class Samples:
     details: dict[str, str] = field(default_factory=dict)
     """By operation: a traceback, or what a dying worker printed. Shown on request, never stored."""
     audits: dict[Series, Audit] = field(default_factory=dict)
-    python_files: dict[Series, list[str]] = field(default_factory=dict)
-    """For each audited series, the files of the Python functions that one call runs."""
+    python_lines: dict[Series, dict[str, list[int]]] = field(default_factory=dict)
+    """For each audited series, the lines of Python that one call runs, by their files."""
     same_work: set[Series] = field(default_factory=set)
     """On the head of a comparison: the series that do the same work as on the base."""
 

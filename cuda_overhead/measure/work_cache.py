@@ -4,8 +4,9 @@ import contextlib
 import functools
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
@@ -18,6 +19,7 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 from cuda_overhead.system.files import digest, write_atomically
 
+T = TypeVar("T")
 _WORK = TypeAdapter(Work)
 _METHOD = (
     (cuda_overhead, "worker/*.py"),
@@ -66,6 +68,11 @@ class WorkCache:
         """A failure is not kept, since it may not happen again."""
         if work.failed is None and (place := self.place(series)):
             write_atomically(place, _WORK.dump_json(work, exclude_defaults=True), durable=False)
+
+    def within_build(self, by_path: Mapping[str, T]) -> dict[str, T]:
+        """Return the entries for the build's own files, by their paths within it."""
+        named = ((self._name(path), value) for path, value in by_path.items())
+        return {name: value for name, value in named if name and not name.startswith("/")}
 
     def checksums(self, paths: Iterable[str]) -> dict[str, int]:
         """Return them as `Work.files` has them. The suite's own files are in the key instead."""

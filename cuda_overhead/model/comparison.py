@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cuda_overhead.model.explanation import Explained
+from cuda_overhead.model.reach import Uncovered
 from cuda_overhead.model.report import CallChange, Measured, Origin
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.why import Group
@@ -77,6 +78,9 @@ class ComparisonReport(Origin, Outcome):
     """The series that were not timed, because the change does not reach them."""
     uncounted: dict[str, str]
     """Why the work of these timed series is not known."""
+    running: list[str] | None
+    """The series that run changed code. None if that is unknown, or if no function has changed."""
+    uncovered: list[Uncovered]
     why: str | None = None
     """The command that explains the slower series."""
     explanations: Sequence[Explained] = ()

@@ -32,6 +32,32 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class Line:
+    """A line of source, with all that it calls outside the project. A record never has its text."""
+
+    file: str
+    line: int
+    base: FiniteFloat
+    head: FiniteFloat
+    function: str = ""
+    """The function that holds it, named as a cause is."""
+    caller: str | None = None
+    """The file and line that calls that function, or that does so most."""
+    template: str | None = None
+    """The file and line that it was generated from."""
+    removed: bool = False
+    """Only the base has it, and `line` is its number there."""
+
+    @property
+    def change(self) -> float:
+        return self.head - self.base
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
 class Explained:
     operation: str
     layer: str
@@ -40,6 +66,13 @@ class Explained:
     head: FiniteFloat
     causes: tuple[Cause, ...]
     """Largest change first. They add up to the series."""
+    lines: tuple[Line, ...] = ()
+    """Largest change first. Code that has no line table is in none of them."""
+
+    @property
+    def top_line(self) -> Line | None:
+        """Return the largest that goes the way of the whole change."""
+        return next((line for line in self.lines if line.change * self.change > 0), None)
 
     @property
     def series(self) -> Series:

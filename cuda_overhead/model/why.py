@@ -66,6 +66,8 @@ class Findings:
     problems: list[str]
     """Why not all could be explained."""
     flames: Annotated[list[Flame], Field(exclude=True)]
+    texts: Annotated[dict[tuple[str, bool], str], Field(exclude=True)]
+    """The text of each line and of its caller, by its place and by whether it was removed."""
 
 
 @dataclass(frozen=True)

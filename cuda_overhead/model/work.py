@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cuda_overhead.model.reach import Reach
 from cuda_overhead.model.record import Audit, Count
 from cuda_overhead.model.series import Series
 
@@ -22,6 +23,10 @@ class Work(Count):
     """Its driver calls, and what it does with the GIL."""
     files: dict[str, int] = field(default_factory=dict)
     """A checksum for each file whose code runs. A path within the build is relative to that."""
+    python_lines: dict[str, list[int]] = field(default_factory=dict)
+    """For each of the build's Python files, the lines that run."""
+    addresses: dict[str, list[int]] = field(default_factory=dict)
+    """For each of the build's modules, the instructions that run, if it has line tables."""
 
     @property
     def count(self) -> Count:
@@ -53,6 +58,8 @@ class Surveyed:
     """Not timed, because they run on neither side."""
     untouched_counts: list[Series] = field(default_factory=list)
     """The generated series that were not counted, because both sides have the same wheels."""
+    reach: Reach | None = None
+    """None if nothing was counted, or if no function has changed."""
 
     @property
     def untouched_names(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import get_args
 from cuda_overhead.analysis.verdict import MISSES, MOVED
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, Verdict
 from cuda_overhead.render import heading, why
+from cuda_overhead.render.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.terminal import Cell, Output, duration
 from cuda_overhead.system import some_of
 
@@ -23,7 +24,10 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     judged = [row for row in outcome.series if not row.control]
     having = {name: [row for row in judged if row.verdict == name] for name in get_args(Verdict)}
     colour = "green" if outcome.verdict == "pass" else "red"
-    out.paragraph(_sentence(outcome, having), f"bold {colour}")
+    first, *others = _sentences(outcome, having)
+    out.paragraph(f"{outcome.verdict.upper()}: {first}", f"bold {colour}")
+    for sentence in others:
+        out.paragraph(sentence[0].upper() + sentence[1:])
     for problem in outcome.problems:
         out.paragraph(problem, "red", indent="  ")
     if not isinstance(outcome, ComparisonReport):
@@ -41,6 +45,7 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
         _print_rows(_quiet_line(written[verdict]), written[verdict], out)
     print_untouched(outcome.untouched, out)
     print_uncounted(outcome.uncounted, out)
+    print_uncovered(outcome.uncovered, out, has_uncounted=bool(outcome.uncounted))
     for caveat in outcome.caveats:
         out.paragraph(caveat, "bold yellow")
     with out.folded("What was compared"):
@@ -90,17 +95,28 @@ def print_uncounted(reasons: Mapping[str, str], out: Output) -> None:
             out.show()
 
 
-def _sentence(outcome: Outcome, having: Mapping[Verdict, list[Row]]) -> str:
+def _sentences(outcome: Outcome, having: Mapping[Verdict, list[Row]]) -> list[str]:
+    """Return what follows the verdict. A pass first says how much of the change it speaks for."""
     if not isinstance(outcome, ComparisonReport):
-        return f"{outcome.verdict.upper()}: nothing could be compared."
+        return ["nothing could be compared."]
+    tally, is_pass = _tally(outcome, having), outcome.verdict == "pass"
+    if outcome.running is None:
+        return [tally]
+    reach = reach_sentence(outcome.running, is_pass=is_pass)
+    if is_pass:
+        return [reach, tally]
+    return [f"{tally} {reach}" if outcome.running else tally]
+
+
+def _tally(outcome: ComparisonReport, having: Mapping[Verdict, list[Row]]) -> str:
     total, untouched = sum(map(len, having.values())), len(outcome.untouched)
     if untouched and not total:
-        return f"{outcome.verdict.upper()}: the change touches none of the {untouched} series."
+        return f"the change touches none of the {untouched} series."
     counts = f"{len(having['slower'])} slower, {len(having['faster'])} faster"
     if moved := having["moved"]:
         counts += f", {len(moved)} only moved"
     rest = f", with {untouched} more untouched" if untouched else ""
-    return f"{outcome.verdict.upper()}: {counts}, of {total} series compared{rest}."
+    return f"{counts}, of {total} series compared{rest}."
 
 
 def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
@@ -127,11 +143,12 @@ def _cause_line(rows: list[Row], cause: str | None, report: ComparisonReport) ->
 
 
 def _share(row: Row, report: ComparisonReport) -> str:
-    """Return how much of the row's change in instructions its top cause accounts for."""
+    """Return how much of the row's change in instructions its top cause accounts for, and where."""
     for told in report.explanations:
         if told.series == row.series and told.unit == "instructions":
             top = next(cause for cause in told.causes if cause.name == row.cause)
-            return f", {top.change:+,.0f} of {told.change:+,.0f} instructions"
+            where = f". The top line is {told.top_line.place}" if told.top_line else ""
+            return f", {top.change:+,.0f} of {told.change:+,.0f} instructions{where}"
     return ""
 
 

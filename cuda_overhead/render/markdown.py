@@ -38,6 +38,11 @@ def command(text: str) -> None:
     print(f"    {printable(text)}\n")
 
 
+def listing(lines: Sequence[str]) -> None:
+    """Print lines of source in such a block."""
+    print(*(f"    {printable(line)}" for line in lines), "", sep="\n")
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> None:
     rule = [":--" if column < left else "--:" for column in range(len(headers))]
     for cells in (map(escape, headers), rule, *(map(escape, row) for row in rows)):

@@ -29,6 +29,8 @@ class Output(Protocol):
 
     def command(self, text: str) -> None: ...
 
+    def listing(self, lines: Sequence[str]) -> None: ...
+
     def table(self, headers: Sequence[str], rows: Rows, left: int = 1) -> None: ...
 
 
@@ -59,6 +61,13 @@ def paragraph(text: str, style: str = "", indent: str = "") -> None:
 def command(text: str) -> None:
     """On one line, however long, so that it can be copied."""
     show(f"  {text}")
+    show()
+
+
+def listing(lines: Sequence[str]) -> None:
+    """Print lines of source as they are."""
+    for line in lines:
+        show(line)
     show()
 
 

@@ -1,16 +1,20 @@
 """The result of `cuda-overhead why`."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cuda_overhead.model.explanation import Cause, Explained
 from cuda_overhead.model.why import Group, Observed, Seen, Why
 from cuda_overhead.render import heading
+from cuda_overhead.render.lines import print_lines
 from cuda_overhead.render.terminal import Output, duration
 from cuda_overhead.system import some_of
 
 MOST_CAUSES = 12
 """In a table. The JSON and the flame graph have all."""
+MOST_UNNAMED = 0.1
+"""With one side, the table goes on until no more than this share is left to its last row."""
 MOST_ALIKE = 40
 """Series in the table of those that share a top cause."""
 
@@ -27,6 +31,7 @@ def print_why(found: Why, out: Output) -> None:
         first, *others = (by_name[name] for name in group.series)
         out.paragraph(_headline(group, by_name) if found.base else first.name, "bold")
         _print_causes(first, out, paired=bool(found.base))
+        print_lines(first, found.texts, out, paired=bool(found.base))
         _print_facts(observed.pop(first.series, None), out, with_functions=False)
         if others:
             rows = (
@@ -75,7 +80,7 @@ def _print_causes(found: Explained, out: Output, *, paired: bool) -> None:
         return [name, kind, *(amounts if paired else [amounts[1], share]), calls]
 
     columns = ["base", "head", "change"] if paired else ["per call", "share"]
-    shown = _shown(found.causes)
+    shown = _shown(found.causes, MOST_CAUSES if paired else _enough(found))
     rows = [row(cause.name, cause.kind, cause, _calls(cause, paired=paired)) for cause in shown]
     last = "calls" if found.unit != "ns" else ""
     out.table([found.unit, "kind", *columns, last], [row(found.name, "", found, ""), *rows], left=2)
@@ -94,13 +99,20 @@ def _number(count: float) -> str:
     return f"{count:,.2f}".rstrip("0").rstrip(".")
 
 
-def _shown(causes: Sequence[Cause]) -> list[Cause]:
-    """The largest, and all the others as the last row."""
+def _enough(found: Explained) -> int:
+    """Return how many of one side's causes it takes to leave little of it unnamed."""
+    named = itertools.accumulate(cause.head for cause in found.causes if cause.kind != "other")
+    needed = 1 + sum(so_far < (1 - MOST_UNNAMED) * found.head for so_far in named)
+    return max(MOST_CAUSES, needed)
+
+
+def _shown(causes: Sequence[Cause], most: int) -> list[Cause]:
+    """Return the largest, and all the others as the last row."""
     named = [cause for cause in causes if cause.kind != "other"]
-    rest = [cause for cause in causes if cause not in named[:MOST_CAUSES]]
-    more = f", with {len(named) - MOST_CAUSES} smaller causes" * (len(named) > MOST_CAUSES)
+    rest = [cause for cause in causes if cause not in named[:most]]
+    more = f", with {len(named) - most} smaller causes" if named[most:] else ""
     sums = sum(cause.base for cause in rest), sum(cause.head for cause in rest)
-    return named[:MOST_CAUSES] + [Cause(f"other{more}", "other", *sums)] * bool(rest)
+    return [*named[:most], Cause(f"other{more}", "other", *sums)] if rest else named
 
 
 def _amounts(each: Cause | Explained, unit: str = "") -> list[str]:

@@ -45,6 +45,8 @@ class Build:
     """Otherwise a package may report another version than its wheel, and its path decides."""
     wheels: dict[str, str] = field(default_factory=dict)
     """By package, a text that is equal where the wheel is. Installed packages have none."""
+    line_tables: tuple[Path, ...] = ()
+    """For a build from a checkout, a folder for each package. See line_tables.py."""
 
 
 class Subject(abc.ABC):

@@ -48,6 +48,22 @@ def python_calls(body: Callable[[], object]) -> collections.Counter[CodeType]:
     return calls
 
 
+def python_lines(body: Callable[[], object]) -> dict[str, list[int]]:
+    """Call the body once, and return the lines that ran in each Python file."""
+    lines: dict[str, set[int]] = collections.defaultdict(set)
+
+    def note(frame: FrameType, *_: object) -> Any:
+        lines[frame.f_code.co_filename].add(frame.f_lineno or frame.f_code.co_firstlineno)
+        return note
+
+    sys.settrace(note)
+    try:
+        body()
+    finally:
+        sys.settrace(None)
+    return {file: sorted(numbers) for file, numbers in lines.items()}
+
+
 def _allocated(body: Callable[[], None], calls: int) -> list[int]:
     counting.mark(body, library := ctypes.PyDLL(ALLOCATIONS), (calls, calls))
     return [ctypes.c_size_t.in_dll(library, n).value for n in ("allocations", "allocated_bytes")]

@@ -106,6 +106,12 @@ class Server:
     def count_by_function(self, **series: Any) -> dict[str, Any]:
         return self._attempt(self._counter.count_by_function, series)
 
+    def count_idle_lines(self) -> dict[str, Any]:
+        return self._counter.count_idle_lines()
+
+    def count_by_line(self, **series: Any) -> dict[str, Any]:
+        return self._attempt(self._counter.count_by_line, series)
+
     def import_path(self) -> dict[str, Any]:
         return {"folders": sys.path}
 

@@ -40,7 +40,7 @@ class Tracer:
                 raise Skip("it runs in a fresh interpreter, which is not traced")
             series.call_checked(instance)
             releases = None if series.layer == "c" else self._releases(series, instance)
-            python_files = [] if series.layer == "c" else self._python_files(series, instance)
+            python_lines = {} if series.layer == "c" else self._python_lines(series, instance)
         del instance  # so that a pool, such as CuPy's, can serve the next batch from this one's
         before = self._census() if seeks_leaks else None
         # As when it is timed, a batch of one slow call is not warmed again.
@@ -72,17 +72,16 @@ class Tracer:
             "library_calls": [call for call in calls if not call["name"].startswith("cu")],
             "leaks": leaks,
             "gil_releases": releases,
-            "python_files": python_files,
+            "python_lines": python_lines,
         }
 
     def _releases(self, series: Runner, instance: Operation) -> int | None:
         with self._hook.paused():
             return self._watch.releases(lambda: series.timed(instance), series.operation.calls)
 
-    def _python_files(self, series: Runner, instance: Operation) -> list[str]:
+    def _python_lines(self, series: Runner, instance: Operation) -> dict[str, list[int]]:
         with self._hook.paused():
-            called = observing.python_calls(lambda: series.timed(instance))
-        return sorted({code.co_filename for code in called})
+            return observing.python_lines(lambda: series.timed(instance))
 
     def _python_leaks(self, series: Runner) -> dict[str, float]:
         # With the hook off, nothing that the tracer allocates can be taken for the call's.

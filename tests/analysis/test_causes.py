@@ -8,6 +8,8 @@ import pytest
 from cuda_overhead.analysis import boundary, callgrind, causes, imports, symbols
 from cuda_overhead.analysis.boundary import Frame, Profile
 from cuda_overhead.analysis.callgrind import Node
+from cuda_overhead.analysis.lines import Lines
+from cuda_overhead.analysis.source_diff import SourceDiff
 from cuda_overhead.model.record import RATIO_UNIT, Layer, Rule
 from cuda_overhead.model.series import Series
 from tests import made
@@ -82,7 +84,7 @@ def profile(*callees, functions=(NEW,), excess=0):
 
 
 def changes(base, head):
-    found, _ = causes.of_profiles(SERIES, base, head)
+    found, _ = causes.of_profiles(SERIES, base, head, Lines(SourceDiff({}, {})))
     for side in ("base", "head"):
         assert sum(getattr(c, side) for c in found.causes) == pytest.approx(getattr(found, side))
     sizes = [abs(cause.change) for cause in found.causes]
@@ -191,7 +193,9 @@ def test_series_are_grouped_by_the_top_cause_that_goes_their_way():
     def told(layer, own, lookup):
         inside = node(QUERY, MODULE, own, node("PyObject_GetAttr", PYTHON, lookup))
         base = node(QUERY, MODULE, 1000, node("PyObject_GetAttr", PYTHON, 1000))
-        return causes.of_profiles(Series("a.A", layer), profile(base), profile(inside))[0]
+        return causes.of_profiles(
+            Series("a.A", layer), profile(base), profile(inside), Lines(SourceDiff({}, {}))
+        )[0]
 
     found = causes.in_order([told("x", 1200, 1000), told("y", 1000, 700), told("z", 1900, 900)])
     assert [(group.cause[:12], group.series) for group in causes.groups(found)] == [

@@ -42,6 +42,8 @@ def test_only_a_series_in_a_changed_file_is_timed_and_a_build_is_counted_once(
     toy.commit(repo.path, "Harmless")
     found, rows = compare(one_operation)
     assert (list(rows), found["untouched"]) == ([CORE_SERIES], [BINDINGS_SERIES])
+    unused = {"file": CORE, "function": "unused", "lines": [[19, 20]], "entered": False}
+    assert (found["running"], found["uncovered"]) == ([], [unused])
     (head,) = (record for record in one_operation.records("checkout") if record.base_id)
     assert head.ends[CORE_SERIES].same_work
 

@@ -42,6 +42,20 @@ def test_planted_faults_are_named_and_stored(space, tmp_path):
     assert 4096 <= seen["head"]["allocated_bytes"] - seen["base"]["allocated_bytes"] < 4400
     assert not any("no symbols" in note for note in data["notes"])
 
+    def at(file, text):
+        lines = (repo / "cuda_bindings" / file).read_text().splitlines()
+        return file, 1 + next(number for number, line in enumerate(lines) if text in line)
+
+    c, python = "cuda/bindings/fast.c", "cuda/bindings/driver.py"
+    (counted,) = (series for series in data["series"] if series["unit"] == "instructions")
+    grew = {(x["file"], x["line"]): x["head"] - x["base"] for x in counted["lines"]}
+    assert next(iter(grew)) == at(python, "return min(max(")
+    assert 300 <= sum(grew[at(c, text)] for text in ("step < WORK", "value * 3")) < 350
+    assert grew[at(c, "malloc(4096)")] > 50
+    assert sum(grew.values()) == pytest.approx(counted["head"] - counted["base"], rel=0.05)
+    assert counted["lines"][0]["caller"] == "{}:{}".format(*at(python, "_query(_validate("))
+    assert "return min(max(event" in (space.root / "g.html").read_text("utf-8")
+
     store = Store(space.root / "results/checkout")
     (record,) = store.read_all(store.paths(annotations=True)).values()
     assert (record.commit, record.paired_with) == (head, base)
@@ -49,10 +63,12 @@ def test_planted_faults_are_named_and_stored(space, tmp_path):
     (text,) = (path.read_text() for path in store.paths(annotations=True))
     assert str(tmp_path) not in text
     assert str(ROOT) not in text
+    assert (python in text, "min(max(" in text) == (True, False)
 
     flags = "--instructions", "--format=markdown"
     said = space.cli("compare", base, head, *patterns[:2], *flags, env=env, status=1).said
     assert re.search(r"<summary>event.Query.track_bindings is slower by \d+%: _validate \(", said)
+    assert "The top line is {}:{}".format(*next(iter(grew))) in said.replace("&#8288;", "")
 
 
 def test_without_valgrind_it_gives_what_it_can(space, tmp_path):

@@ -41,6 +41,8 @@ def comment(capsys):
         base=Measured(None, "old", {}),
         head=Measured(None, "new", {}),
         skipped={},
+        running=None,
+        uncovered=[],
         untouched=["f.Far.time_core"],
         uncounted={"e.Same.time_core": "no Valgrind"},
         explanations=[Explained("a.Slow", "core", "instructions", 1000, 1500, causes)],

@@ -34,6 +34,7 @@ FOUND = Why(
     skipped={},
     notes=[],
     problems=[],
+    texts={},
     flames=[
         Flame("a.A", "instructions", {("body",): 1000}, {("body",): 1000, ("body", NAME): 1500})
     ],

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from cuda_overhead.subject import line_tables
 from cuda_overhead.subject.base import BrokenCommit, BuiltWith, UnmeasurableCommit
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout import compiling, importing, pep517, progress, tools, user_repo
@@ -172,6 +173,9 @@ class Builder:
                 log=log,
                 display=progress.Display(part.project.package, events, compiling.jobs()),
             )
+        line_tables.keep(
+            work / compiling.LINES, project, part.project.folder, out / compiling.LINES
+        )
         said = f"Built {wheel.name} in {time.monotonic() - start_s:.0f} s"
         if modules := progress.read(events):
             new, files = progress.count(modules, "translated"), compiling.files_compiled(work)

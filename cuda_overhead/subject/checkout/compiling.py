@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cuda_overhead.subject import line_tables
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout.inside import SETTINGS_VARIABLE
 from cuda_overhead.subject.checkout.toolchain import Toolchain
@@ -18,6 +19,8 @@ JOB_MEMORY_MB = 2000
 """What a compiler needs for the largest modules."""
 EVENTS, STATISTICS = "events", "ccache.log"
 """Files in a build's folder."""
+LINES = "lines"
+"""The folder of line tables, in a build's folder and then beside its wheel."""
 
 _JOB_VARIABLES = ("CUDA_PYTHON_PARALLEL_LEVEL", "PARALLEL_LEVEL")
 _WITHHELD = (
@@ -26,9 +29,11 @@ _WITHHELD = (
 )
 """Prefixes of the user's variables that a build does not get."""
 _FLAGS = ("-g0",)
+_LINE_TABLES = ("-g1", "-gno-column-info")
+"""They come after the project's own flags. They change no machine code."""
 _STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
 """Left out of every link. Symbols change no code, and `why` names functions by them."""
-OWN_FLAGS = (_FLAGS, _STRIPPING)
+OWN_FLAGS = (_FLAGS, _LINE_TABLES, _STRIPPING)
 _PARSED = "cache_*"
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
 
@@ -66,10 +71,14 @@ def native_variables(
     # ccache does not notice a new header that hides another. A changed macro makes it look again.
     files = project.rglob("*")
     headers = sorted(str(p.relative_to(project)) for p in files if p.suffix in _HEADERS)
+    find_objcopy()  # or else the build would fail, and its commit would be blamed
     settings = {
         "jobs": jobs(),
         "launcher": _launcher(),
         "flags": [*_FLAGS, f"-DCUDA_OVERHEAD_HEADERS=0x{digest(headers)}"],
+        # Otherwise the name of `work` would reach the module, through its build ID.
+        "last_flags": [*_LINE_TABLES, f"-fdebug-prefix-map={work}={line_tables.WORK}"],
+        "lines": str(work / LINES),
         "stripping": _STRIPPING,
         "cache": str(cache.folder),
         "work": str(work),
@@ -112,6 +121,12 @@ def files_compiled(work: Path) -> int | None:
         return None
     calls = f"\n{(work / STATISTICS).read_text('utf-8', 'replace')}".split("\n# ")[1:]
     return sum("_cache_hit" not in call for call in calls)
+
+
+def find_objcopy() -> str:
+    if found := shutil.which("objcopy"):
+        return found
+    raise CannotMeasure("Building a checkout needs objcopy. Install it: `apt install binutils`.")
 
 
 def find_ccache() -> str:

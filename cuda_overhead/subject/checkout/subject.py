@@ -13,7 +13,7 @@ from cuda_overhead.model import variables
 from cuda_overhead.subject import ledger
 from cuda_overhead.subject.base import WORKTREE, Build, BuiltWith, Subject
 from cuda_overhead.subject.build_cache import BuildCache
-from cuda_overhead.subject.checkout import plan, user_repo
+from cuda_overhead.subject.checkout import compiling, plan, user_repo
 from cuda_overhead.subject.checkout.builder import Builder
 from cuda_overhead.subject.checkout.projects import CORE
 from cuda_overhead.subject.checkout.toolchain import Toolchain
@@ -65,7 +65,9 @@ class Checkout(Subject):
         names = (parse_wheel_filename(wheel.name) for wheel in wheels)
         packages = {str(name): str(version) for name, version, _, _ in names}
         major, keys = self._plans[commit].cuda_version // 1000, self.wheel_keys(commit, python)
-        return Build(folder, packages, major, released=False, wheels=keys)
+        beside = (wheel.parent / compiling.LINES for wheel in wheels)
+        tables = tuple(filter(Path.is_dir, beside))
+        return Build(folder, packages, major, released=False, wheels=keys, line_tables=tables)
 
     def worktree(self) -> str:
         self._snapshot = self._snapshot or Snapshot(self.repo, self._store.cache)

@@ -18,6 +18,7 @@ from cuda_overhead.subject.checkout import compiling
 from cuda_overhead.subject.checkout.inside.cython_inputs import SearchPath
 from cuda_overhead.subject.checkout.subject import Checkout
 from cuda_overhead.subject.libraries import Libraries
+from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import git, interpreter
 from tests.helpers import ROOT, needs, own_cache, wait_for
@@ -150,6 +151,36 @@ def test_modules_have_no_debug_information_and_warnings_stay_in_the_log(project)
     assert re.search(
         r" -O3 .* -g0 .*native\.c .*-O0", log
     )  # Python's flags, and then the project's
+
+
+def test_addresses_lead_to_the_lines_of_cython_its_includes_and_its_templates(project):
+    subject = Checkout(str(project.repo), ROOT / "releases.jsonl", project.store, lambda: None)
+    tables = LineTables(subject.build(project.first, project.python))
+
+    def lines(module):
+        chains = tables.chains(f"cuda.bindings.{module}", range(0x1000, 0x8000, 2))
+        return {str(chain[0]) for chain in chains.values()}
+
+    assert "cuda/bindings/native.pyx:4" in lines("native")
+    assert "cuda/bindings/part.pxi:1" in lines("declared")
+    assert "cuda/bindings/generated.pyx:1" in lines("generated")
+    generated = tables.files["cuda/bindings/generated.pyx"]
+    assert (generated.in_repo, generated.text) == (f"{SOURCES}/generated.pyx", "template = 1\n")
+    assert generated.template.text == "template = @1\n"
+
+
+def test_line_tables_change_no_machine_code(project, monkeypatch, tmp_path):
+    def machine_code():
+        (module,) = project.build(project.first).glob("cuda/bindings/native.*.so")
+        subprocess.run(["objcopy", "-Obinary", "-j.text", module, tmp_path / "text"], check=True)
+        return module, (tmp_path / "text").read_bytes()
+
+    with_tables = machine_code()
+    monkeypatch.setattr(compiling, "_LINE_TABLES", ())
+    monkeypatch.setattr(compiling, "OWN_FLAGS", "without line tables")
+    without = machine_code()
+    assert with_tables[0] != without[0]
+    assert with_tables[1] == without[1] != b""
 
 
 @pytest.mark.parametrize(

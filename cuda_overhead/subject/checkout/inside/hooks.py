@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import SETTINGS_VARIABLE, cython_cache
+from . import SETTINGS_VARIABLE, cython_cache, line_tables
 
 
 @functools.cache  # Python may read a .pth file twice
@@ -58,9 +58,12 @@ def _wrap_setuptools(settings: dict[str, Any]) -> None:
     def build_extension(self: Any, extension: Any) -> None:
         given = extension.extra_link_args
         extension.extra_link_args = [word for word in given if word not in settings["stripping"]]
+        extension.extra_compile_args = [*extension.extra_compile_args, *settings["last_flags"]]
         with slots:
             _report(settings, "compiling", extension.name)
             build_one(self, extension)
+            module, folder = Path(self.get_ext_fullpath(extension.name)), Path(settings["lines"])
+            line_tables.move_out(module, extension.name, extension.sources, folder)
             _report(settings, "compiled", extension.name)
 
     command.build_extensions, command.build_extension = build_extensions, build_extension

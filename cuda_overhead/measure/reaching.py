@@ -1,0 +1,63 @@
+"""Find how much of a change the counted series run, from the code that each executed."""
+
+import filecmp
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from cuda_overhead.analysis import reach, symbols
+from cuda_overhead.analysis.source_diff import SourceDiff
+from cuda_overhead.model.reach import Reach
+from cuda_overhead.model.source import SourceLine
+from cuda_overhead.model.work import Work
+from cuda_overhead.subject.base import Build
+from cuda_overhead.subject.line_tables import LineTables
+
+
+def find(builds: Sequence[Build], work: Sequence[Mapping[str, Work]]) -> Reach | None:
+    """`work` has each side's, by the series' names. None says that no function has changed."""
+    base, head = builds
+    if not (base.folder and head.folder):
+        return None
+    tables = LineTables(base), LineTables(head)
+    diff = SourceDiff(tables[0].files, tables[1].files)
+    modules = set(_changed_modules(base.folder, head.folder))
+    if all(each.has_tables for each in tables):
+        runners = (_runners(*side, modules) for side in zip(tables, work, strict=True))
+        found = reach.by_line(diff, *runners)
+    else:
+        files = (
+            f for change in diff.changed_functions() for f in (change.old_file, change.new_file)
+        )
+        python = {file.name for file in files if file and file.name.endswith(".py")}
+        files_run = {name: {*work[0][name].files, *own.files} for name, own in work[1].items()}
+        found = reach.by_file(modules | python, files_run)
+    return found if found.running or found.uncovered else None
+
+
+def _changed_modules(base: Path, head: Path) -> Iterator[str]:
+    paths = {path.relative_to(root) for root in (base, head) for path in root.glob("cuda/**/*.so")}
+    for path in paths:
+        old, new = base / path, head / path
+        is_in_both = old.is_file() and new.is_file()
+        if not (is_in_both and (old.samefile(new) or filecmp.cmp(old, new, shallow=False))):
+            yield str(path)
+
+
+def _runners(tables: LineTables, work: Mapping[str, Work], modules: set[str]) -> reach.Runners:
+    """Only a module that has changed can hold changed lines, so no other is looked up."""
+    found: dict[SourceLine, set[str]] = defaultdict(set)
+    for name, own in work.items():
+        for file, lines in own.python_lines.items():
+            for line in lines:
+                found[SourceLine(file, line)].add(name)
+    for binary in modules:
+        executed = {
+            name: own.addresses[binary] for name, own in work.items() if binary in own.addresses
+        }
+        module = symbols.module(f"/{binary}", ["/"]) or ""
+        chains = tables.chains(module, set[int]().union(*executed.values()))
+        for name, addresses in executed.items():
+            for place in {place for address in addresses for place in chains.get(address, ())}:
+                found[place].add(name)
+    return found

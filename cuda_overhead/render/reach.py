@@ -1,0 +1,50 @@
+"""How much of a change a comparison could judge."""
+
+from collections.abc import Sequence
+
+from cuda_overhead.model.reach import Uncovered
+from cuda_overhead.render.terminal import Output
+
+MOST_NEVER_ENTERED, MOST_ENTERED = 20, 5
+"""In a list. The JSON has them all."""
+
+
+def reach_sentence(running: Sequence[str], *, is_pass: bool) -> str:
+    if not running:
+        return "No series runs this change."
+    count, run = len(running), "runs" if len(running) == 1 else "run"
+    if is_pass:
+        return f"No slowdown in the {count} series that {run} this change."
+    return f"{count} series {run} this change."
+
+
+def print_uncovered(found: Sequence[Uncovered], out: Output, *, has_uncounted: bool) -> None:
+    """`has_uncounted` says that some series were timed without anything known of their code."""
+    if not found:
+        return
+    never, partly = [u for u in found if not u.entered], [u for u in found if u.entered]
+    what = ("function" if found[0].function else "file") + ("" if len(never) == 1 else "s")
+    counts = [f"{len(never)} changed {what} that no series runs"] if never else []
+    counts += [f"{len(partly)} where only the changed lines do not run"] if partly else []
+    with out.folded(f"Not measured: {', and '.join(counts)}"):
+        for some, most in ((never, MOST_NEVER_ENTERED), (partly, MOST_ENTERED)):
+            for each in some[:most]:
+                out.paragraph(_described(each), indent="  ")
+            if some[most:]:
+                out.paragraph(f"And {len(some) - most} more.", indent="  ")
+        unseen = "The series that cannot be counted may run some of it. " if has_uncounted else ""
+        out.paragraph(f"{unseen}To measure it, add an operation: see docs/adding.md.")
+        out.show()
+
+
+def _described(found: Uncovered) -> str:
+    if not found.function:
+        return found.file
+    lines = ",".join(str(a) if a == b else f"{a}-{b}" for a, b in found.lines)
+    notes = {
+        "on BASE, and removed": found.removed,
+        "the function runs, but not these lines": found.entered,
+        f"from {found.template}": found.template,
+    }
+    remark = "; ".join(words for words, applies in notes.items() if applies)
+    return f"{found.function} at {found.file}:{lines}" + (f" ({remark})" if remark else "")

@@ -1,0 +1,125 @@
+"""From an address in a module that was built from a checkout to the line of source behind it.
+
+Each package's wheel has a folder beside it. That holds NAME.debug and NAME.json for each module,
+which checkout/inside/line_tables.py writes, a copy of the compiled sources, and the project's
+folder in the repo.
+"""
+
+import bisect
+import functools
+import json
+import posixpath
+import re
+import shutil
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from cuda_overhead.model.source import SourceFile, SourceLine
+from cuda_overhead.subject.base import Build
+from cuda_overhead.system import processes
+
+WORK = "/build"
+"""What the debug information calls the temporary folder in which a wheel was built."""
+_SOURCES, _ABOUT = "source", "project"
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
+_PLACE = re.compile(r"(.*):(\d+)(?: \(discriminator \d+\))?")
+
+Chain = tuple[SourceLine, ...]
+"""The lines that one instruction belongs to: its own, and then those that it was inlined into."""
+
+
+def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
+    """Move a finished build's tables to `out`, with the source files that they name."""
+    made.mkdir(exist_ok=True)
+    files = {p.relative_to(project).as_posix() for p in project.glob("cuda/**/*") if p.is_file()}
+    compiled = {name for name in files if name.endswith(_HEADERS)}
+
+    @functools.cache
+    def own_file(named: str) -> str:
+        """Cython may give only the end of a path. A file of another project gets ""."""
+        fitting = [name for name in files if f"/{name}".endswith(f"/{posixpath.normpath(named)}")]
+        return fitting[0] if len(fitting) == 1 else ""
+
+    for table in made.glob("*.json"):
+        marks = {}
+        for source, found in json.loads(table.read_bytes()).items():
+            name = posixpath.normpath(source.removeprefix(f"{project}/"))
+            if found:
+                marks[name] = [(c_line, own_file(file), line) for c_line, file, line in found]
+            compiled |= {file for _, file, _ in marks[name]} if found else {name}
+        table.write_text(json.dumps(marks, separators=(",", ":")))
+    for name in files & {*compiled, *(each for name in compiled for each in _templates(name))}:
+        (made / _SOURCES / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(project / name, made / _SOURCES / name)
+    packages = sorted({name.split("/")[1] for name in files if name.count("/") > 1})
+    (made / _ABOUT).write_text(json.dumps({"folder": folder_in_repo, "packages": packages}))
+    shutil.move(made, out)
+
+
+class LineTables:
+    """The source of one build. Without tables, as for released wheels, that is its Python files."""
+
+    def __init__(self, build: Build) -> None:
+        self._build = build
+        self.has_tables = bool(build.line_tables)
+        self._about = {f: json.loads((f / _ABOUT).read_bytes()) for f in build.line_tables}
+
+    @functools.cached_property
+    def files(self) -> dict[str, SourceFile]:
+        """Return every source file, by its name as in an import path."""
+        found = {}
+        if root := self._build.folder:
+            found = {path.relative_to(root).as_posix(): path for path in root.glob("cuda/**/*.py")}
+        for folder in self._build.line_tables:
+            paths = filter(Path.is_file, (folder / _SOURCES).rglob("*"))
+            found |= {path.relative_to(folder / _SOURCES).as_posix(): path for path in paths}
+        files = {name: SourceFile(name, self._in_repo(name), path) for name, path in found.items()}
+        origins = {name: each for name in files for each in _templates(name) if each in files}
+        generated = {name: replace(files[name], template=files[origins[name]]) for name in origins}
+        return {n: file for n, file in (files | generated).items() if n not in origins.values()}
+
+    def chains(self, module: str, addresses: Collection[int]) -> dict[int, Chain]:
+        """Return the lines of those addresses that have any in the project's own files."""
+        holders = (f for f in self._build.line_tables if (f / f"{module}.debug").is_file())
+        if not addresses or not (folder := next(holders, None)):
+            return {}
+        said = processes.output(
+            ["addr2line", "--addresses", "--inlines", "--exe", folder / f"{module}.debug"],
+            f"The line table of {module} cannot be read",
+            stdin="".join(f"{address:#x}\n" for address in addresses),
+        )
+        marks = json.loads((folder / f"{module}.json").read_bytes())
+        project = f"{WORK}/source/{self._about[folder]['folder']}"
+
+        @functools.cache
+        def line_at(place: str) -> SourceLine | None:
+            if not (found := _PLACE.fullmatch(place)):
+                return None
+            name, line = posixpath.normpath(found[1]).removeprefix(project), int(found[2])
+            if name in marks:
+                index = bisect.bisect(marks[name], line, key=lambda mark: mark[0])
+                _, name, line = marks[name][index - 1] if index else (0, "", 0)
+            return SourceLine(name, line) if line and name in self.files else None
+
+        found = {}
+        for entry in re.split(r"^0x", said, flags=re.MULTILINE)[1:]:
+            address, *places = entry.splitlines()
+            if chain := _distinct(map(line_at, places)):
+                found[int(address, 16)] = chain
+        return found
+
+    def _in_repo(self, name: str) -> str:
+        package = name.split("/")[1] if name.count("/") > 1 else None
+        holders = (about for about in self._about.values() if package in about["packages"])
+        return next((about["folder"] for about in holders), "") + name
+
+
+def _templates(name: str) -> tuple[str, str]:
+    """Return the names of the files that cuda-python's builds make such a file from."""
+    stem, suffix = posixpath.splitext(name)
+    return f"{name}.in", f"{stem}_linux{suffix}"
+
+
+def _distinct(lines: Iterable[SourceLine | None]) -> Chain:
+    return tuple(dict.fromkeys(filter(None, lines)))
