@@ -49,7 +49,7 @@ def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
                 marks[name] = [(c_line, own_file(file), line) for c_line, file, line in found]
             compiled |= {file for _, file, _ in marks[name]} if found else {name}
         table.write_text(json.dumps(marks, separators=(",", ":")))
-    for name in files & {*compiled, *(each for name in compiled for each in _templates(name))}:
+    for name in files & compiled.union(*map(_templates, compiled)):
         (made / _SOURCES / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(project / name, made / _SOURCES / name)
     packages = sorted({name.split("/")[1] for name in files if name.count("/") > 1})
