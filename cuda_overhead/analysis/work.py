@@ -53,9 +53,9 @@ def may_be_layout(base: Work, head: Work) -> bool:
 def is_in_doubt(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
     """Return whether counts that are to be judged should be taken in another layout of memory.
 
-    Hundreds of generated series can change at once, so those are spared if no layout could do that.
+    No size rules a layout out: one collision in Python's type cache has added 68% to a cheap call.
     """
-    if not is_counted(base, head) or (is_generated and not may_be_layout(base, head)):
+    if not is_counted(base, head):
         return False
     return verdict.judge_counted_call(
         base, head, factor=factor, is_generated=is_generated

@@ -40,3 +40,10 @@ def test_what_the_layout_of_memory_does_is_no_other_work(other):
 def test_the_same_work_in_a_changed_file_is_touched():
     head = replace(BASE, files={"cuda/core/_event.so": 2})
     assert (work.is_same(BASE, head), work.is_untouched(BASE, head)) == (True, False)
+
+
+@pytest.mark.parametrize("is_generated", [False, True])
+def test_a_cheap_call_that_a_collision_has_raised_by_two_thirds_is_counted_again(is_generated):
+    base, head = (replace(BASE, instructions=count) for count in (864, 1449))
+    assert work.is_in_doubt(base, head, factor=1.0, is_generated=is_generated)
+    assert not work.is_in_doubt(base, base, factor=1.0, is_generated=is_generated)
