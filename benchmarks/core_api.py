@@ -29,6 +29,14 @@ def _building(op: CoreMember) -> Any:
     return builder
 
 
+def _array_options(op: CoreMember) -> Any:
+    return _texture("OpaqueArrayOptions")((16, 16), op.make("format"), 1, True)
+
+
+def _from_device(op: CoreMember, method: str, **arguments: Any) -> Any:
+    return op.closing(compat.need(gpu.core_device, method)(**arguments))
+
+
 def _on_device(op: CoreMember) -> Any:
     """Return an object with `__cuda_array_interface__`."""
     data = int(op.device_memory(SIZE)), False
@@ -58,6 +66,15 @@ _OF_CLASSES = {
     "KernelOccupancy": lambda op: op.make("Kernel").occupancy,
     "LaunchConfig": lambda op: core.LaunchConfig(grid=1, block=1),
     "LegacyPinnedMemoryResource": lambda op: _core("LegacyPinnedMemoryResource")(),
+    "ManagedMemoryResource": lambda op: op.closing(_core("ManagedMemoryResource")()),
+    "OpaqueArray": lambda op: _from_device(op, "create_opaque_array", options=_array_options(op)),
+    "PinnedMemoryResource": lambda op: op.closing(_core("PinnedMemoryResource")()),
+    "SurfaceObject": lambda op: _from_device(
+        op, "create_surface_object", resource=op.make("resource")
+    ),
+    "TextureObject": lambda op: _from_device(
+        op, "create_texture_object", resource=op.make("resource")
+    ),
     "ObjectCode": lambda op: fixtures.core_code(),
     "Program": lambda op: op.closing(core.Program(*compat.program_arguments("", gpu.arch))),
     "ProgramOptions": lambda op: _core("ProgramOptions")(arch=gpu.arch),
@@ -74,6 +91,8 @@ _OF_CLASSES = {
 _OF_PARAMETERS = {
     "array": lambda op: numpy.zeros((16, 16), numpy.float32),
     "array_on_device": _on_device,
+    "array_options": _array_options,
+    "resource": lambda op: _texture("ResourceDescriptor").from_opaque_array(op.make("OpaqueArray")),
     "format": lambda op: (
         compat.need(compat.import_if_present("cuda.core.typing"), "ArrayFormatType").FLOAT32
     ),
@@ -119,6 +138,11 @@ class Member(CoreMember):
     arguments = {
         "Buffer_copy_from": {"src": "buffer"},
         "Buffer_copy_to": {"dst": "buffer"},
+        "Device_create_opaque_array": {"options": "array_options"},
+        "Graph_update": {"source": "GraphBuilder"},
+        "OpaqueArray_copy_from": {"src": "array"},
+        "OpaqueArray_copy_to": {"dst": "array"},
+        "ResourceDescriptor_from_opaque_array": {"array": "OpaqueArray"},
         "Kernel_from_handle": {"handle": "kernel_handle"},
         "Stream_from_handle": {"handle": "stream_handle"},
         "Stream_record": {"event": "Event"},
@@ -136,7 +160,7 @@ class Member(CoreMember):
         "*_ipc_descriptor *_allocation_handle *_from_registry *_register": (
             "it shares memory or events with another process"
         ),
-        "SystemDevice_* NvlinkInfo_* Device_to_system_device": "it needs NVML",
+        "SystemDevice_* NvlinkInfo_* Device_to_system_device": "it needs more of NVML",
         "Device_pci_bus_id": "it needs the CUDA runtime",
         "Process_*": "it checkpoints a process",
         "GraphicsResource_*": "it needs OpenGL",
@@ -148,13 +172,12 @@ class Member(CoreMember):
         "KernelAttributes_device_node_update_supported": "the null driver's CUDA is too old for it",
         "Context_create_stream Context_resources Device_create_context DeviceResources_* "
         "SMResource_* WorkqueueResource_*": "the null driver has no green contexts",
-        "*Array_* TextureObject_* SurfaceObject_* Device_create_*_array Device_create_*_object "
-        "ResourceDescriptor_from_*_array": "the null driver has no arrays, textures or surfaces",
-        "Managed* PinnedMemoryResource_* GraphMemoryResource_* *MemoryResource_trim": (
-            "the null driver has only the device's default pool"
+        "MipmappedArray_* *_mipmapped_array": "the null driver has no mipmapped arrays",
+        "ManagedBuffer_* GraphMemoryResource_* *MemoryResource_trim": (
+            "the null driver does not move or trim memory, and has no pool for graphs"
         ),
         _OF_OTHER_NODES: "the null driver's graphs hold only kernels",
-        "GraphBuilder_split GraphDefinition_edges Graph_update KernelNode_update "
+        "GraphBuilder_split GraphDefinition_edges KernelNode_update "
         "ExecutableKernelNode_*able ExecutableKernelNode_is_enabled KernelOccupancy_*cluster* "
         "KernelOccupancy_available_* KernelOccupancy_max_potential_block_size "
         "ObjectCode_get_module TensorMapDescriptor_replace_address "

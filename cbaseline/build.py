@@ -80,9 +80,9 @@ def twins(
 
 
 def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
-    """A libcuda.so.1 that does no work, alone in its folder."""
-    sources = sorted((HERE / "null").glob("*.c"))
-    key = _key([*sources, HERE / "null" / "null.h"], includes)
+    """Return a libcuda.so.1 that does no work. The only other library in its folder is its NVML."""
+    sources, nvml = sorted((HERE / "null").glob("*.c")), HERE / "null/nvml/nvml.c"
+    key = _key([*sources, nvml, HERE / "null" / "null.h"], includes)
 
     def build(out: Path) -> None:
         search = [f"-I{HERE / 'null'}", f"-I{out}", *_system(includes)]
@@ -98,7 +98,9 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(lambda unit: _cc([*options, unit, "-o", units[unit]]), units))
         link = ["-shared", "-Wl,-soname,libcuda.so.1", "-Wl,-Bsymbolic", "-Wl,-z,defs", "-pthread"]
-        _cc([*link, *units.values(), "-o", out / "libcuda.so.1"])
+        _cc([*link, *units.values(), "-ldl", "-o", out / "libcuda.so.1"])
+        nvml_name = "libnvidia-ml.so.1"
+        _cc([*search, "-shared", f"-Wl,-soname,{nvml_name}", nvml, "-o", out / nvml_name])
 
     return cached_folder(cache / f"null-{key}", build) / "libcuda.so.1"
 
@@ -156,6 +158,16 @@ def observer(cache: Path, name: str, python: Interpreter) -> Path:
         _cc([*_system([python.include]), "-shared", source, "-o", out / f"{name}.so"])
 
     return cached_folder(cache / f"{name}-{_key([source], [], python.abi)}", build) / f"{name}.so"
+
+
+def call_counter(cache: Path) -> Path:
+    """The library that counts a program's driver calls for `exec --calls`."""
+    source = HERE / "calls" / "calls.c"
+
+    def build(out: Path) -> None:
+        _cc(["-shared", source, "-ldl", "-o", out / "calls.so"])
+
+    return cached_folder(cache / f"calls-{_key([source], [])}", build) / "calls.so"
 
 
 def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 TEXT = ("table", "markdown", "json")
 SUBJECTS = ("releases", "checkout")
+_WITH_PATTERNS = ("report", "compare", "why", "changes", "audit", "backfill")
 
 
 def _path(text: str) -> Path:
@@ -38,11 +39,28 @@ def parser() -> argparse.ArgumentParser:
             add("--config", type=_path, help="default: the nearest asv.conf.json")
         if formats:
             add("--format", choices=formats, default=formats[0], type=str.lower)
-        if (formats and name != "coverage") or name == "backfill":
+        if name in _WITH_PATTERNS:
             add("-b", "--bench", action="append", metavar="REGEX", help="only matching series")
         if name in ("report", "changes"):
             add("--subject", choices=SUBJECTS, type=str.lower, help="default: that of the repo")
         return add
+
+    add = command("timeit", "Time a statement of your own. It needs no workspace.", *TEXT)
+    add("statement", nargs="+", metavar="STATEMENT", help="one argument for each line")
+    add("-s", "--setup", action="append", default=[], help="a line to run once, before it")
+    add(
+        "--on", action="append", default=[], metavar="SIDE", help="once, twice, or a range OLD..NEW"
+    )
+    add(
+        "--python", metavar="PATH", help="the interpreter that has your packages; default: this one"
+    )
+    add("--why", action="store_true", help="also say where its cost goes, or why that changed")
+    add("--save", type=_path, metavar="FILE", help="write it as an operation for a workspace")
+
+    add = command("exec", "Run a command on the chosen driver and a side's cuda-python.")
+    add("--on", metavar="SIDE", help="default: what is installed, or else the newest release")
+    add("--calls", action="store_true", help="print how often it called each driver function")
+    add("words", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="such as python script.py")
 
     add = command("report", "Show stored results: each layer beside C.", *TEXT, "pyperf")
     add("revision", nargs="?", default="HEAD", metavar="REV")

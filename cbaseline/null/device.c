@@ -7,7 +7,15 @@ PER_THREAD CUcontext current_context;
 static char context_storage;
 const CUcontext primary_context = (CUcontext)&context_storage;
 static _Atomic int retains;
-static __thread long covered; /* how many times the one context is on the stack, below its top */
+
+/* The stack below the current context. Some releases of core push one context over and over. */
+enum { MOST_COVERED = 64 };
+typedef struct {
+    CUcontext context;
+    long times;
+} Covered;
+static __thread Covered covered[MOST_COVERED];
+static PER_THREAD int depth;
 
 MODEL(cuInit, unsigned flags) {
     REQUIRE(flags == 0, INVALID_VALUE);
@@ -65,6 +73,9 @@ MODEL(cuDeviceGetAttribute, int *value, CUdevice_attribute attribute, CUdevice d
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    case CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
@@ -95,27 +106,55 @@ MODEL(cuCtxGetCurrent, CUcontext *context) {
     ANSWER(context, current_context);
 }
 
+static inline bool is_context(CUcontext context) {
+    return context == primary_context ? retains > 0 : find(context, CONTEXT) != NULL;
+}
+
 MODEL(cuCtxSetCurrent, CUcontext context) {
     NEED_INIT();
-    REQUIRE(!context || (context == primary_context && retains), INVALID_CONTEXT);
+    REQUIRE(!context || is_context(context), INVALID_CONTEXT);
     current_context = context;
     return CUDA_SUCCESS;
 }
 
 MODEL(cuCtxPushCurrent, CUcontext context) {
     REQUIRE(context, INVALID_VALUE);
-    bool had_one = current_context;
+    CUcontext before = current_context;
+    bool is_repeat = depth && covered[depth - 1].context == before;
+    if (before && !is_repeat && depth == MOST_COVERED) return unmodelled("so deep a stack of contexts");
     TRY(MODEL_OF(cuCtxSetCurrent)(context));
-    covered += had_one;
+    if (is_repeat) covered[depth - 1].times++;
+    else if (before) covered[depth++] = (Covered){before, 1};
     return CUDA_SUCCESS;
 }
 
 MODEL(cuCtxPopCurrent, CUcontext *context) {
     NEED_CONTEXT();
     if (context) *context = current_context;
-    if (covered) covered--;
-    else current_context = NULL;
+    current_context = depth ? covered[depth - 1].context : NULL;
+    if (depth && --covered[depth - 1].times == 0) depth--;
     return CUDA_SUCCESS;
+}
+
+/* What a context makes is not tied to it: any context can use it, and it outlasts them all. */
+MODEL(cuCtxCreate, CUcontext *handle, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
+    NEED_DEVICE(device);
+    REQUIRE(handle, INVALID_VALUE);
+    CREATE(context, CONTEXT, NULL);
+    *handle = (CUcontext)context;
+    return MODEL_OF(cuCtxPushCurrent)(*handle);
+}
+
+MODEL(cuCtxDestroy, CUcontext handle) {
+    REQUIRE(find(handle, CONTEXT), INVALID_CONTEXT);
+    if (handle == current_context) TRY(MODEL_OF(cuCtxPopCurrent)(NULL));
+    return destroy_handle(handle, CONTEXT);
+}
+
+MODEL(cuDeviceCanAccessPeer, int *can, CUdevice device, CUdevice peer) {
+    NEED_DEVICE(device);
+    NEED_DEVICE(peer);
+    ANSWER(can, 0);
 }
 
 MODEL(cuCtxGetDevice, CUdevice *device) {
@@ -125,7 +164,7 @@ MODEL(cuCtxGetDevice, CUdevice *device) {
 
 MODEL(cuCtxGetDevice_v2, CUdevice *device, CUcontext context) {
     NEED_INIT();
-    REQUIRE((context ? context : current_context) == primary_context, INVALID_CONTEXT);
+    REQUIRE(is_context(context ? context : current_context), INVALID_CONTEXT);
     ANSWER(device, 0);
 }
 

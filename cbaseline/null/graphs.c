@@ -178,11 +178,20 @@ MODEL(cuGraphInstantiateWithParams, CUgraphExec *out, CUgraph graph,
 MODEL(cuGraphLaunch, CUgraphExec handle, CUstream stream_handle) {
     NEED_STREAM(stream, stream_handle);
     NEED(executable, handle, GRAPH_EXEC);
+    if (has_contents) note_launch();
     return CUDA_SUCCESS;
 }
 
-MODEL(cuGraphUpload, CUgraphExec graph, CUstream stream) {
-    return MODEL_OF(cuGraphLaunch)(graph, stream);
+MODEL(cuGraphUpload, CUgraphExec handle, CUstream stream_handle) {
+    NEED_STREAM(stream, stream_handle);
+    NEED(executable, handle, GRAPH_EXEC);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuGraphExecUpdate, CUgraphExec handle, CUgraph source, CUgraphExecUpdateResultInfo *result) {
+    NEED(executable, handle, GRAPH_EXEC);
+    NEED(graph, source, GRAPH);
+    ANSWER(result, (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_SUCCESS});
 }
 
 static CUresult check_member(CUgraphExec handle, CUgraphNode node_handle, const void *params) {

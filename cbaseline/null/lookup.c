@@ -1,12 +1,37 @@
 #include "null.h"
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The worker reads and clears this. Its presence also tells this library from NVIDIA's. */
 EXPORT const char *cuda_overhead_unmodelled;
 
+/* Under `exec` nobody reads that, and a program may swallow the error. */
+static void name_once(const char *name) {
+    static const char *named[256];
+    static _Atomic size_t count;
+    for (size_t i = 0; i < count && i < 256; i++)
+        if (named[i] == name) return;
+    named[count++ % 256] = name;
+    bool is_runtime = strcmp(name, "cuGetExportTable") == 0;
+    fprintf(stderr, "cuda-overhead: the null driver does not model %s%s\n", name,
+            is_runtime ? ". NVRTC does without it, but the CUDA runtime cannot." : "");
+}
+
+/* CUDA_INJECTION64_PATH is how `exec --calls` gives either driver ../calls/calls.c. */
+__attribute__((constructor)) static void start_for_exec(void) {
+    has_contents = getenv("_CUDA_OVERHEAD_EXEC");
+    const char *path = has_contents ? getenv("CUDA_INJECTION64_PATH") : NULL;
+    void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
+    void *trace = tool ? dlsym(tool, "count_call") : NULL;
+    if (trace) cuda_overhead_trace = trace;
+}
+
 CUresult unmodelled(const char *name) {
     cuda_overhead_unmodelled = name;
+    if (has_contents) name_once(name);
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 

@@ -1,4 +1,4 @@
-/* Device memory is a range of addresses with nothing behind it, so copies move no bytes. */
+/* Device memory is a range of addresses. Copies move no bytes, unless it `has_contents`. */
 #include "null.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,8 +7,12 @@
 static Object pinned;
 static pthread_mutex_t pinned_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The host can read and write managed memory, so that is host memory with this flag. */
-enum { MANAGED = 1 };
+/* The host can read and write managed memory, so that is host memory with a flag, as is a host pool's. */
+enum { MANAGED = 1, POOLED };
+/* A pool's flags. */
+enum { DEVICE_POOL, HOST_POOL, MANAGED_POOL };
+
+static CUresult allocate_on_host(void **pointer, size_t size, unsigned flags);
 
 static bool is_managed(const Object *memory) {
     return memory && memory->kind == HOST_MEMORY && memory->flags == MANAGED;
@@ -30,6 +34,17 @@ static Object *find_host_memory(CUdeviceptr pointer, size_t size) {
     while (memory && !holds(memory, pointer, size)) memory = memory->next;
     pthread_mutex_unlock(&pinned_lock);
     return memory;
+}
+
+void spoil_host_memory(CUdeviceptr pointer) {
+    pthread_mutex_lock(&pinned_lock);
+    for (Object *memory = pinned.children; memory; memory = memory->next)
+        if (pointer ? holds(memory, pointer, 0) : is_managed(memory)) spoil(memory->data, memory->size);
+    pthread_mutex_unlock(&pinned_lock);
+}
+
+static inline CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+    return has_contents ? copy_contents(to, from, size) : CUDA_SUCCESS;
 }
 
 static Object *find_memory(CUdeviceptr pointer, size_t size) {
@@ -54,8 +69,8 @@ static CUresult release(CUdeviceptr pointer, Kind kind) {
     NEED_CONTEXT();
     Object *memory = find_memory(pointer, 0);
     REQUIRE(memory && address_of(memory) == pointer, INVALID_VALUE);
-    REQUIRE((is_managed(memory) ? DEVICE_MEMORY : memory->kind) == kind, INVALID_VALUE);
     bool is_on_host = memory->kind == HOST_MEMORY;
+    REQUIRE((is_on_host && memory->flags ? DEVICE_MEMORY : memory->kind) == kind, INVALID_VALUE);
     if (is_on_host) pthread_mutex_lock(&pinned_lock);
     destroy(memory);
     if (is_on_host) pthread_mutex_unlock(&pinned_lock);
@@ -81,7 +96,9 @@ MODEL(cuMemAllocAsync, CUdeviceptr *pointer, size_t size, CUstream handle) {
 MODEL(cuMemAllocFromPoolAsync, CUdeviceptr *pointer, size_t size, CUmemoryPool pool_handle,
       CUstream handle) {
     NEED(pool, pool_handle, POOL);
-    return MODEL_OF(cuMemAllocAsync)(pointer, size, handle);
+    if (pool->flags == DEVICE_POOL) return MODEL_OF(cuMemAllocAsync)(pointer, size, handle);
+    NEED_STREAM(stream, handle);
+    return allocate_on_host((void **)pointer, size, pool->flags == MANAGED_POOL ? MANAGED : POOLED);
 }
 
 MODEL(cuMemFreeAsync, CUdeviceptr pointer, CUstream handle) {
@@ -113,6 +130,14 @@ MODEL(cuMemAllocManaged, CUdeviceptr *pointer, size_t size, unsigned flags) {
     ANSWER(pointer, (CUdeviceptr)data);
 }
 
+/* Allocations are not added up, since threads would have to share the sum. */
+MODEL(cuMemGetInfo, size_t *unused, size_t *total) {
+    NEED_CONTEXT();
+    if (unused) *unused = WINDOW;
+    if (total) *total = WINDOW;
+    return CUDA_SUCCESS;
+}
+
 MODEL(cuMemGetAddressRange, CUdeviceptr *base, size_t *size, CUdeviceptr pointer) {
     NEED_CONTEXT();
     Object *memory = find_memory(pointer, 0);
@@ -129,15 +154,36 @@ MODEL(cuMemHostAlloc, void **pointer, size_t size, unsigned flags) {
 
 MODEL(cuMemFreeHost, void *pointer) { return release((CUdeviceptr)pointer, HOST_MEMORY); }
 
-static Object *default_pool;
+static Object *default_pools[MANAGED_POOL + 1];
 
-__attribute__((constructor)) static void make_default_pool(void) {
-    default_pool = create(POOL, NULL);
+__attribute__((constructor)) static void make_default_pools(void) {
+    for (int kind = DEVICE_POOL; kind <= MANAGED_POOL; kind++)
+        (default_pools[kind] = create(POOL, NULL))->flags = kind;
+}
+
+static unsigned kind_of_pool(CUmemLocation location, CUmemAllocationType type) {
+    if (type == CU_MEM_ALLOCATION_TYPE_MANAGED) return MANAGED_POOL;
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? DEVICE_POOL : HOST_POOL;
+}
+
+MODEL(cuMemPoolCreate, CUmemoryPool *handle, const CUmemPoolProps *properties) {
+    NEED_INIT();
+    REQUIRE(handle && properties && properties->allocType, INVALID_VALUE);
+    if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE) NEED_DEVICE(properties->location.id);
+    CREATE(pool, POOL, NULL);
+    pool->flags = kind_of_pool(properties->location, properties->allocType);
+    ANSWER(handle, (CUmemoryPool)pool);
+}
+
+MODEL(cuMemPoolDestroy, CUmemoryPool handle) {
+    NEED(pool, handle, POOL);
+    REQUIRE(pool != default_pools[pool->flags], INVALID_VALUE);
+    return destroy_handle(handle, POOL);
 }
 
 MODEL(cuDeviceGetDefaultMemPool, CUmemoryPool *handle, CUdevice device) {
     NEED_DEVICE(device);
-    ANSWER(handle, (CUmemoryPool)default_pool);
+    ANSWER(handle, (CUmemoryPool)default_pools[DEVICE_POOL]);
 }
 
 MODEL(cuDeviceGetMemPool, CUmemoryPool *handle, CUdevice device) {
@@ -146,9 +192,8 @@ MODEL(cuDeviceGetMemPool, CUmemoryPool *handle, CUdevice device) {
 
 MODEL(cuMemGetMemPool, CUmemoryPool *handle, CUmemLocation *location, CUmemAllocationType type) {
     REQUIRE(location, INVALID_VALUE);
-    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED)
-        return unmodelled("cuMemGetMemPool for host or managed memory");
-    return MODEL_OF(cuDeviceGetDefaultMemPool)(handle, location->id);
+    NEED_DEVICE(location->type == CU_MEM_LOCATION_TYPE_DEVICE ? location->id : 0);
+    ANSWER(handle, (CUmemoryPool)default_pools[kind_of_pool(*location, type)]);
 }
 
 MODEL(cuMemPoolSetAttribute, CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
@@ -165,27 +210,41 @@ MODEL(cuMemPoolGetAttribute, CUmemoryPool handle, CUmemPool_attribute attribute,
     ANSWER((long long *)value, pool->number);
 }
 
-MODEL(cuMemcpyHtoD, CUdeviceptr to, const void *from, size_t size) {
-    NEED_CONTEXT();
-    REQUIRE(is_device_memory(to, size) && is_host_memory(from), INVALID_VALUE);
+/* The one device can reach every pool already. */
+MODEL(cuMemPoolSetAccess, CUmemoryPool handle, const CUmemAccessDesc *access, size_t count) {
+    NEED(pool, handle, POOL);
+    REQUIRE(access && count, INVALID_VALUE);
+    for (size_t i = 0; i < count; i++) NEED_DEVICE(access[i].location.id);
     return CUDA_SUCCESS;
 }
 
+MODEL(cuMemcpyHtoD, CUdeviceptr to, const void *from, size_t size) {
+    NEED_CONTEXT();
+    REQUIRE(is_device_memory(to, size) && is_host_memory(from), INVALID_VALUE);
+    return copy(to, (CUdeviceptr)from, size);
+}
+
 MODEL(cuMemcpyDtoH, void *to, CUdeviceptr from, size_t size) {
-    return MODEL_OF(cuMemcpyHtoD)(from, to, size);
+    NEED_CONTEXT();
+    REQUIRE(is_device_memory(from, size) && is_host_memory(to), INVALID_VALUE);
+    return copy((CUdeviceptr)to, from, size);
 }
 
 MODEL(cuMemcpyDtoD, CUdeviceptr to, CUdeviceptr from, size_t size) {
     NEED_CONTEXT();
     REQUIRE(is_device_memory(to, size) && is_device_memory(from, size), INVALID_VALUE);
-    return CUDA_SUCCESS;
+    return copy(to, from, size);
 }
 
 MODEL(cuMemcpyAsync, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream handle) {
     NEED_STREAM(stream, handle);
     REQUIRE(is_host_memory((void *)to) || is_device_memory(to, size), INVALID_VALUE);
     REQUIRE(is_host_memory((void *)from) || is_device_memory(from, size), INVALID_VALUE);
-    return CUDA_SUCCESS;
+    return copy(to, from, size);
+}
+
+MODEL(cuMemcpy, CUdeviceptr to, CUdeviceptr from, size_t size) {
+    return MODEL_OF(cuMemcpyAsync)(to, from, size, NULL);
 }
 
 MODEL(cuMemcpyHtoDAsync, CUdeviceptr to, const void *from, size_t size, CUstream handle) {
@@ -203,15 +262,23 @@ MODEL(cuMemcpyDtoDAsync, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream
     return MODEL_OF(cuMemcpyDtoD)(to, from, size);
 }
 
-MODEL(cuMemsetD8Async, CUdeviceptr pointer, unsigned char value, size_t size, CUstream handle) {
+static inline CUresult fill(CUdeviceptr pointer, unsigned value, size_t width, size_t count,
+                            CUstream handle) {
     NEED_STREAM(stream, handle);
-    REQUIRE(find_memory(pointer, size), INVALID_VALUE);
-    return CUDA_SUCCESS;
+    REQUIRE(pointer % width == 0 && find_memory(pointer, width * count), INVALID_VALUE);
+    return has_contents ? fill_contents(pointer, value, width, count) : CUDA_SUCCESS;
+}
+
+MODEL(cuMemsetD8Async, CUdeviceptr pointer, unsigned char value, size_t size, CUstream handle) {
+    return fill(pointer, value, sizeof value, size, handle);
 }
 
 MODEL(cuMemsetD32Async, CUdeviceptr pointer, unsigned value, size_t count, CUstream handle) {
-    REQUIRE(pointer % sizeof value == 0, INVALID_VALUE);
-    return MODEL_OF(cuMemsetD8Async)(pointer, 0, count * sizeof value, handle);
+    return fill(pointer, value, sizeof value, count, handle);
+}
+
+MODEL(cuMemsetD32, CUdeviceptr pointer, unsigned value, size_t count) {
+    return fill(pointer, value, sizeof value, count, NULL);
 }
 
 MODEL(cuMemsetD8, CUdeviceptr pointer, unsigned char value, size_t size) {

@@ -98,12 +98,6 @@ static CUresult load(void **handle, Kind kind, const void *image) {
     return status;
 }
 
-static CUresult unload(void *handle, Kind kind) {
-    NEED(module, handle, kind);
-    destroy(module);
-    return CUDA_SUCCESS;
-}
-
 static CUresult get_kernel(void **out, void *handle, Kind kind, const char *name) {
     NEED(module, handle, kind);
     REQUIRE(name, INVALID_VALUE);
@@ -171,11 +165,11 @@ MODEL(cuLinkComplete, CUlinkState state, void **image, size_t *size) {
     ANSWER(image, linker->data);
 }
 
-MODEL(cuLinkDestroy, CUlinkState state) { return unload(state, LINKER); }
+MODEL(cuLinkDestroy, CUlinkState state) { return destroy_handle(state, LINKER); }
 
-MODEL(cuModuleUnload, CUmodule module) { return unload(module, MODULE); }
+MODEL(cuModuleUnload, CUmodule module) { return destroy_handle(module, MODULE); }
 
-MODEL(cuLibraryUnload, CUlibrary library) { return unload(library, LIBRARY); }
+MODEL(cuLibraryUnload, CUlibrary library) { return destroy_handle(library, LIBRARY); }
 
 MODEL(cuModuleGetFunction, CUfunction *function, CUmodule module, const char *name) {
     return get_kernel((void **)function, module, MODULE, name);
@@ -183,6 +177,11 @@ MODEL(cuModuleGetFunction, CUfunction *function, CUmodule module, const char *na
 
 MODEL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary library, const char *name) {
     return get_kernel((void **)kernel, library, LIBRARY, name);
+}
+
+MODEL(cuModuleLoadDataEx, CUmodule *module, const void *image, unsigned count,
+      CUjit_option *options, void **values) {
+    return MODEL_OF(cuModuleLoadData)(module, image);
 }
 
 MODEL(cuKernelGetLibrary, CUlibrary *library, CUkernel handle) {
@@ -241,12 +240,24 @@ CUresult check_launch(const void *handle, const unsigned shape[6], void **argume
     return CUDA_SUCCESS;
 }
 
+/* A kernel can write to pinned memory that it is given, and the host reads that with no copy. */
+static void spoil_what_it_reaches(const Object *kernel, void **arguments) {
+    const Signature *signature = kernel->data;
+    note_launch();
+    for (int i = 0; arguments && i < kernel->number; i++) {
+        CUdeviceptr pointer = 0;
+        if (signature->parameters[i].size == sizeof pointer) memcpy(&pointer, arguments[i], sizeof pointer);
+        if (pointer) spoil_host_memory(pointer);
+    }
+}
+
 MODEL(cuLaunchKernel, CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream handle,
       void **arguments, void **extra) {
     NEED_STREAM(stream, handle);
     const unsigned shape[] = {grid_x, grid_y, grid_z, block_x, block_y, block_z};
     TRY(check_launch(kernel, shape, arguments, extra));
+    if (has_contents) spoil_what_it_reaches(find_kernel(kernel), arguments);
     return stream->link ? capture_launch(stream, kernel) : CUDA_SUCCESS;
 }
 

@@ -64,7 +64,7 @@
 typedef enum {
     UNUSED, STREAM, EVENT, MODULE, LIBRARY, FUNCTION, KERNEL, POOL, DEVICE_MEMORY, HOST_MEMORY,
     GRAPH, GRAPH_NODE, GRAPH_EXEC, USER_OBJECT, REFERENCE, RESERVATION, PHYSICAL_MEMORY, MAPPING,
-    LINKER
+    LINKER, CONTEXT, ARRAY, TEXTURE, SURFACE
 } Kind;
 
 /* A handle is the address of one of these. */
@@ -87,6 +87,7 @@ extern const CUcontext primary_context;
 /* An object with an owner is destroyed with it. */
 Object *create(Kind kind, Object *owner);
 void destroy(Object *object);
+CUresult destroy_handle(const void *handle, Kind kind);
 #define CREATE(name, kind, owner)       \
     Object *name = create(kind, owner); \
     REQUIRE(name, OUT_OF_MEMORY)
@@ -125,6 +126,16 @@ CUresult capture_launch(Object *stream, const void *kernel);
 CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *,
                                    const CUgraphNode **, size_t *);
 CUresult unmodelled(const char *name);
+
+/* Under `cuda-overhead exec`. See contents.c. */
+extern bool has_contents;
+CUresult copy_contents(CUdeviceptr to, CUdeviceptr from, size_t size);
+CUresult fill_contents(CUdeviceptr to, unsigned value, size_t width, size_t count);
+CUresult spoil_contents(CUdeviceptr at, size_t size);
+void note_launch(void);
+void spoil(void *bytes, size_t size);
+/* Spoils the pinned allocation that holds `pointer`, or with 0 all managed memory. */
+void spoil_host_memory(CUdeviceptr pointer);
 
 /* Set by an audit. It gets the arguments as one struct, as a CUPTI callback does. */
 extern EXPORT void (*cuda_overhead_trace)(const char *symbol, const void *arguments, int status);

@@ -83,3 +83,9 @@ void destroy(Object *object) {
     if (queue.count >= HOARD) hand_back(NULL);
     join_queue(object);
 }
+
+CUresult destroy_handle(const void *handle, Kind kind) {
+    NEED(object, handle, kind);
+    destroy(object);
+    return CUDA_SUCCESS;
+}

@@ -14,19 +14,23 @@ _FILES = ("asv.conf.json", "releases.jsonl")
 _ALWAYS = ("__init__", "reference")
 
 
+def files(*, bare: bool) -> list[Path]:
+    """Return the files that a new workspace gets."""
+    suite = [*TEMPLATE.glob("benchmarks/*.*"), *_BESIDE.glob("cbaseline/*.c")]
+    if bare:
+        suite = [file for file in suite if file.stem in _ALWAYS] + [*TEMPLATE.glob("bare/*.*")]
+    return sorted([*suite, *(TEMPLATE / name for name in _FILES)])
+
+
 def create(folder: Path, *, bare: bool = False) -> None:
     """Copy the suite, its twins, the ledger and a config into `folder`. Nothing is overwritten."""
     if taken := [name for name in (*_FILES, "benchmarks", "cbaseline") if (folder / name).exists()]:
         raise CannotMeasure(f"{folder} already has {', '.join(taken)}. Choose another folder.")
-    suite = [*TEMPLATE.glob("benchmarks/*.*"), *_BESIDE.glob("cbaseline/*.c")]
-    if bare:
-        suite = [file for file in suite if file.stem in _ALWAYS] + [*TEMPLATE.glob("bare/*.*")]
-    for file in suite:
-        (place := folder / ("cbaseline" if file.suffix == ".c" else "benchmarks")).mkdir(
+    for file in files(bare=bare):
+        inner = "cbaseline" if file.suffix == ".c" else "benchmarks"
+        (place := folder if file.name in _FILES else folder / inner).mkdir(
             parents=True, exist_ok=True
         )
         shutil.copyfile(file, place / file.name)
-    for name in _FILES:
-        shutil.copyfile(TEMPLATE / name, folder / name)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text("/.asv/\n/wheelhouse/\n__pycache__/\n")

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.metadata
-import re
 import shutil
 import tomllib
 from dataclasses import replace
@@ -18,7 +17,8 @@ from cuda_overhead.subject import libraries, manifest
 from cuda_overhead.subject.checkout.packed import pack_history
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
-from cuda_overhead.subject.sides import Pin, Revision, Worktree
+from cuda_overhead.subject.revisions import is_range
+from cuda_overhead.subject.sides import Pins, Revision, Worktree
 from cuda_overhead.system import (
     CannotMeasure,
     WheelTags,
@@ -66,30 +66,32 @@ def pack(
     return packed
 
 
-def _named(workspace: Workspace, name: str) -> list[Revision | Worktree | Pin]:
-    if re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name):
+def _named(workspace: Workspace, name: str) -> list[Revision | Worktree | Pins]:
+    if is_range(name):
         if not (commits := workspace.revisions.in_range(name)):
             raise CannotMeasure(f"{name} holds no commits.")
         return list(map(Revision, commits))
     side = workspace.sides.resolve(name, Path.cwd())
-    if not isinstance(side, Revision | Worktree | Pin):
+    if not isinstance(side, Revision | Worktree | Pins):
         raise CannotMeasure(f"{name} is a path, and needs no packing. Copy it to the host.")
     return [side]
 
 
 def _subject_wheels(
-    workspace: Workspace, named: list[Revision | Worktree | Pin], target: WheelTags, folder: Path
+    workspace: Workspace, named: list[Revision | Worktree | Pins], target: WheelTags, folder: Path
 ) -> tuple[list[Wheel], PackedHistory | None]:
     """The wheels of these sides. For a checkout also its history, written into `folder`."""
     subject, releases = workspace.subject, workspace.sides.releases
-    released = [side for side in named if isinstance(side, Pin) or subject is releases]
-    wheels = [wheel for side in released for wheel in releases.wheels(side.commit, target)]
+    released = [commit for side in named if isinstance(side, Pins) for commit in side.commits]
+    own = [side.commit for side in named if not isinstance(side, Pins)]
+    released += own if subject is releases else []
+    wheels = [wheel for commit in released for wheel in releases.wheels(commit, target)]
     if subject is releases:
         return wheels, None
     builds = {}
     with workspace.building():
         python = workspace.asv.environments([f"virtualenv:{target.python}"])[0].python()
-        for commit in (side.commit for side in named if side not in released):
+        for commit in own:
             parts, identity = subject.parts(commit, python), subject.identity(commit, python)
             builds[commit] = PackedBuild(identity, parts, subject.built_with(commit, python))
             wheels += parts

@@ -1,6 +1,7 @@
 """Trace each series' driver calls, in a worker that is never timed."""
 
 import contextlib
+from typing import Any
 
 from cuda_overhead.measure.sampler import Restart, request
 from cuda_overhead.measure.samples import Samples
@@ -39,8 +40,12 @@ def audit(
             worker.open(None, trace=True)
             for series in filter(is_open, together):
                 if reply := request(worker, samples, action, series, suite, timeout_s):
-                    for key in ("calls", "library_calls"):
-                        reply[key] = tuple(Call(**call) for call in reply[key])
-                    samples.python_lines[series] = reply.pop("python_lines")
-                    samples.audits[series] = Audit(**reply)
+                    note_audit(samples, series, reply)
     return samples
+
+
+def note_audit(samples: Samples, series: Series, reply: dict[str, Any]) -> None:
+    for key in ("calls", "library_calls"):
+        reply[key] = tuple(Call(**call) for call in reply[key])
+    samples.python_lines[series] = reply.pop("python_lines")
+    samples.audits[series] = Audit(**reply)

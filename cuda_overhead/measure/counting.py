@@ -29,6 +29,7 @@ from cuda_overhead.model.record import Counts
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 from cuda_overhead.system import CannotMeasure, Interpreter, processes
+from cuda_overhead.worker.snippet import Snippet
 
 Found = dict[Series, Work]
 
@@ -191,7 +192,7 @@ class Counter:
     def _work_on(self, job: Job, layout: int) -> None:
         """Take groups, the largest first, until none is left. A crash costs a new worker."""
         while job.groups:
-            with contextlib.suppress(Restart), self._session(job.samples, layout) as session:
+            with contextlib.suppress(Restart), self._session(job, layout) as session:
                 while group := _take(job.groups):
                     try:
                         job.found |= dict(self._count_group(session, job, group))
@@ -202,7 +203,8 @@ class Counter:
                     session.worker.start("start_over")
 
     @contextlib.contextmanager
-    def _session(self, samples: Samples, layout: int) -> Iterator[Session]:
+    def _session(self, job: Job, layout: int) -> Iterator[Session]:
+        samples = job.samples
         spec = samples.command.spec  # Valgrind takes a second to load the linker, which is unused
         by_address = _BY_ADDRESS if samples.command.build.line_tables else ()
         with tempfile.TemporaryDirectory() as folder:
@@ -215,19 +217,22 @@ class Counter:
             )
             with Worker(command.laid_out(layout)) as worker:
                 try:
-                    session = self._start(worker, Path(folder))
+                    session = self._start(worker, job, Path(folder))
                 except CannotMeasure as error:
                     message = f"Instructions are not counted. Under Valgrind: {error}"
                     raise ValgrindFails(message) from None
                 yield session
 
-    def _start(self, worker: Worker, dumps: Path) -> Session:
+    def _start(self, worker: Worker, job: Job, dumps: Path) -> Session:
         def count_nothing(calls: int) -> int:
             worker.start("count_nothing", calls=calls)
             return callgrind.totals(take_dump(dumps)).instructions
 
         worker.hello()
         worker.open(None)
+        for series in (s for s in job.wanted if issubclass(self._suite[s.operation], Snippet)):
+            if series not in job.samples.ended:  # its set-up would take minutes once counting is on
+                request(worker, job.samples, "prepare", series, self._suite, self._slow_s)
         worker.start("start_counting", library=str(self._library))
         once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
         worker.start("keep_state")

@@ -23,6 +23,7 @@ class Platform:
     folders: Folders
     gpu: Gpu | None
     python: Interpreter
+    skips_core: bool = False
 
     def command(self, build: Build) -> WorkerCommand:
         if self.gpu and self.gpu.cuda_version // 1000 < build.cuda_major:
@@ -64,6 +65,7 @@ class Platform:
             null=self.gpu is None,
             layouts=str(native.argument_layouts(cache, headers)),
             cubin_cache=str(cache / "cubins"),
+            skips_core=self.skips_core,
         )
         env = self._environment(isolated=build.folder is not None)
         if self.gpu is None:

@@ -123,11 +123,13 @@ class Recorder:
         found: counting.Found,
         selection: Selection,
         options: Options,
+        *,
+        audits: bool = True,
     ) -> Record:
         """Take the values, audit what was timed, and put it all together."""
         operations = selection.operations
         distinct = all_series(auditing.distinct(operations))
-        measured = [s for s in distinct if samples.measured(s) and not s.is_ordinary]
+        measured = [s for s in distinct if audits and samples.measured(s) and not s.is_ordinary]
         kinds = selection.tracked_kinds.items()
         values = {name: samples.track(name, kind, options.timeout_s) for name, kind in kinds}
         try:

@@ -24,6 +24,10 @@ def print_why(found: Why, out: Output) -> None:
         heading.print_packages("BASE: ", found.base, out)
     heading.print_packages("HEAD: " if found.base else "", found.head, out)
     heading.print_origin(found, out)
+    print_causes_of(found, out)
+
+
+def print_causes_of(found: Why, out: Output) -> None:
     by_name = {each.name: each for each in found.series}
     observed = {each.series: each for each in found.observed}
     alone = [Group("", [name]) for name in by_name]

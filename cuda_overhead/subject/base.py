@@ -82,6 +82,12 @@ class Subject(abc.ABC):
         """An identity for each package, where its version does not tell. It builds nothing."""
         return {}
 
+    def wheels_of(self, commit: str, python: Interpreter) -> dict[str, str]:
+        """Return a text for each package that is equal where its wheel is. It builds nothing."""
+        return self.wheel_keys(commit, python) or {
+            w.package: w.sha256 for w in self.parts(commit, python)
+        }
+
     def built_with(self, commit: str, python: Interpreter) -> BuiltWith:
         """What its packages are compiled by. It builds nothing."""
         return BuiltWith()

@@ -14,6 +14,11 @@ _NAME = re.compile(r"[~^]\d+(?![\w-]|\.\w)|\w(?:[\w+/-]|\.(?!\.))*")
 """A name in a range such as `^a b^2..c~1`, or a count of parents, which is no name."""
 
 
+def is_range(name: str) -> bool:
+    """Return whether it is written as A..B or A^!, and not as a path such as ../wheels."""
+    return bool(re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name))
+
+
 class UnknownRevision(CannotMeasure):
     def __init__(self, name: str, subject: Subject) -> None:
         super().__init__(f"Unknown revision {urls.hidden(name)!r}. {subject.revision_help}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from cuda_overhead.subject import local
+from cuda_overhead.subject import local, pins
 from cuda_overhead.subject.base import WORKTREE, Build, Subject
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.releases.subject import Releases
@@ -18,7 +18,7 @@ from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter, git
 from cuda_overhead.worker.loading import PACKAGES
 
-_PIN = re.compile(r"([\w.-]+) *== *(\S+)")
+_PIN = re.compile(r"([\w.-]+)==(\S+)")
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,13 @@ class Worktree:
 
 
 @dataclass(frozen=True)
-class Pin:
-    package: str
-    commit: str
-    """Of its release, in the release history."""
+class Pins:
+    releases: tuple[tuple[str, str], ...]
+    """Each package, with the commit of its release in the release history."""
+
+    @property
+    def commits(self) -> list[str]:
+        return [commit for _, commit in self.releases]
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Installed:
     python: Path
 
 
-Named = Revision | Worktree | Pin | Wheels | Installed
+Named = Revision | Worktree | Pins | Wheels | Installed
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,8 @@ class Sides:
         path = typed_in / Path(name).expanduser()
         if name and path.exists():
             return _at(path)
-        if pin := _PIN.fullmatch(name):
-            package = canonicalize_name(pin[1])
-            return Pin(package, self.releases.commit_of(package, pin[2]))
+        if "==" in name:
+            return self._pins(name)
         if name.endswith(".whl") or name.startswith(("/", ".", "~")):
             raise CannotMeasure(f"{os.path.normpath(path)} does not exist.")
         if re.fullmatch(r"python[\d.]*t?", name) and (found := shutil.which(name)):
@@ -91,13 +93,31 @@ class Sides:
                 return local.installed(python)
             case Wheels(path):
                 own = [self.store.adopt(file) for file in local.wheels_at(path, python)]
-            case Pin(package, commit):
-                others = set(PACKAGES) - {package}
-                own = [w for w in self.releases.parts(commit, python) if w.package not in others]
+            case Pins(releases):
+                own = [
+                    wheel
+                    for package, commit in releases
+                    for wheel in self.releases.parts(commit, python)
+                    if wheel.package == package or wheel.package not in PACKAGES
+                ]
         wheels = {wheel.package: wheel for wheel in own}
         if not wheels.keys() >= set(PACKAGES):
             wheels = self._companions(both, python) | wheels
-        return self.store.build(list(wheels.values()), python, released=False)
+        build = self.store.build(list(wheels.values()), python, released=False)
+        if isinstance(side, Pins) and len(side.releases) > 1:
+            pins.require_compatible(build, dict(side.releases), python, self.store)
+        return build
+
+    def _pins(self, text: str) -> Pins:
+        releases: dict[str, str] = {}
+        for part in filter(None, re.split(r"[\s,]+", re.sub(r"\s*==\s*", "==", text))):
+            if not (pin := _PIN.fullmatch(part)):
+                raise CannotMeasure(f"{part!r} is no pin. Write each as PACKAGE==VERSION.")
+            package = canonicalize_name(pin[1])
+            commit = self.releases.commit_of(package, pin[2])
+            if releases.setdefault(package, commit) != commit:
+                raise CannotMeasure(f"{text} pins {package} twice. A side has one version of it.")
+        return Pins(tuple(sorted(releases.items())))
 
     def _companions(self, both: Sequence[Named], python: Interpreter) -> dict[str, Wheel]:
         """The wheels for the packages that a side lacks. They are the same on both sides."""
@@ -108,7 +128,7 @@ class Sides:
         for side in both:
             if isinstance(side, Revision | Worktree):
                 return parts(self.subject, side.commit)
-        if not (pinned := [side.commit for side in both if isinstance(side, Pin)]):
+        if not (pinned := [c for side in both if isinstance(side, Pins) for c in side.commits]):
             return parts(self.subject, Revisions(self.subject).commit("HEAD"))
         # A package runs on later releases of those below it, but not on earlier ones.
         releases = self.releases

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import struct
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,11 @@ _ARRAYS = {
 
 class Pointer(int):
     """An address or a handle. Its value differs from run to run and says nothing about cost."""
+
+
+def function_name(symbol: str) -> str:
+    """Return the name that a program calls, such as cuMemAlloc for cuMemAlloc_v2."""
+    return re.sub(r"^__|(_v\d+|_\d+_\d+)?(_ptsz|_ptds)?$", "", symbol)
 
 
 def unpack(address: int, layout: Layout) -> dict[str, Any]:

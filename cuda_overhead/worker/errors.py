@@ -8,6 +8,8 @@ from typing import Any
 MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ENOMEM, errno.ENFILE)
 """The errors of the disk and the memory. No commit is to blame for one."""
 AMPLE_BYTES = 2**30
+NOT_READY = ("CUDA_ERROR_NOT_READY", "cudaErrorNotReady")
+"""The answer to a query, and no failure."""
 
 
 class Skip(NotImplementedError):
@@ -70,6 +72,10 @@ class Checked:
 class Watched(Checked):
     """The same, but results come back unchanged, so that a timed body runs as written."""
 
+    def __init__(self, module: Any, *, allows_not_ready: bool = False) -> None:
+        super().__init__(module)
+        self._allowed = NOT_READY if allows_not_ready else ()
+
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._module, name)
         if isinstance(member, type) or not callable(member):
@@ -77,7 +83,7 @@ class Watched(Checked):
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             result = member(*arguments, **keywords)
-            if isinstance(result, tuple):
+            if isinstance(result, tuple) and getattr(result[0], "name", "") not in self._allowed:
                 check(result, name)
             return result
 

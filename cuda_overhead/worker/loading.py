@@ -90,7 +90,7 @@ def load(given: Spec) -> None:
         module = f"cuda.bindings.{name}"
         load_module = importlib.import_module if compat.is_present(module) else compat.Absent
         setattr(apis, name, load_module(module))
-    apis.core = _layer("core", compat.import_core)
+    apis.core = None if spec.skips_core else _layer("core", compat.import_core)
     apis.v2 = _layer("bindings_v2", lambda: compat.import_if_present("cuda.bindings._v2.driver"))
     apis.cupy = _layer("cupy", lambda: compat.import_if_present("cupy"))
 
@@ -100,7 +100,7 @@ def imported_packages() -> dict[str, dict[str, str]]:
     found = {}
     for package in PACKAGES:
         name = package.replace("-", ".")
-        if not compat.is_present(name):
+        if not compat.is_present(name) or (spec.skips_core and name == "cuda.core"):
             continue
         try:
             module = importlib.import_module(name)

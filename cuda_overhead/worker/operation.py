@@ -50,6 +50,12 @@ class Operation:
     """If it is made from a name in an API: what a report calls such names. See generated.py."""
     rounds: ClassVar[int] = 1
     """For asv, which would otherwise call the sampler twice."""
+    allows_not_ready: ClassVar[bool] = False
+    """Its body may poll for work that has not finished."""
+
+    @classmethod
+    def prepare(cls) -> None:
+        """Do what is needed once in a process. Under Valgrind, this comes before the slow part."""
 
     def __init__(self) -> None:
         self.cleanup = contextlib.ExitStack()

@@ -17,6 +17,8 @@ _KINDS = {
     "memory pool": ("cuMemPoolCreate", "cuMemPoolDestroy"),
     "executable graph": ("cuGraphInstantiate.*", "cuGraphExecDestroy"),
     "graph": ("cuGraph(Create|Clone)|cuStreamEndCapture", "cuGraphDestroy"),
+    "context": ("cuCtxCreate", "cuCtxDestroy"),
+    "array": ("cuArray(3D)?Create", "cuArrayDestroy"),
     "address reservation": ("cuMemAddressReserve", "cuMemAddressFree"),
 }
 _GIVE_A_PHYSICAL_HANDLE = {

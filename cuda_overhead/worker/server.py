@@ -20,6 +20,7 @@ from cuda_overhead.worker import (
     pages,
     speed,
     threads,
+    trial,
 )
 from cuda_overhead.worker.counting import Marker
 from cuda_overhead.worker.errors import CudaError
@@ -74,6 +75,17 @@ class Server:
 
     def trace(self, **series: Any) -> dict[str, Any]:
         return self._attempt(self._tracer.trace, series)
+
+    def try_out(self, **series: Any) -> dict[str, Any]:
+        with self._tracer.paused():
+            return self._attempt(trial.attempt, series)
+
+    def prepare(self, **series: Any) -> dict[str, Any]:
+        def prepare(runner: Runner) -> dict[str, Any]:
+            runner.operation.prepare()
+            return {"prepared": True}
+
+        return self._attempt(prepare, series)
 
     def names_in_build(self, family: str) -> dict[str, Any]:
         template = generated.template_in(importlib.import_module(f"{self._package}.{family}"))

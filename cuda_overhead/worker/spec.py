@@ -21,6 +21,8 @@ class Spec:
     null: bool
     layouts: str
     cubin_cache: str
+    skips_core: bool = False
+    """Nothing will use cuda.core, which takes half of a worker's start to import."""
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

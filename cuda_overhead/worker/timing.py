@@ -46,8 +46,9 @@ class Runner:
         """Make the copy that is timed, and the copy that checks every status."""
         self.timed = private_copy(method)
         with_statuses = [id(module) for module in (apis.driver, apis.runtime, apis.nvrtc)]
+        watch = functools.partial(Watched, allows_not_ready=self.operation.allows_not_ready)
         watched = {
-            name: Watched(value) if id(value) in with_statuses else value
+            name: watch(value) if id(value) in with_statuses else value
             for name, value in method.__globals__.items()
         }
         self.call_checked = private_copy(method, watched)
@@ -58,6 +59,7 @@ class Runner:
             raise loading.unusable_layers[self.layer]
         if self.operation.chosen in getattr(self.operation, "skip_params", ()):
             raise Skip("the operation skips this case")
+        self.operation.prepare()
         instance = self.operation()
         try:
             self._call(instance, "setup")

@@ -4,12 +4,11 @@ import collections
 import ctypes
 import functools
 import gc
-import re
 from pathlib import Path
 from typing import Any
 
 from cuda_overhead.worker import gil, hooks, loading, observing
-from cuda_overhead.worker.arguments import Pointer, Reader
+from cuda_overhead.worker.arguments import Pointer, Reader, function_name
 from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.fresh import FreshProcess
@@ -29,6 +28,7 @@ class Tracer:
         self._error: Exception | None = None
         self._watch = gil.Watch()
         self._hook = hooks.Hook(self._on_call, self._watch)
+        self.paused = self._hook.paused
 
     def trace(self, series: Runner) -> dict[str, Any]:
         """Return what `audit` does, without the search for leaks, which takes most of its time."""
@@ -106,7 +106,7 @@ class Tracer:
             self._error = error
 
     def _record(self, held: bool, symbol: str, address: int, status: int) -> None:
-        name = re.sub(r"^__|(_v\d+|_\d+_\d+)?(_ptsz|_ptds)?$", "", symbol)
+        name = function_name(symbol)
         if name == "cuGetProcAddress":
             return
         arguments = self._reader.read(symbol, address)

@@ -1,9 +1,11 @@
 """On NVIDIA's driver: `scripts/test -m gpu`."""
 
+import sys
+
 import pytest
 
 from cuda_overhead.model import variables
-from tests.helpers import QUERY
+from tests.helpers import DATA, QUERY
 
 pytestmark = pytest.mark.gpu
 GPU = {"CUDA_OVERHEAD_DRIVER": "gpu"}
@@ -51,3 +53,22 @@ def test_c_follows_the_bindings_to_the_per_thread_stream(space):
         if b"cuMemsetD8_v2_ptds" in path.read_bytes()
     }
     assert b"cuLaunchKernel_ptsz" in twins.read_bytes()
+
+
+def test_exec_gets_real_results_and_counts_the_calls(space):
+    words = ("exec", "--calls", "--", sys.executable, DATA / "programs/doubling.py")
+    done = space.cli(*words, env=GPU, status=7)
+    assert done.out.splitlines() == ["1.0 2.0", "8.0 16.0"]
+    assert " 3 cuLaunchKernelEx " in f"{done.said} "
+    assert "NULL DRIVER" not in done.err
+
+
+def test_timeit_says_when_a_statement_only_queues_work(space):
+    setup = (
+        "from cuda.core import Device; d = Device(); d.set_current(); s = d.create_stream();"
+        "from cuda.bindings import driver as cu; _, memory = cu.cuMemAlloc(2**29); h = s.handle"
+    )
+    statement = "cu.cuMemsetD8Async(memory, 0, 2**29, h)"
+    found = space.cli("timeit", "-s", setup, statement, "--format=json", env=GPU).json
+    assert (found["driver"], found["sides"][0]["driver_calls"]) == ("gpu", ["cuMemsetD8Async"])
+    assert any("does not wait for it" in note for note in found["notes"])

@@ -34,7 +34,17 @@ def test_a_name_is_a_revision_first_and_then_a_path(sides, tmp_path):
 
 @pytest.mark.parametrize("typed", ["cuda_bindings==13.2", " Cuda.Bindings == v13.2.0 "])
 def test_a_pin_may_be_typed_as_pip_takes_it(sides, tmp_path, typed):
-    assert sides.resolve(typed, tmp_path).commit == sides.resolve("v13.2.0", tmp_path).commit
+    assert sides.resolve(typed, tmp_path).commits == [sides.resolve("v13.2.0", tmp_path).commit]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["cuda_core == 0.5, cuda_bindings == 13.1.1,", "cuda-bindings==13.1.1\r\ncuda-core==0.5.0\r\n"],
+)
+def test_several_pins_may_be_typed_in_any_order_or_pasted_as_lines(sides, tmp_path, typed):
+    clean = sides.resolve("cuda-bindings==13.1.1,cuda-core==0.5.0", tmp_path)
+    assert sides.resolve(typed, tmp_path) == clean
+    assert len(clean.commits) == 2
 
 
 @pytest.mark.parametrize(
@@ -44,6 +54,8 @@ def test_a_pin_may_be_typed_as_pip_takes_it(sides, tmp_path, typed):
         ("cuda-bindings==13.0.99", "no cuda-bindings 13.0.99. Its newest is"),
         ("cuda-bindings==latest", "no cuda-bindings latest"),
         ("numpy==2.0", "numpy is not one of cuda-bindings, cuda-core"),
+        ("cuda-core==0.5.0,cuda-core==0.6.0", "pins cuda-core twice"),
+        ("cuda-core==0.5.0,cuda-bindings>=13", "'cuda-bindings>=13' is no pin"),
         ("./gone", "gone does not exist"),
         ("", "Unknown revision ''"),
     ],
@@ -59,7 +71,7 @@ def test_two_pins_differ_in_their_package_alone(sides, tmp_path):
     newer, older = (sides.build(side, both, python).packages for side in both)
     assert (newer.pop("cuda-bindings"), older.pop("cuda-bindings")) == ("13.2.0", "13.1.1")
     assert newer == older
-    assert older["cuda-core"] == sides.releases.pins(both[1].commit)["cuda-core"]
+    assert older["cuda-core"] == sides.releases.pins(both[1].commits[0])["cuda-core"]
 
 
 def test_an_editable_environment_is_compared_with_a_release_and_named(space, sides, tmp_path):

@@ -8,6 +8,7 @@ from cuda_overhead.model.series import ORDINARY
 from cuda_overhead.model.twins import Twins, python_source
 from cuda_overhead.system import Json
 from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker.snippet import Snippet
 
 
 def of(operation: type[Operation], twins: Twins) -> Json:
@@ -17,6 +18,9 @@ def of(operation: type[Operation], twins: Twins) -> Json:
     found = {}
     for layer in layers_of(operation):
         body = python_source(getattr(operation, f"time_{layer}"))
+        if issubclass(operation, Snippet):
+            found[layer] = {"python": operation.text, "setup": operation.setup_text, "c": ""}
+            continue
         setup = [
             f"# {owner.__name__}\n{python_source(vars(owner)[name])}"
             for name in ("setup", f"setup_{layer}")

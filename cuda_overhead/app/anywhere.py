@@ -1,0 +1,108 @@
+"""A workspace for the commands that need none, `timeit` and `exec`. It stores no result."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cuda_overhead.app import config, init
+from cuda_overhead.app.asv import AsvEnvironment
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.model.record import Record
+from cuda_overhead.subject.sides import Installed, Named, Revision
+from cuda_overhead.system import CannotMeasure, Interpreter, digest, interpreter
+from cuda_overhead.system.cached import cached_folder
+from cuda_overhead.system.files import sha256_of
+from cuda_overhead.worker import discovery
+
+
+class _WithoutAsv:
+    """Stands for asv: the one environment is the user's Python, with its packages."""
+
+    def __init__(self, workspace: Workspace, python: Path) -> None:
+        self._workspace = workspace
+        self._environment = AsvEnvironment(python.name, {}, {}, False, lambda: python)
+
+    def discover(self) -> Catalogue:
+        return Catalogue(discovery.discover(self._workspace.folders.benchmarks))
+
+    def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
+        return [self._environment]
+
+    def refresh(self) -> None:
+        """No record is stored, so no file of asv's follows from one."""
+
+    def write_site_files(self, *_: object) -> None:
+        raise AssertionError("nothing is published from here")
+
+
+class Anywhere(Workspace):
+    """It has the nearest workspace's repo, ledger and cache, or else those in the user's cache."""
+
+    def __init__(self, config_path: Path | None, python: Path) -> None:
+        self.typed_in, self.python = Path.cwd(), interpreter.inspect(python)
+        file = config_path or _nearest_workspace() or _private_workspace() / config.NAMES[0]
+        settings = config.load(file)
+        config.anchor_repo_variable(self.typed_in)
+        os.chdir(file.parent)
+        super().__init__(settings, lambda workspace: _WithoutAsv(workspace, python))
+
+    def keep(self, *records: Record) -> None:
+        """Store nothing."""
+
+    def use_suite(self, folder: Path) -> None:
+        self.folders = replace(self.folders, benchmarks_folder=str(folder))
+
+    def discover_again(self) -> Catalogue:
+        """Return the catalogue of a suite whose files have been written anew."""
+        self.catalogue = self.asv.discover()
+        return self.catalogue
+
+    def side(self, name: str | None) -> tuple[str, Named]:
+        """Return a side with its name. The default is what the Python has, or else the newest."""
+        if name is not None:
+            return name, self.sides.resolve(name, self.typed_in)
+        if _has_bindings(self.python):
+            return "installed", Installed(self.python.executable)
+        return "HEAD", Revision(self.revisions.commit("HEAD"))
+
+
+def find_python(name: str | None) -> Path:
+    """Return the interpreter that a name, a path or an environment's folder stands for."""
+    if name is None:
+        return Path(sys.executable)
+    path = Path(name).expanduser()
+    inside = path / "bin/python"
+    if found := shutil.which(inside if inside.exists() else path):
+        return Path(found).absolute()  # not resolved, or it would lose its environment
+    raise CannotMeasure(f"--python {name} is no interpreter, and no environment's folder.")
+
+
+def _has_bindings(python: Interpreter) -> bool:
+    return "cuda-bindings" in python.installed
+
+
+def _nearest_workspace() -> Path | None:
+    """The user's project may have an asv.conf.json of its own, which is none of ours."""
+    try:
+        found = config.find(None)
+        config.load(found)
+    except CannotMeasure:
+        return None
+    return found
+
+
+def _private_workspace() -> Path:
+    """Return a bare workspace in the user's cache. Its downloads outlast an upgrade of ours."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cuda-overhead"
+    (home / "generated").mkdir(parents=True, exist_ok=True)
+
+    def fill(folder: Path) -> None:
+        init.create(folder, bare=True)
+        (folder / ".asv").symlink_to(home / "generated")
+
+    key = digest([sha256_of(file) for file in init.files(bare=True)])
+    return cached_folder(home / f"workspace-{key}", fill)

@@ -1,0 +1,41 @@
+"""The result of `cuda-overhead timeit`. Its fields are the keys of the JSON."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cuda_overhead.model.comparison import Row, RunVerdict
+from cuda_overhead.model.report import Origin
+from cuda_overhead.model.why import Why
+
+
+@dataclass(frozen=True)
+class TimedSide:
+    side: str
+    packages: dict[str, str]
+    ns: float | None = None
+    low: float | None = None
+    high: float | None = None
+    instructions: float | None = None
+    driver_calls: list[str] | None = None
+    gil_releases: int | None = None
+    step: Literal["slower", "faster"] | None = None
+    """In a range: what a paired verdict has proved against the build before."""
+    change: float | None = None
+    """The size of that step, as a fraction."""
+    failed: str | None = None
+    """In a range: why it has no time."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    driver: Literal["gpu", "null"]
+    sides: list[TimedSide]
+    notes: list[str]
+    problems: list[str]
+    origin: Annotated[Origin, Field(exclude=True)]
+    verdict: RunVerdict | None = None
+    """Only with two sides, as is `comparison`."""
+    comparison: Row | None = None
+    why: Why | None = None

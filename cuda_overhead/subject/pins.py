@@ -1,0 +1,36 @@
+"""Whether releases that a user has pinned together can run together."""
+
+import importlib.metadata
+from collections.abc import Collection, Iterator
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from cuda_overhead.subject.base import Build
+from cuda_overhead.subject.checkout import importing
+from cuda_overhead.subject.checkout.projects import ORDER
+from cuda_overhead.subject.wheels import WheelStore
+from cuda_overhead.system import CannotMeasure, Interpreter
+
+
+def require_compatible(
+    build: Build, pinned: Collection[str], python: Interpreter, store: WheelStore
+) -> None:
+    """Raise if a pinned package rules out another's version, or does not import beside it."""
+    assert build.folder
+    problems = (importing.problem(p, build.folder, python, store) for p in ORDER if p in pinned)
+    if reason := next(_conflicts(build, pinned), None) or next(filter(None, problems), None):
+        names = " and ".join(f"{package} {build.packages[package]}" for package in pinned)
+        raise CannotMeasure(f"{names} cannot run together: {reason}")
+
+
+def _conflicts(build: Build, pinned: Collection[str]) -> Iterator[str]:
+    """Core asks for the bindings in an extra for each CUDA major, and one of those must fit."""
+    for found in importlib.metadata.distributions(path=[str(build.folder)]):
+        if (package := canonicalize_name(found.name)) not in pinned:
+            continue
+        needs = list(map(Requirement, found.requires or ()))
+        for other in pinned:
+            allowed = {n.specifier for n in needs if canonicalize_name(n.name) == other}
+            if allowed and not any(build.packages[other] in each for each in allowed):
+                yield f"{package} needs {other}{' or '.join(sorted(map(str, allowed)))}."
