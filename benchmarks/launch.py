@@ -201,30 +201,40 @@ class _NarrowInts512(_Scalars512):
 
 
 class Bools512(_Scalars512):
+    """512 Python bools."""
+
     upstream_id = "launch.launch_512_bools"
     c_type, ctypes_type = "bool", ctypes.c_bool
     scalar = True
 
 
 class Bytes512(_NarrowInts512):
+    """512 signed chars: Python ints for the bindings, and NumPy scalars for core."""
+
     upstream_id = "launch.launch_512_bytes"
     c_type, ctypes_type = "signed char", ctypes.c_byte
     scalar = 127
 
 
 class Ints512(_NarrowInts512):
+    """512 C ints: Python ints for the bindings, and NumPy scalars for core."""
+
     upstream_id = "launch.launch_512_ints"
     c_type, ctypes_type = "int", ctypes.c_int
     scalar = 123
 
 
 class LongLongs512(_Scalars512):
+    """512 large Python ints, as long long."""
+
     upstream_id = "launch.launch_512_longlongs"
     c_type, ctypes_type = "long long", ctypes.c_longlong
     scalar = 2**63 - 2  # a large int takes longer to convert than a small one
 
 
 class Doubles512(_Scalars512):
+    """512 Python floats, as double."""
+
     upstream_id = "launch.launch_512_doubles"
     c_type, ctypes_type = "double", ctypes.c_double
     scalar = 1.2345
@@ -286,10 +296,14 @@ class _Packed(_Launch):
 
 
 class Packed16(_Packed):
+    """16 arguments that were packed beforehand. The launch gets the address of their array."""
+
     count = 16
 
 
 class Packed512(_Packed):
+    """512 arguments that were packed beforehand. The launch gets the address of their array."""
+
     count = 512
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from cuda_overhead.analysis import generated
 from cuda_overhead.analysis.line import Line
 from cuda_overhead.model.answer import Answer, Cost
-from cuda_overhead.model.budget import Standing
 from cuda_overhead.model.catalogue import Suite
 from cuda_overhead.model.finding import Finding, by_place, merged
 from cuda_overhead.model.report import OperationReport
@@ -15,7 +14,6 @@ from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series, layer_
 
 RECENT, WORST = 4, 5
 PUBLIC_LAYERS = ("bindings", "core")
-_WORST_FIRST: tuple[Standing, ...] = ("over", "uncertain", "under")
 
 
 def everyday(suite: Suite) -> set[str]:
@@ -47,12 +45,6 @@ def answer(
         sum(finding.category == "lead" for finding in findings),
         generated.by_sort(generated.calls(operations), suite),
     )
-
-
-def standing(operation: OperationReport) -> Standing | None:
-    """That of its worst layer."""
-    found = (cost.standing for cost in _judged(operation))
-    return min(found, key=_WORST_FIRST.index, default=None)
 
 
 def main_kind(line: Line) -> Kind:

@@ -19,6 +19,8 @@ class Condition(Operation):
     """Goes before an operation among a class's bases, and reuses its set-up, bodies and twin."""
 
     heading: ClassVar[str]
+    description: ClassVar[str | None] = None
+    """For the dashboard, if the heading is too short to be clear. Both take the parameters."""
     clock_in_c = True
     revision: ClassVar[int] = 0
     """Raise it when the method changes. `version` is this plus the wrapped operation's."""
@@ -36,6 +38,8 @@ class Condition(Operation):
         cls.uncounted = f"its instructions are those of {cls.wraps}"
         cls.version = wrapped.version + cls.revision
         cls.condition = cls.heading.format(*cls.chosen) if cls.chosen else cls.heading
+        words = cls.description or cls.heading
+        cls.condition_in_words = words.format(*cls.chosen) if cls.chosen else words
 
     @classmethod
     def batch(cls, series: "Runner") -> Reply:
@@ -45,7 +49,7 @@ class Condition(Operation):
 class AfterKernel(Condition):
     """A kernel has run in the context, and only its stream was synchronised."""
 
-    heading = "kernel"
+    heading, description = "kernel", "In a loop, after a kernel has run"
     batches, clock_in_c = 3, False
 
     def quiesce(self) -> None:
@@ -72,6 +76,7 @@ class Cold(Condition):
     """Each call is timed alone, after unrelated Python work that is not timed."""
 
     heading, margin = "cold", 0.1
+    description = "One cold call, between other Python work"
     calls, batches = 6, 3
     EMPTY_CALLS, SETTLING_CALLS, WARM_UP_LOOPS = 2, 2, 12
 

@@ -38,6 +38,10 @@ class Operation:
     """The operation that it puts under a condition. See conditions.py."""
     condition: ClassVar[str | None] = None
     """That condition, as a column's heading."""
+    condition_in_words: ClassVar[str | None] = None
+    """The same, where there is room for a plain description."""
+    is_throughput: ClassVar[bool] = False
+    """Its time is the wall time divided by the calls of several threads, and no call's latency."""
     margin: ClassVar[float | None] = None
     """The smallest change that a comparison reports, if it is too noisy for the usual 1%."""
     clock_in_c: ClassVar[bool] = False

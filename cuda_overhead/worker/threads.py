@@ -70,6 +70,7 @@ class Threads(Condition):
     """Wall time for each call of any thread. Every thread has its own stream, and its own core."""
 
     heading, margin = "{} thr.", 0.15
+    description, is_throughput = "Threads calling at once: {}", True
     params, param_names = (1, 2, 4, 8), ("threads",)
     batches = 1
     runs_last = True
@@ -170,6 +171,7 @@ class BesideBusyThread(Condition):
     """A percentile of one caller's calls, each timed alone, while another thread runs Python."""
 
     heading, margin = "busy p{}", 0.15
+    description = "Beside a busy Python thread, {}th percentile"
     params, param_names = (50, 99), ("percentile",)
     calls, batches = 100, 1
     runs_last = on_request = True

@@ -124,7 +124,8 @@ const Chart = (() => {
       },
       pointercancel: stopDrag,
       pointerleave: (event) => event.pointerType === "mouse" && point(null),
-      blur: () => point(null),
+      // On a phone the tip takes room. Taking it away would move the link that is being tapped.
+      blur: () => getComputedStyle(tip).position === "absolute" && point(null),
     };
     for (const [name, listener] of Object.entries(listeners)) node.addEventListener(name, listener);
 

@@ -9,10 +9,10 @@ const Controls = (() => {
     changed();
   };
 
-  /** Options are [value, label]. */
+  /** Options are [value, label], and may have a longer name too. */
   const menu = (id, label, options, chosen, picked) =>
     field(id, label, h("select", { id, onchange: (event) => picked(event.target.value) },
-      options.map(([value, text]) => h("option", { value, selected: value === chosen }, text))));
+      options.map(([value, text, title]) => h("option", { value, title, selected: value === chosen }, text))));
 
   const select = (key, label, options, changed) =>
     menu(key, label, options, Route.choice(key, options), writer(key, changed));
@@ -28,57 +28,89 @@ const Controls = (() => {
     h("label", { class: "check" },
       h("input", { type: "checkbox", id, checked, onchange: (event) => toggled(event.target.checked) }), label);
 
-  /** A search box. `accepts` takes an operation's name, and more text to search. */
+  const number = (key, label, usual, most, changed) =>
+    field(key, label, h("input", {
+      type: "number", id: key, min: 0, max: most, value: Route.get(key) || usual, oninput: (event) => writer(key, changed)(event.target.value),
+    }));
+
+  /** A search box. `accepts` takes an operation's name, a row's layer if it has one, and more text to search. */
   function search(changed) {
     const box = h("input", {
-      type: "search", id: "q", value: Route.get("q"), placeholder: "Name or call", autocomplete: "off",
+      type: "search", id: "q", value: Route.get("q"), placeholder: "Name, series or call", autocomplete: "off",
       oninput: (event) => writer("q", changed)(event.target.value),
     });
-    function accepts(name, ...more) {
-      const { summary, upstream_id: id, wraps, calls: own = [] } = Data.named(name) ?? {};
+    function accepts(name, layer, ...more) {
+      const series = box.value.trim().toLowerCase().match(/^(\S+)\.(?:time|track)_(\w+)(\(.*\))?$/);
+      if (series) {
+        const [, operation, typedLayer, parameters] = series;
+        const isOperation = parameters ? name.toLowerCase() === operation + parameters : name.toLowerCase().split("(")[0] === operation;
+        if (isOperation) return !layer || layer === typedLayer;
+      }
+      const { summary, upstream_id: id, wraps, condition, calls: own = [] } = Data.named(name) ?? {};
       const calls = [...own, ...(Data.named(wraps)?.calls ?? [])];
-      const text = Data.loosely([name, summary, id, ...calls, ...more.flat()].join(" "));
+      const text = Data.loosely([name, layer, summary, id, condition, ...calls, ...more.flat(2)].join(" "));
       // A call is typed with its arguments, and after a name of the reader's own: `e.is_done`.
       const words = Data.loosely(box.value).replace(/\(.*(\)|$)/, " ").split(/\s+/);
       return words.every((word) => text.includes(word) || calls.includes(word.split(".").at(-1)));
     }
-    return { node: field("q", "Search", box), accepts };
+    /** Whether a word of the search names that family, whose rows are otherwise left out. */
+    const asksFor = (family) => Route.get("family") === family
+      || box.value.toLowerCase().split(/\s+/).some((word) => word.length > 2 && family.includes(word.split(".")[0]));
+    return { node: field("q", "Search", box), accepts, asksFor };
   }
 
   /** The same with a menu of families. */
   function filter(names, changed) {
     const families = [...new Set([...names.map(Format.family), Route.get("family")])].filter(Boolean);
     const family = select("family", "Family", [["", "All"], ...families.sort().map((name) => [name, name])], changed);
-    const { node, accepts } = search(changed);
+    const { node, accepts, asksFor } = search(changed);
     return {
       nodes: [node, family],
+      asksFor,
       accepts: (name, ...more) => ["", Format.family(name)].includes(family.lastChild.value) && accepts(name, ...more),
     };
+  }
+
+  /** An entry by its GPU, and by what sets its environment apart from the machine's others. */
+  function shortName(machine) {
+    const others = Data.namesakes(machine).filter((other) => other !== machine);
+    const added = machine.layers.filter((layer) => others.some((other) => other.python === machine.python && !other.layers.includes(layer)));
+    return [
+      machine.gpu?.replace(/^NVIDIA |[ -]\d+GB.*/g, "") ?? "No GPU",
+      others.some(({ python }) => python !== machine.python) && `Python ${machine.python}`,
+      added.length > 0 && `with ${added.map(Format.layer).join(", ")}`,
+    ].filter(Boolean).join(", ");
   }
 
   /** Those of one history. A machine with results from several environments is listed once for each. */
   function machines(id, label, subject, chosen, picked) {
     const all = Data.site.machines.filter((each) => each.subject === subject);
-    const text = (m) => `${Data.isOwn(m) ? "This machine: " : ""}${m.name}${Data.namesakes(m).length > 1 ? `, ${m.environment}` : ""}`;
-    return menu(id, label, all.map((m) => [m.folder, text(m)]), chosen?.folder, (folder) => picked(all.find((m) => m.folder === folder)));
+    const fullName = (machine) => (Data.namesakes(machine).length > 1 ? `${machine.name}, ${machine.environment}` : machine.name);
+    const isClear = (machine) => all.filter((other) => shortName(other) === shortName(machine)).length === 1;
+    const text = (machine) => `${Data.isOwn(machine) ? "This machine: " : ""}${(isClear(machine) ? shortName : fullName)(machine)}`;
+    const options = all.map((machine) => [machine.folder, text(machine), fullName(machine)]);
+    return menu(id, label, options, chosen?.folder, (folder) => picked(all.find((machine) => machine.folder === folder)));
   }
 
-  /** A menu with the newest first, and a box to type one in. */
-  function revisions(id, label, points, chosen, picked) {
+  /** A menu with the newest first, and a box to type one in. With `pins`, the box also takes those: {text, picked}. */
+  function revisions(id, label, points, chosen, picked, pins) {
     function typed({ target }) {
+      if (pins && Pins.areIn(target.value)) return pins.picked(target);
       const found = points.find((point) => Data.is(point, target.value));
       target.setCustomValidity(found || !target.value ? "" : "No results for that revision.");
-      if (found) picked(found);
-      else target.reportValidity();
+      return found ? picked(found) : target.reportValidity();
     }
     const text = (point) => [point.name, Format.date(point.date), !point.tags.length && point.subject.slice(0, 50)].filter(Boolean).join(" · ");
     return [
       menu(id, label, [...points].reverse().map((point) => [point.hash, text(point)]), chosen.hash, (hash) => picked(points.find((point) => point.hash === hash))),
-      field(`${id}-typed`, "Or type it", h("input", { type: "search", id: `${id}-typed`, size: 9, placeholder: "Tag or hash", onchange: typed })),
+      field(`${id}-typed`, "Or type it", h("input", {
+        type: "search", id: `${id}-typed`, size: 9, value: pins?.text, onchange: typed,
+        placeholder: pins ? "A tag, a hash, or pins: cuda-bindings==13.1.1,cuda-core==0.5.0" : "Tag or hash",
+      })),
     ];
   }
 
   const bar = (...children) => h("div", { class: "controls" }, children);
 
-  return { menu, select, tabs, check, search, filter, machines, revisions, bar };
+  return { menu, select, tabs, check, number, search, filter, machines, revisions, bar };
 })();

@@ -20,13 +20,17 @@ const Csv = (() => {
   const RESULT_COLUMNS = [
     "machine", "driver", "commit", "revision", "date", "subject", "packages", "operation", "version", "layer",
     "ns", "low", "high", "overhead_ns", "overhead_low", "overhead_high", "over_bindings_ns", "budget",
-    "instructions", "processes", "driver_calls", "skipped", "failed", "exempt", "value", "unit", "measured_at",
+    "instructions", "processes", "driver_calls", "skipped", "failed", "exempt", "value", "unit", "measured_at", "environment",
   ];
+
+  const pins = (packages) => Object.entries(packages).map((entry) => entry.join("==")).join(" ");
 
   return {
     RESULT_COLUMNS,
+    pins,
     /** A row for each layer of an operation at one commit. */
     results: (machine, point, operation, results) => [...results].map(([layer, result]) => ({
+      environment: machine.environment,
       ...result,
       machine: machine.name,
       driver: result.null_driver ? "null" : machine.driver,
@@ -35,7 +39,7 @@ const Csv = (() => {
       date: Format.date(point.date),
       measured_at: point.measured,
       subject: point.subject,
-      packages: Object.entries(point.packages).map((entry) => entry.join("==")).join(" "),
+      packages: pins(point.packages),
       operation,
       layer,
       driver_calls: result.driver_calls?.join(" "),

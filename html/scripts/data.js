@@ -5,7 +5,10 @@ const Data = (() => {
   const loaded = new Map();
   const api = { site: null };
 
-  api.receive = (text) => document.currentScript.resolve(JSON.parse(text));
+  api.receive = (text) => {
+    document.currentScript.resolve(JSON.parse(text));
+    document.currentScript.hasDelivered = true;
+  };
 
   /** The query keeps a cache from mixing the files of two publishes. */
   function load(name, stamp = api.site.published) {
@@ -15,8 +18,9 @@ const Data = (() => {
         const script = Object.assign(h("script", { src }), { resolve });
         script.onerror = () => {
           loaded.delete(src);
-          reject(new Notice("Some data did not load", `data/${name}.js is missing or out of reach. Reload the page, or publish the site again.`, "asv publish"));
+          reject(new Notice("Some data did not load", `data/${name}.js is missing, damaged or out of reach. Reload the page, or publish the site again.`, "asv publish"));
         };
+        script.onload = () => script.hasDelivered || script.onerror();
         document.head.append(script);
       }));
     }
@@ -39,6 +43,9 @@ const Data = (() => {
 
   let byName;
   api.named = (name) => (byName ??= new Map(api.site.operations.map((each) => [each.name, each]))).get(name);
+
+  /** Whether the suite also times the operation under conditions. */
+  api.isEveryday = (name) => api.site.operations.some(({ wraps }) => wraps === name);
 
   api.inOrder = (layers) => {
     const rank = (name) => api.site.layers.indexOf(name) + 1 || Infinity;
@@ -88,6 +95,26 @@ const Data = (() => {
     return new Map(api.site.operations.map(({ name, file }) => [name, api.results(found[file] ?? {}, point.from % api.site.rows, notes)])
       .filter(([, results]) => results.size));
   };
+
+  /**
+   * The layers that only another environment of this machine has timed with the same Python, such as
+   * CuPy, at one commit: a Map of results for each operation. A result names that `environment`.
+   */
+  api.borrowed = async (machine, hash) => {
+    const found = new Map();
+    for (const other of api.namesakes(machine).filter(({ python }) => python === machine.python)) {
+      const layers = other.layers.filter((layer) => !machine.layers.includes(layer));
+      const point = layers.length > 0 && (await api.commits(other)).points.find((each) => each.hash === hash && api.usable(each));
+      for (const [name, results] of point ? await api.at(other, point) : []) {
+        const own = [...results].filter(([layer, { ns }]) => layers.includes(layer) && ns !== undefined);
+        found.set(name, new Map([...own.map(([layer, result]) => [layer, { ...result, environment: other.environment }]), ...found.get(name) ?? []]));
+      }
+    }
+    return found;
+  };
+
+  /** An operation's results, with any that are borrowed in place of its own skips. */
+  api.withBorrowed = (results, borrowed = []) => api.byLayer(Object.fromEntries([...results, ...borrowed]));
 
   api.loosely = (revision) => revision.trim().toLowerCase().replace(/\bv(?=\d)/g, "");
 

@@ -36,9 +36,11 @@ const Main = (() => {
   async function moveTo(other, wanted = Route.get("branch")) {
     const branch = other.branches.find(({ name }) => name === wanted) ?? other.branches[0];
     element("main").setAttribute("aria-busy", "true");
-    const commits = await Data.commits(other).finally(() => element("main").removeAttribute("aria-busy"));
-    const points = Data.along(commits, branch).filter(Data.usable);
-    const lacking = ["at", "from", "to", "commit", "base", "head"].filter((key) => !points.some((point) => Data.is(point, Route.get(key))));
+    const commits = await Data.commits(other).catch(() => null); // the view tries again, and shows the error
+    element("main").removeAttribute("aria-busy");
+    const points = commits ? Data.along(commits, branch).filter(Data.usable) : [];
+    const has = (revision) => points.some((point) => Data.is(point, revision)) || (commits && Pins.areIn(revision));
+    const lacking = ["at", "from", "to", "commit", "base", "head"].filter((key) => !has(Route.get(key)));
     const dropped = [...lacking, "base_machine", "base_environment"].map((key) => [key, null]);
     Route.go({ ...Object.fromEntries(dropped), ...Data.address(other), branch: branch?.name });
   }
@@ -99,14 +101,15 @@ const Main = (() => {
     if (failed) Route.forget();
     frame(context, page);
     refill(main, page.content);
-    const [before, now] = [place, `${context.view}/${context.name}`];
-    place = now;
-    if (before !== null) {
-      if (before !== now) scrollTo(0, 0);
-      (element(focused) ?? main).focus({ preventScroll: true });
+    const before = place;
+    place = context;
+    const control = before?.view === context.view && focused !== "main" && element(focused);
+    if (before) {
+      if (before.view !== context.view || before.name !== context.name) scrollTo(0, 0);
+      (control || main.querySelector("h1")).focus({ preventScroll: true });
     }
     const scrolled = Route.kept("scroll");
-    if (scrolled === undefined && (!focused || focused === "main")) page.shown?.();
+    if (scrolled === undefined && !control) page.shown?.();
     requestAnimationFrame(() => requestAnimationFrame(() => { // by now a chart has its height
       if (turn !== latest) return;
       if (scrolled !== undefined) scrollTo(0, scrolled);

@@ -2,7 +2,16 @@
 // What several views show.
 
 const Parts = (() => {
+  const MOST_CHIPS = 60;
   const STANDINGS = { over: ["▲", "over"], uncertain: ["◆", "may be over"], under: ["✓", "within"], exempt: ["–", "exempt"] };
+
+  const LAYERS = new Map([
+    ["c", "is the same driver calls, made from C."],
+    ["bindings", "is cuda.bindings.driver, which mirrors the C API."],
+    ["core", "is cuda.core, the Pythonic API."],
+    ["bindings_v2", "is cuda.bindings._v2.driver, a newer form of the bindings that raises on errors. It is still private, so it may change."],
+    ["cupy", "is that library's own way to do the job."],
+  ]);
 
   /** What each choice of "Show" reads from a result. */
   const METRICS = {
@@ -80,11 +89,25 @@ const Parts = (() => {
     operation: (name, changes) => h("a", { class: "name", href: Route.link("operation", name, changes) },
       name.split(/(?<=\.)/).map((part) => [part, h("wbr")])),
     layer: (name) => h("span", { class: "layer" }, Drawing.swatch(name), Format.layer(name)),
+    /** Says what these layers are. */
+    glossary: (layers) => h("p", { class: "note", id: "layers" },
+      [...LAYERS].filter(([name]) => layers.includes(name)).map(([name, text]) => [h("b", {}, Format.layer(name)), ` ${text} `])),
+    /** Says so if a result is from another environment than the chosen one. */
+    borrowed: (result) => result?.environment !== undefined && h("small", { title: result.environment }, "from a run of its own"),
     heading: (title, ...lines) =>
-      h("div", { class: "heading" }, h("h1", {}, title), lines.map((line) => line && h("p", {}, line))),
+      h("div", { class: "heading" }, h("h1", { tabindex: -1 }, title), lines.map((line) => line && h("p", {}, line))),
     empty: (text, remedy) => h("div", { class: "empty" }, h("p", {}, text), remedy && command(remedy)),
     /** Told to a screen reader when it changes. */
     tally: () => h("p", { class: "tally", role: "status" }),
+    /** In place of a list that the filters have emptied. It links to the operations that the search does find. */
+    noMatch(text, filter) {
+      const names = Route.get("q") ? Data.site.operations.map(({ name }) => name).filter((name) => filter.accepts(name)) : [];
+      return Parts.empty([text, names.length > 0 && [" These operations do: ", Parts.chips(names)]]);
+    },
+    chips: (names, changes) => [
+      names.slice(0, MOST_CHIPS).map((name) => h("span", { class: "chip" }, Parts.operation(name, changes))),
+      names.length > MOST_CHIPS && ` and ${names.length - MOST_CHIPS} more`,
+    ],
     /** What a command starts with, to measure what this machine's results are of. */
     setting: (machine) => machine.repo_setting + (machine.driver === "null" ? "CUDA_OVERHEAD_DRIVER=null " : ""),
     /** The hardware, whether it is the reader's own, and when a commit was measured on it. */

@@ -6,6 +6,8 @@ const Route = (() => {
   const SHARED = [...LINE, "at"];
   /** Where the reader last was in each view of each line. */
   const places = new Map();
+  /** The values in the URL that a view has filled in, and the reader did not choose. */
+  const assumed = new Map();
   const placeKey = (view, params) => JSON.stringify([view, ...LINE.map((key) => params.get(key))]);
 
   function decoded(text) {
@@ -51,7 +53,9 @@ const Route = (() => {
   function resume(view) {
     const last = places.get(placeKey(view, read().params));
     if (!last) return link(view);
-    return href(last, (last.params.get("at") ?? "") === get("at") ? {} : { at: get("at"), base: null, head: null, commit: null });
+    if ((last.params.get("at") ?? "") === get("at")) return href(last, {});
+    const stale = [...assumed].filter(([key, value]) => last.params.get(key) === value).map(([key]) => [key, null]);
+    return href(last, { ...Object.fromEntries(stale), at: get("at"), head: null, commit: null });
   }
 
   /** Note a change that the view draws itself. It adds no step to the browser's history. */
@@ -68,6 +72,8 @@ const Route = (() => {
     resume,
     get,
     set,
+    /** Fill in a default that follows from the selected revision. */
+    assume: (key, value) => get(key) || (assumed.set(key, value), set({ [key]: value })),
     /** For a place that could not be drawn. */
     forget: () => places.delete(placeKey(read().view, read().params)),
     /** One of the options, which are [value, label]. The first is the default. */

@@ -8,6 +8,11 @@ from tests.helpers import ROOT
 from tools import fingerprints
 
 NOTED = json.loads(fingerprints.FILE.read_text())
+OPTIONS = ("SharedMemory", "Cooperative", "Priority", "Overlapping", "ClusterPolicy", "Cluster")
+WITH_A_CONFIG = (
+    *("launch.ExReusedConfig", "launch.ExRebuiltConfig"),
+    *(f"launch_options.{option}" for option in OPTIONS),
+)
 
 
 def test_no_series_changed_without_a_new_version():
@@ -51,7 +56,7 @@ def test_every_series_has_its_fingerprint_noted():
             "cbaseline/launch.c",
             ".gridDimX = 1",
             ".gridDimX = 2",
-            ["launch.ExReusedConfig.time_c", "launch.ExRebuiltConfig.time_c"],
+            [f"{name}.time_c" for name in WITH_A_CONFIG],
         ),
         (
             "cbaseline/tensormap.c",

@@ -60,7 +60,7 @@ def _point(line: Line, row: int) -> Json:
 def _operation(line: Line, kind: Kind, row: int, report: OperationReport) -> Json:
     sparks = {k: _spark(line, Series(report.name, k), kind) for k in overview.PUBLIC_LAYERS}
     drawn = {layer: spark for layer, spark in sparks.items() if spark}
-    return plain(report) | {"row": row, "sparks": drawn, "standing": overview.standing(report)}
+    return plain(report) | {"row": row, "sparks": drawn}
 
 
 def _spark(line: Line, series: Series, kind: Kind) -> list[list[float]]:

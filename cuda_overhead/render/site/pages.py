@@ -6,7 +6,6 @@ A page opened from file:// may not fetch, so each data file is a script that han
 import hashlib
 import itertools
 import json
-import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -24,11 +23,10 @@ from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.model.report import ENOUGH_PROCESSES
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, UNITS, Series
 from cuda_overhead.model.twins import Twins
-from cuda_overhead.render.site import cards, overview, sources
+from cuda_overhead.render.site import cards, launches, overview, sources
 from cuda_overhead.system import Json, parallel, plain
 from cuda_overhead.system.json_data import numbers_as_json
 
-_LAUNCH = re.compile(r"launch\.(?:Empty|Args(\d+))")
 _ROWS_IN_A_FILE = 25
 
 
@@ -65,6 +63,7 @@ class Pages:
                 "driver": machine.driver,
                 "own": machine.name == self._own,
                 "has_api": any(note.null_driver for note in history.notes),
+                "layers": sorted({s.layer for line in lines for s, _ in line.curves}),
                 "repo_setting": log.repo_setting,
                 "folder": folder,
                 "operations": list(map(_file_name, history.layers)),
@@ -100,6 +99,7 @@ class Pages:
             "rows": _ROWS_IN_A_FILE,
             "layers": LAYER_ORDER,
             "operations": [self._operation(name, code.get(name, {})) for name in names],
+            "launches": launches.describe(names),
             "machines": self._machines,
         }
         self._put("site", site)
@@ -115,9 +115,10 @@ class Pages:
             if issubclass(operation, Ordinary):
                 entry["unit"] = operation.unit
             if operation.wraps:
-                entry["wraps"], entry["condition"] = operation.wraps, operation.condition
-        if launch := _LAUNCH.fullmatch(name):
-            entry["arguments"] = int(launch[1] or 0)
+                entry["wraps"], entry["condition"] = operation.wraps, operation.condition_in_words
+                entry["is_throughput"] = operation.is_throughput
+        if (count := launches.arguments_on_curve(name)) is not None:
+            entry["arguments"] = count
         return entry
 
     def _put_numbers(self, folder: str, history: History) -> None:

@@ -22,14 +22,14 @@ const Api = (() => {
     let shown = [];
 
     function draw(most = FIRST_ROWS) {
-      shown = calls.filter((call) => filter.accepts(call.operation, call.operation.replace("_", "."), Data.named(call.operation).generated));
+      shown = calls.filter((call) => filter.accepts(call.operation, call.layer, call.operation.replace("_", "."), Data.named(call.operation).generated));
       if (Route.choice("sort", ORDERS)) shown.sort((a, b) => a.operation.localeCompare(b.operation));
       tally.textContent = `${shown.length} of ${Format.plural(calls.length, "call")}`;
       const showAll = () => (draw(Infinity), body.querySelectorAll("tbody a")[most].focus());
       refill(body, shown.length ? [
         Parts.table("Calls", "stacked layers", headers, shown.slice(0, most).map((call) => tableRow(call, newest, points))),
         shown.length > most && h("button", { type: "button", class: "unfold", onclick: showAll }, `Show all ${shown.length}`),
-      ] : Parts.empty("No call matches."));
+      ] : Parts.noMatch("No call matches.", filter));
     }
 
     draw();

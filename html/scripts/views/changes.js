@@ -11,7 +11,7 @@ const Changes = (() => {
   };
   const COLUMNS = [
     "machine", "driver", "branch", "from", "to", "commits", "date", "subject", "packages", "operation", "layer", "unit",
-    "before", "after", "change", "cause", "shared_by", "fate", "undone_in", "single", "url", "command", "remaining", "evidence", "as_of",
+    "before", "after", "change", "cause", "shared_by", "fate", "undone_in", "single", "url", "command", "remaining", "evidence", "as_of", "environment",
   ];
 
   const change = (step) => step.after - step.before;
@@ -20,13 +20,13 @@ const Changes = (() => {
 
   const title = ({ commits, to }) => (commits > 1 ? `One of ${commits} commits up to ${to.name}` : to.subject || to.tags[0] || `Commit ${to.name}`);
 
-  function fate(step, unit) {
+  function today(step, unit) {
     if (step.excuse) return EXCUSES[step.excuse];
-    const [slower, today] = [step.is_slower, h("span", { class: "note" }, ` as of ${step.as_of}`)];
+    const [slower, asOf] = [step.is_slower, h("span", { class: "note" }, ` as of ${step.as_of}`)];
     if (step.standing === "undone") return `${slower ? "fixed" : "lost"} in ${step.undone_in}`;
     const left = h("span", { class: "left" }, Format.amount(step.remaining, unit, true));
-    if (step.standing === "partly undone") return [slower ? h("b", {}, "partly fixed, ", left, " left") : ["partly lost, ", left, " left"], today];
-    return [slower ? h("b", {}, "still present") : "kept", today];
+    if (step.standing === "partly undone") return [slower ? h("b", {}, "partly fixed, ", left, " left") : ["partly lost, ", left, " left"], asOf];
+    return [slower ? h("b", {}, "still present") : "kept", asOf];
   }
 
   const evidence = (step) => step.evidence && h("span", { class: `evidence ${step.evidence}` }, Data.site.evidence[step.evidence]);
@@ -54,7 +54,7 @@ const Changes = (() => {
         calls.length > 0 && h("small", {}, calls.map(([how, names]) => `${how} ${names.join(", ")}`).join("; ")), causes(step)),
       h("td", {}, ends(step, group.unit)),
       h("td", {}, size(step, group.unit), " ", h("span", { class: "note ratio" }, Format.ratio(step.before, step.after))),
-      h("td", {}, fate(step, group.unit)),
+      h("td", {}, today(step, group.unit)),
       h("td", {}, evidence(step), step.single && step.evidence === "lead" && h("small", {}, "rests on one run")));
   }
 
@@ -137,11 +137,11 @@ const Changes = (() => {
       h("a", { href: Route.link("changes", "", { commit: Parts.key(group.to), metric: Parts.metricOf(group.kind) }) },
         group.category === "machine" ? `Not code, at ${group.to.name}` : title(group)),
       size(step, group.unit)),
-    h("small", {}, `${Format.layer(step.layer)} ${ends(step, group.unit)} · `, fate(step, group.unit), step.evidence && " · ", evidence(step)),
+    h("small", {}, `${Format.layer(step.layer)} ${ends(step, group.unit)} · `, today(step, group.unit), step.evidence && " · ", evidence(step)),
     causes(step)))));
 
   const csvRows = ({ machine, branch }, groups) => groups.flatMap((group) => Data.everyStep(group).map((step) => ({
-    ...group, ...step, machine: machine.name, driver: step.null_driver ? "null" : machine.driver, branch: branch.name,
+    ...group, ...step, machine: machine.name, environment: machine.environment, driver: step.null_driver ? "null" : machine.driver, branch: branch.name,
     cause: group.category === "machine" ? "machine" : "code", shared_by: step.excuse, fate: step.standing,
     from: group.from.name, to: group.to.name, date: Format.date(group.to.date), subject: group.to.subject,
     packages: group.packages.map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
@@ -164,7 +164,9 @@ const Changes = (() => {
     function accepts(step, group, kind) {
       const slower = step.is_slower;
       const fits = { "": true, slower, faster: !slower, present: step.lasting };
-      return fits[kind] && filter.accepts(step.operation, step.series, group.to.subject, group.to.tags, Object.values(step.driver_calls ?? {}));
+      const commits = [group.to.subject, group.to.tags, group.to.hash, step.source?.commit.hash];
+      const reasons = [step.explained?.causes.map(({ name }) => name), Object.values(step.driver_calls ?? {}).flat()];
+      return fits[kind] && filter.accepts(step.operation, step.layer, step.series, commits, reasons);
     }
 
     /** A step that stands for many is taken apart if the filters leave only some of those. */
@@ -195,7 +197,7 @@ const Changes = (() => {
     }
 
     function nothing(found, unit) {
-      if (found.length) return Parts.empty("No step matches.");
+      if (found.length) return Parts.noMatch("No step matches.", filter);
       if (unit !== "value" && !overview.units.includes(unit)) return unit === "ns" ? Parts.noTimes(context.machine) : Parts.noCounts(context.machine);
       return overview.measured > 1 ? Parts.empty(`No step was found in ${Format.plural(overview.measured, "commit")}.`) : tooFew(context.machine);
     }

@@ -1,12 +1,14 @@
 "use strict";
-// Any two revisions, of one machine or of two, side by side.
+// Any two revisions or sets of pins, of one machine or of two, side by side.
 
 const Compare = (() => {
   const { METRICS } = Parts;
   const COLUMNS = [
     "operation", "layer", "metric", "unit", "base_machine", "base_driver", "base_revision", "base", "base_low", "base_high",
     "head_machine", "head_driver", "head_revision", "head", "head_low", "head_high", "change", "reading", "cause", "base_pooled", "head_pooled",
+    "base_measured", "head_measured", "base_environment", "head_environment", "base_packages", "head_packages", "everyday", "changed_in", "explained",
   ];
+  const CALLED = ["cuda-bindings", "cuda-core"];
 
   /** A machine's commits that have results: those of other branches, and then the branch's own. */
   async function pointsOf(machine, branch) {
@@ -16,6 +18,21 @@ const Compare = (() => {
     return [...commits.points.filter((point) => Data.usable(point) && !hashes.has(point.hash)).sort((a, b) => a.date - b.date), ...own];
   }
 
+  /**
+   * The commit before the head. In the release history, that is the release before it of the same package.
+   * For any other head there, it is the last release that had other bindings or another core.
+   */
+  function usualBase(points, head, machine) {
+    const earlier = points.slice(0, Math.max(points.findIndex(({ hash }) => hash === head.hash), 1)).reverse();
+    const onBranch = earlier.filter(({ position }) => machine.subject === "releases" && position !== undefined);
+    const releases = onBranch.filter((point) => CALLED.includes(Pins.released(point)));
+    const differs = (point) => CALLED.some((name) => point.packages[name] !== head.packages[name]);
+    return releases.find((point) => Pins.released(point) === Pins.released(head)) ?? releases.find(differs) ?? earlier[0];
+  }
+
+  /** What a reader has typed, as {point}. Pins also give their text, and maybe another commit for core. */
+  const typedSide = ({ points, machine }, text) => (Pins.areIn(text) ? Pins.locate(points, text, machine) : { point: Data.find(points, text, machine) });
+
   async function sidesOf({ machine, branch }) {
     const baseMachine = Route.get("base_machine") ? Main.machine(machine.subject, Route.get("base_machine"), Route.get("base_environment")) : machine;
     const [base, head] = await Promise.all([baseMachine, machine].map(async (each) => {
@@ -23,43 +40,51 @@ const Compare = (() => {
       if (!points.length) throw new Notice("Nothing to compare", `No commit was measured on ${each.name}.`, "asv run 'HEAD^!' && asv publish");
       return { machine: each, points };
     }));
-    head.point = Route.get("head") ? Data.find(head.points, Route.get("head"), machine)
-      : Data.nearest(head.points, await Data.commits(machine), Route.get("at") || head.points.at(-1).hash, machine);
-    const same = base.points.findIndex(({ hash }) => hash === head.point.hash);
-    base.point = Route.get("base") ? Data.find(base.points, Route.get("base"), baseMachine)
-      : base.points.at(baseMachine === machine ? Math.max(same - 1, 0) : same);
-    await Promise.all([base, head].map(async (side) => {
-      side.results = await Data.at(side.machine, side.point);
-      side.line = baseMachine === machine && await Reading.lineOf(machine, side.point, [branch, ...machine.branches]);
-    }));
-    return [base, head];
+    if (Route.get("head")) Object.assign(head, typedSide(head, Route.get("head")));
+    else head.point = Data.nearest(head.points, await Data.commits(machine), Route.get("at") || head.points.at(-1).hash, machine);
+    if (Route.get("base")) Object.assign(base, typedSide(base, Route.get("base")));
+    else if (baseMachine === machine) base.point = usualBase(base.points, head.point, machine);
+    else base.point = base.points.find(({ hash }) => hash === head.point.hash) ?? base.points.at(-1);
+    const loaded = async (side, point) => ({
+      ...side,
+      point,
+      results: await Data.at(side.machine, point),
+      line: baseMachine === machine && await Reading.lineOf(machine, point, [branch, ...machine.branches]),
+    });
+    return Promise.all([base, head].map(async (side) => ({ ...await loaded(side, side.point), core: side.core && await loaded(side, side.core) })));
   }
 
+  const nameOf = (side) => side.pins ?? side.point.name;
+
   function rowsOf(sides, metric) {
+    const sidesFor = (layer) => sides.map((side) => (layer === "core" && side.core) || side);
     return Data.site.operations.flatMap(({ name }) => {
-      const [old, now] = sides.map(({ results }) => results.get(name) ?? new Map());
-      return Data.inOrder([...new Set([...old.keys(), ...now.keys()])])
-        .map((layer) => ({ name, layer, results: [old.get(layer), now.get(layer)] }))
+      const layers = [...sides, ...sidesFor("core")].flatMap(({ results }) => [...results.get(name)?.keys() ?? []]);
+      return Data.inOrder([...new Set(layers)])
+        .map((layer) => ({ name, layer, sides: sidesFor(layer), results: sidesFor(layer).map(({ results }) => results.get(name)?.get(layer)) }))
         .filter(({ results }) => results.some((result) => result?.[metric.keys[0]] !== undefined))
-        .map((row) => ({ ...row, ...Reading.of(row, metric, sides) }));
+        .map((row) => ({ ...row, isEveryday: Data.isEveryday(name), ...Reading.of(row, metric, row.sides) }));
     });
   }
 
+  /** Returns the function that formats a value of a row. */
+  const amountIn = (metric) => (row, value, signed) => Format.amount(value, row.results.find(Boolean).unit ?? metric.unit, signed);
+
   function tableRow(row, metricName) {
-    const metric = METRICS[metricName];
-    const amount = (value, signed) => Format.amount(value, row.results.find(Boolean).unit ?? metric.unit, signed);
+    const [metric, amount] = [METRICS[metricName], amountIn(METRICS[metricName])];
     const side = (result, i) => (row.pooled
-      ? [h("span", { class: "value" }, amount(row.pooled[i].value, metric.signed)), h("small", {}, row.pooled[i].paired ? "paired" : Format.plural(row.pooled[i].commits, "commit"))]
+      ? [h("span", { class: "value" }, amount(row, row.pooled[i].value, metric.signed)), h("small", {}, row.pooled[i].paired ? "paired" : Format.plural(row.pooled[i].commits, "commit"))]
       : Parts.value(result, metric) ?? h("span", { class: "note" }, "not measured"));
     const style = !row.cause ? "note" : row.cause === "code" && (row.change > 0 ? "slower" : "faster");
     return h("tr", {},
-      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer), row.results.some((result) => result?.null_driver) && ", null driver")),
+      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer), row.results.some((result) => result?.null_driver) && ", null driver"),
+        row.isEveryday && [" ", h("span", { class: "chip" }, "everyday")]),
       row.results.map((result, i) => h("td", {}, side(result, i))),
       h("td", {}, Boolean(row.change) && [
-        h(row.cause ? "b" : "span", { class: style }, amount(row.change, true)), " ", h("span", { class: "note ratio" }, row.ratio),
+        h(row.cause ? "b" : "span", { class: style }, amount(row, row.change, true)), " ", h("span", { class: "note ratio" }, row.ratio),
       ]),
       h("td", {}, row.reading && h("span", { class: !row.cause && "note" }, row.reading, row.cause && row.cause !== "code" && `, by the ${row.cause}`),
-        row.category === "lead" && h("small", {}, "only leads, with no verdict")));
+        row.category === "lead" && h("small", {}, "only leads, with no verdict"), Upgrade.origins(row, amount)));
   }
 
   /** They would drown the others, so they are listed only for a search or their family. */
@@ -70,44 +95,69 @@ const Compare = (() => {
       `In the whole API, on the null driver: ${count("higher")} and ${count("lower")}, of ${rows.length}. List them:`, links);
   }
 
-  function csvRow(row, sides, metricName) {
+  /** The figures are those on the screen. A pooled one has no interval. */
+  function csvRow(row, metricName) {
     const { keys, unit } = METRICS[metricName];
-    const side = (prefix, i) => ({
-      [`${prefix}_machine`]: sides[i].machine.name, [`${prefix}_driver`]: row.results[i]?.null_driver ? "null" : sides[i].machine.driver, [`${prefix}_revision`]: sides[i].point.name,
-      [prefix]: row.results[i]?.[keys[0]], [`${prefix}_low`]: row.results[i]?.[keys[1]], [`${prefix}_high`]: row.results[i]?.[keys[2]],
-      [`${prefix}_pooled`]: row.pooled?.[i].value,
-    });
-    return { ...row, operation: row.name, metric: metricName, unit: row.results.find(Boolean).unit ?? unit, ...side("base", 0), ...side("head", 1) };
+    const side = (prefix, i) => {
+      const [{ machine, point }, result, pooled] = [row.sides[i], row.results[i], row.pooled?.[i].value];
+      const [measured, low, high] = keys.map((key) => result?.[key]);
+      const columns = {
+        machine: machine.name, environment: machine.environment, driver: result?.null_driver ? "null" : machine.driver, revision: point.name,
+        packages: Csv.pins(point.packages), pooled, measured, ...(pooled === undefined && { low, high }),
+      };
+      return [[prefix, pooled ?? measured], ...Object.entries(columns).map(([name, value]) => [`${prefix}_${name}`, value])];
+    };
+    return {
+      ...row, ...Object.fromEntries([...side("base", 0), ...side("head", 1)]), ...Upgrade.csvColumns(row),
+      operation: row.name, metric: metricName, unit: row.results.find(Boolean).unit ?? unit, everyday: row.isEveryday,
+    };
   }
 
   function picker(side, key, label, pickedMachine) {
-    const { machine, point, points } = side;
+    const { machine, point, points, core } = side;
+    const go = (text, { point: at }) => Route.go({ [key]: text, ...(key === "head" && { at: Parts.key(at) }) });
+    function pickedPins(box) {
+      try {
+        const found = typedSide(side, box.value);
+        box.setCustomValidity("");
+        go(found.pins, found);
+      } catch (error) {
+        if (!(error instanceof Notice)) throw error;
+        box.setCustomValidity(error.detail);
+        box.reportValidity();
+      }
+    }
+    const [menu, box] = Controls.revisions(key, "Revision", points, point, (other) => go(Parts.key(other), { point: other }), { text: side.pins, picked: pickedPins });
     return h("fieldset", { class: "card side" }, h("legend", {}, label),
-      Controls.bar(Controls.revisions(key, "Revision", points, point, (other) => Route.go({ [key]: Parts.key(other), ...(key === "head" && { at: Parts.key(other) }) })),
-        Controls.machines(`${key}_machine`, "Machine", machine.subject, machine, pickedMachine)),
-      h("p", { class: "note" }, Format.packages(point.packages), point.inherited !== null && ", inherited from a commit with the same wheels"),
+      Controls.bar(menu, Controls.machines(`${key}_machine`, "Machine", machine.subject, machine, pickedMachine), box),
+      core ? h("p", { class: "note apart" }, "These pins were never measured together. ",
+        `Core's rows are from ${Format.packages(core.point.packages)}, and the others from ${Format.packages(point.packages)}.`)
+        : h("p", { class: "note" }, Format.packages(point.packages), point.inherited !== null && ", inherited from a commit with the same wheels"),
       h("p", { class: "note" }, Parts.origin(machine, point)));
   }
 
   function caveat([base, head]) {
     if (base.machine.driver !== head.machine.driver) return Parts.empty("One side ran on the null driver, so no difference is taken.");
     if (base.machine !== head.machine) return null;
-    if (base.point.hash === head.point.hash) return head.points.length > 1 ? Parts.empty("Both sides are the same commit.") : Changes.tooFew(head.machine);
+    const isSame = base.point.hash === head.point.hash && base.core?.point.hash === head.core?.point.hash;
+    if (isSame) return head.points.length > 1 ? Parts.empty("Both sides are the same commit.") : Changes.tooFew(head.machine);
+    const word = (side) => (side.core ? side.pins : side.point.word);
     return h("div", { class: "narrow" },
       h("span", { class: "note" }, `These ran apart${base.point.host === head.point.host ? "" : ", on different hosts"}. For a paired verdict`),
-      Parts.command(`${Parts.setting(head.machine)}cuda-overhead compare ${base.point.word} ${head.point.word}`));
+      Parts.command(`${Parts.setting(head.machine)}cuda-overhead compare ${word(base)} ${word(head)}`));
   }
 
   return async (context) => {
     const sides = await sidesOf(context);
     const [base, head] = sides;
     const at = (Route.get("at") || head.point !== head.points.at(-1)) && Parts.key(head.point);
-    Route.set({ base: Parts.key(base.point), head: Parts.key(head.point), at: at || null });
+    Route.assume("base", Parts.key(base.point));
+    Route.set({ base: base.pins ?? Parts.key(base.point), head: head.pins ?? Parts.key(head.point), at: at || null });
     const metrics = Parts.metrics("time", "overhead", "instructions", "value");
     const usual = metrics.filter(([name]) => rowsOf(sides, METRICS[name]).length);
     const metricName = () => Route.choice("metric", [...usual, ...metrics]);
-    const orders = [["", "Clear changes first"], ["ratio", "Change in percent"], ["family", "Family"]];
-    const [body, tally] = [h("div", {}), Parts.tally()];
+    const orders = [["", "Clear changes, everyday first"], ["ratio", "Change in percent"], ["family", "Family"]];
+    const [answer, body, tally] = [h("div", {}), h("div", {}), Parts.tally()];
     const filter = Controls.filter(sides.flatMap(({ results }) => [...results.keys()]), draw);
     let shown = [];
 
@@ -119,13 +169,15 @@ const Compare = (() => {
       const folded = Route.get("q") || Route.get("family") ? [] : rows.filter(isGenerated);
       shown = rows.filter((row) => !(folded.length && isGenerated(row))
         && filter.accepts(row.name, row.layer, row.results.flatMap((result) => result?.driver_calls ?? [])));
-      if (order !== "family") shown.sort((a, b) => (!order && Boolean(b.cause) - Boolean(a.cause)) || size(b) - size(a));
+      const rank = (row) => (order ? 0 : 2 * Boolean(row.cause) + row.isEveryday);
+      if (order !== "family") shown.sort((a, b) => rank(b) - rank(a) || size(b) - size(a));
+      refill(answer, Upgrade.answer(rows.filter((row) => !isGenerated(row)), amountIn(metric)));
       const count = (word) => `${shown.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
       const others = shown.filter((row) => row.cause && row.cause !== "code").length;
       tally.textContent = `${shown.length} series: ${count("higher")}, ${count("lower")}${others ? `; ${others} differ, but not by code` : ""}`;
-      const label = (side, text) => Parts.number(`${text}: ${side.point.name}${side.machine.driver === "null" ? " (null driver)" : ""}`);
-      const headers = ["Series", label(base, "Base"), label(head, "Head"), Parts.number("Change"), "Reading"];
-      const none = rows.length || metric.kind === "value" ? Parts.empty("No series matches.") : (metric.unit === "ns" ? Parts.noTimes : Parts.noCounts)(head.machine);
+      const label = (side, text) => Parts.number(`${text}: ${nameOf(side).replace(",", ", ")}${side.machine.driver === "null" ? " (null driver)" : ""}`);
+      const headers = ["Series", label(base, "Base"), label(head, "Head"), Parts.number("Change"), ["Reading, release and cause", { class: "wide" }]];
+      const none = rows.length || metric.kind === "value" ? Parts.noMatch("No series matches.", filter) : (metric.unit === "ns" ? Parts.noTimes : Parts.noCounts)(head.machine);
       refill(body, folded.length > 0 && aboutGenerated(folded),
         shown.length ? Parts.table("Comparison", "stacked comparison", headers, shown.map((row) => tableRow(row, metricName()))) : !folded.length && none);
     }
@@ -133,18 +185,19 @@ const Compare = (() => {
     draw();
     const stays = { base_machine: base.machine.name, base_environment: base.machine.environment };
     return {
-      title: `${base.point.name} and ${head.point.name}`,
+      title: `${nameOf(base)} and ${nameOf(head)}`,
       isNull: sides.some(({ machine }) => machine.driver === "null"),
       content: [
         Parts.heading("Compare", base.machine === head.machine
-          ? "Each figure pools the commits that run the same wheels, with the host taken out. A change is the head less the base."
+          ? "What happens if you upgrade? Choose two revisions, or type your pins. Each figure pools the commits that run the same wheels, with the host taken out. A change is the head less the base."
           : `Stored results, as measured. A time reads as higher or lower when the intervals are apart and it moved by over ${Data.site.notable.ns * 100}%.`),
         h("div", { class: "sides" },
           picker(base, "base", "Base", ({ name, environment }) => Route.go({ base_machine: name, base_environment: environment, base: null })),
           picker(head, "head", "Head", (other) => Route.go({ ...stays, ...Data.address(other), branch: null, head: null, at: null }))),
+        answer,
         caveat(sides),
         Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), filter.nodes, Controls.select("sort", "Sort by", orders, draw), tally,
-          Csv.button(`compare-${base.point.name}-${head.point.name}`, COLUMNS, () => shown.map((row) => csvRow(row, sides, metricName())))),
+          Csv.button(`compare-${nameOf(base)}-${nameOf(head)}`, COLUMNS, () => shown.map((row) => csvRow(row, metricName())))),
         body,
       ],
     };

@@ -30,29 +30,34 @@ const Details = (() => {
         stop.heir && ` · inherited from ${stop.heir}`),
       Parts.table("Layers", "stacked layers",
         ["Layer", ...metrics.map(({ label }) => Parts.number(label)), ["Driver calls", { class: "wide" }]],
-        all.map(([layer, result]) => h("tr", {}, h("th", { scope: "row" }, Parts.layer(layer)),
+        all.map(([layer, result]) => h("tr", {}, h("th", { scope: "row" }, Parts.layer(layer), Parts.borrowed(result)),
           metrics.map((metric) => h("td", {}, cell(result, metric))), h("td", {}, calls(result))))),
     ];
   }
 
   /** Newest times side by side. An entry is a link, an overview's data, and an operation in it. */
-  function beside(id, title, note, heading, entries) {
+  function beside(id, title, note, heading, entries, cell = (result) => Parts.value(result, METRICS.time)) {
     const found = entries.filter(([, data, name]) => Object.hasOwn(data.operations, name))
       .map(([link, data, name]) => ({ link, ...data.operations[name], point: data.points[data.operations[name].row] }))
       .filter(({ layers, outdated }) => !outdated && Object.values(layers).some((result) => "ns" in result));
     const layers = Data.inOrder([...new Set(found.flatMap((each) => Object.keys(each.layers).filter((layer) => "ns" in each.layers[layer])))]);
     const row = ({ link, point, layers: results }) => h("tr", {},
       h("th", { scope: "row" }, link, h("small", {}, `at ${point.name}`)),
-      layers.map((layer) => h("td", {}, Parts.value(results[layer], METRICS.time))));
+      layers.map((layer) => h("td", {}, cell(results[layer]))));
     return found.length > 1 && h("section", { id }, h("h2", {}, title), h("p", { class: "note" }, note),
       Parts.table(title, "stacked launches", [heading, ...layers.map((layer) => Parts.number(Format.layer(layer)))], found.map(row)));
   }
 
   async function conditions(context, { name, wraps }) {
     const [data, plain] = [await Data.overview(context), wraps ?? name];
-    const family = [{ name: plain, condition: "in a loop" }, ...Data.site.operations.filter((each) => each.wraps === plain)];
-    return beside("conditions", "Conditions", "Time per call. The budget judges only the call in a loop.", "Condition",
-      family.map((each) => [h("a", { href: Route.link("operation", each.name) }, each.condition), data, each.name]));
+    const family = [{ name: plain, condition: "In a tight loop" }, ...Data.site.operations.filter((each) => each.wraps === plain)];
+    const entries = (isThroughput) => family.filter((each) => Boolean(each.is_throughput) === isThroughput)
+      .map((each) => [h("a", { href: Route.link("operation", each.name) }, each.condition), data, each.name]);
+    const rate = (result) => result?.ns > 0 && h("span", { class: "value" }, Format.rate(result.ns));
+    return [
+      beside("conditions", "Conditions", "Time per call. The budget judges only the tight loop.", "Condition", entries(false)),
+      beside("throughput", "Throughput with threads", "Calls per second, of all threads together. Higher is better.", "Threads", entries(true), rate),
+    ];
   }
 
   async function pythons(context, { name }) {

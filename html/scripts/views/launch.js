@@ -1,5 +1,5 @@
 "use strict";
-// The cost of a kernel launch against the number of its arguments.
+// How to launch a kernel: the ranking of the ways, and then the cost against the number of arguments.
 
 const Launch = (() => {
   const { METRICS } = Parts;
@@ -44,12 +44,13 @@ const Launch = (() => {
     const { machine, branch } = context;
     const [commits, overview] = await Promise.all([Data.commits(machine), Data.overview(context)]);
     const remedy = `${Parts.setting(machine)}asv run 'HEAD^!' -b '^launch' && asv publish`;
-    const family = Data.site.operations.filter(({ name }) => Format.family(name) === "launch");
+    const family = Data.site.operations.filter(({ name, wraps }) => Format.family(wraps ?? name) === "launch");
     const newest = family.map(({ name }) => overview.operations[name]).find(Boolean);
     if (!newest) throw new Notice("Launch cost", "No launch has been measured on this machine and branch.", remedy);
     const points = Data.along(commits, branch).filter(Data.usable);
     const point = Data.nearest(points, commits, Route.get("at") || commits.points[newest.row].hash, machine);
-    const found = await Data.at(machine, point);
+    const [own, borrowed] = await Promise.all([Data.at(machine, point), Data.borrowed(machine, point.hash)]);
+    const found = new Map(family.filter(({ name }) => own.has(name)).map(({ name }) => [name, Data.withBorrowed(own.get(name), borrowed.get(name))]));
     const rows = family.filter(({ name }) => found.has(name)).map((operation) => ({ ...operation, results: found.get(operation.name) }));
     const stops = rows.filter((row) => row.arguments !== undefined).sort((a, b) => a.arguments - b.arguments);
     const others = rows.filter((row) => row.arguments === undefined);
@@ -57,8 +58,9 @@ const Launch = (() => {
       [...results].filter(([, result]) => metric.keys[0] in result).map(([layer]) => layer)))]);
     const metrics = Parts.metrics("time", "overhead", "instructions");
     const metricName = () => Route.choice("metric", [...metrics.filter(([name]) => layersOf(rows, METRICS[name]).length), ...metrics]);
-    const [body, search] = [h("div", {}), Controls.search(draw)];
-    const matching = (some) => some.filter((row) => search.accepts(row.name, [...row.results.values()].flatMap((result) => result.driver_calls ?? [])));
+    const [body, search] = [h("div", { id: "curves" }), Controls.search(draw)];
+    const matching = (some) => some.filter((row) => (!row.wraps || search.asksFor(Format.family(row.name)))
+      && search.accepts(row.name, null, [...row.results.values()].flatMap((result) => result.driver_calls ?? [])));
 
     function draw() {
       const metric = METRICS[metricName()];
@@ -70,23 +72,25 @@ const Launch = (() => {
       };
       const missing = metric.unit === "ns" ? Parts.empty("Launches with pointer arguments were not timed at this commit.", remedy) : Parts.noCounts(machine);
       refill(body, !layers.length ? missing : [
+        h("h2", {}, "The cost of each pointer"),
+        h("p", { class: "note" }, "Here every layer is given the addresses as ints, and packs them anew for each launch."),
         h("div", { class: "cards slopes" }, layers.map((layer) => perArgument(stops, layer, metric))),
         h("div", { class: "card plot" }, Chart.legend(layers, drawChart), plot),
         h("section", {}, h("h2", {}, "Pointer arguments"),
           table("Pointer arguments", matching(stops), layers, metric, (row) => Format.plural(row.arguments, "argument"))),
       ], layersOf(others, metric).length > 0 && h("section", {}, h("h2", {}, "Other launches"),
-        table("Other launches", matching(others), layersOf(others, metric), metric, (row) => row.summary)));
+        table("Other launches", matching(others), layersOf(others, metric), metric, (row) => row.condition ?? row.summary)));
       if (layers.length) drawChart();
     }
 
     draw();
     const csv = () => matching(rows).flatMap((row) => Csv.results(machine, point, row.name, row.results).map((each) => ({ ...each, arguments: row.arguments })));
     return {
-      title: "Launch cost",
+      title: "Launch",
       content: [
-        Parts.heading("Launch cost per argument", [h("b", {}, Format.packages(point.packages))], Parts.origin(machine, point)),
-        Controls.bar(Controls.revisions("at", "Revision", points, point, (other) => Route.go({ at: Parts.key(other) })),
-          Controls.tabs("metric", "Show", metrics, draw, metricName()), Controls.tabs("scale", "Scale", SCALES, draw), search.node,
+        Parts.heading("How should I launch?", [h("b", {}, Format.packages(point.packages))], Parts.origin(machine, point)),
+        Ranking.view(found, Controls.revisions("at", "Revision", points, point, (other) => Route.go({ at: Parts.key(other) }))),
+        Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), Controls.tabs("scale", "Scale", SCALES, draw), search.node,
           Csv.button(`launch-${point.name}-${machine.name}`, ["arguments", ...Csv.RESULT_COLUMNS], csv)),
         body,
       ],

@@ -3,7 +3,6 @@
 
 const Operation = (() => {
   const { METRICS } = Parts;
-  const MOST_MATCHES = 60;
   const ORDERS = [["commit", "Commit"], ["date", "Date"]];
   const SCALES = [["linear", "Linear"], ["log", "Log"]];
 
@@ -146,13 +145,11 @@ const Operation = (() => {
   /** A menu of the operations, and a search that lists those that match. */
   function finder(name) {
     const { operations } = Data.site;
-    const kept = () => Object.fromEntries(["metric", "order", "scale", "from", "to"].map((key) => [key, Route.get(key)]));
+    const kept = () => Object.fromEntries(["metric", "order", "scale", "from", "to", "q"].map((key) => [key, Route.get(key)]));
     const [matches, search] = [h("p", { id: "matches", role: "status" }), Controls.search(list)];
     function list() {
-      const found = operations.filter((each) => search.accepts(each.name));
-      const chips = found.slice(0, MOST_MATCHES).map((each) => h("span", { class: "chip" }, Parts.operation(each.name, kept())));
-      const more = found.length > MOST_MATCHES && ` and ${found.length - MOST_MATCHES} more`;
-      refill(matches, Route.get("q") !== "" && (found.length ? [chips, more] : "No operation matches."));
+      const found = operations.map((each) => each.name).filter((each) => search.accepts(each));
+      refill(matches, Route.get("q") !== "" && (found.length ? Parts.chips(found, kept()) : "No operation matches."));
     }
     list();
     const listed = operations.filter((each) => !each.generated || each.name === name);
@@ -179,7 +176,11 @@ const Operation = (() => {
     const groups = changes.map((group) => ({ ...group, steps: Data.everyStep(group).filter((step) => step.operation === name) }))
       .filter((group) => group.steps.length);
     const remedy = `${Parts.setting(machine)}asv run 'HEAD^!' -b ${name.split("(")[0]} && asv publish`;
-    const about = [operation.summary, operation.upstream_id && `In cuda-python's own suite: ${operation.upstream_id}.`,
+    const borrowed = stops.length ? (await Data.borrowed(machine, stops.at(-1).hash)).get(name) : undefined;
+    if (borrowed) stops.at(-1).results = Data.withBorrowed(stops.at(-1).results, borrowed);
+    const about = [operation.wraps && `${operation.wraps}. ${operation.condition}.`,
+      operation.is_throughput && "A time here is the wall time divided by the calls of all threads, so a higher one means less throughput.",
+      operation.summary, operation.upstream_id && `In cuda-python's own suite: ${operation.upstream_id}.`,
       operation.generated && `One of the ${operation.generated}, called with made-up arguments.`, operation.version === undefined && "It is no longer in the suite."];
     const { controls, matches } = finder(name);
     return {

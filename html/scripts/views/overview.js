@@ -24,7 +24,7 @@ const Overview = (() => {
 
   /** Each row has its own scale, which puts C's time plus the budget at the same place in all. */
   function bars(results) {
-    const layers = ["c", ...LAYERS].filter((layer) => results.get(layer)?.ns !== undefined || Parts.ended(results.get(layer)));
+    const layers = [...results].filter(([layer, result]) => result.ns !== undefined || (["c", ...LAYERS].includes(layer) && Parts.ended(result))).map(([layer]) => layer);
     const times = layers.map((layer) => results.get(layer).ns);
     const c = results.get("c")?.ns;
     const full = ((c ?? 0) + Data.site.budget) / BUDGET_AT;
@@ -74,14 +74,20 @@ const Overview = (() => {
     return Parts.value(result, METRICS.overhead, standing !== "under" && Parts.standing(standing));
   }
 
-  /** A layer with no column of its own shows where it alone gives the row its standing. */
-  function others(results, standing) {
-    const worst = [...results].filter(([, result]) => standing !== "under" && standing === Parts.standingOf(result));
-    return worst.every(([layer]) => !LAYERS.includes(layer)) && worst.map(([layer, result]) =>
-      h("small", {}, `${Format.layer(layer)} ${Format.time(result.overhead_ns, true)} `, Parts.standing(standing)));
+  /** The series of these operations that have that standing. They are those that the first screen counts. */
+  const seriesOf = (rows, standing) => rows.filter(({ outdated }) => !outdated).flatMap((row) => [...row.results]
+    .filter(([, result]) => Parts.standingOf(result) === standing && result.environment === undefined)
+    .map(([layer, result]) => ({ ...row, layer, result })));
+
+  function seriesTable(rows) {
+    const headers = ["Operation", "Layer", Parts.number("Time in C"), Parts.number("Time"), Parts.number("Over C")];
+    return Parts.table("Series", "stacked series", headers, rows.map(({ name, layer, result, results }) => h("tr", {},
+      h("th", { scope: "row" }, Parts.operation(name)), h("td", {}, Parts.layer(layer)),
+      [results.get("c"), result].map((each) => h("td", {}, Parts.value(each, METRICS.time))), h("td", {}, overhead(result)))));
   }
 
-  function tableRow({ name, results, sparks, point, old, standing }, data) {
+  function tableRow({ name, results, sparks, point, old }, data) {
+    const { condition, is_throughput: isThroughput } = Data.named(name);
     const overBindings = results.get("core")?.over_bindings_ns;
     const cells = data.unit === "ns" ? [
       bars(results), ...LAYERS.map((layer) => overhead(results.get(layer))),
@@ -89,20 +95,22 @@ const Overview = (() => {
     ] : [...LAYERS.map((layer) => Parts.value(results.get(layer), METRICS.instructions)), sparkline(sparks, data.unit)];
     return h("tr", {},
       h("th", { scope: "row" }, Parts.operation(name),
+        condition && h("small", {}, condition, isThroughput && ". Wall time for each call of any thread"),
         point !== data.points[data.newest] && h("small", {}, `as of ${point.name}`),
-        old && h("small", {}, old), others(results, standing)),
+        old && h("small", {}, old)),
       cells.map((cell) => h("td", {}, cell)));
   }
 
-  /** An operation under a condition is on the page of the plain one. */
-  function rowsOf(data) {
-    return Data.site.operations.filter(({ name, wraps }) => !wraps && Object.hasOwn(data.operations, name)).map((operation) => {
+  /** `borrowed` is for the newest commit. */
+  function rowsOf(data, borrowed) {
+    return Data.site.operations.filter(({ name }) => Object.hasOwn(data.operations, name)).map((operation) => {
       const found = data.operations[operation.name];
-      const results = Data.byLayer(found.layers);
-      for (const result of results.values()) result.version = found.version;
+      const own = Data.byLayer(found.layers);
+      for (const result of own.values()) result.version = found.version;
+      const results = Data.withBorrowed(own, found.row === data.newest ? borrowed.get(operation.name) : []);
       const old = found.outdated && (operation.version === undefined ? "no longer in the suite"
         : `version ${found.version}; the suite has ${operation.version}, so the budget leaves it out`);
-      return { ...found, results, point: data.points[found.row], old, words: [...results.values()].flatMap((r) => r.driver_calls ?? []) };
+      return { ...found, wraps: operation.wraps, results, point: data.points[found.row], old, words: [...results.values()].flatMap((r) => r.driver_calls ?? []) };
     });
   }
 
@@ -139,29 +147,35 @@ const Overview = (() => {
 
     function draw() {
       const [order, standing] = [Route.choice("sort", orders), timed && Route.choice("standing", standings)];
-      shown = rows.filter((row) => filter.accepts(row.name, row.words) && (!standing || row.standing === standing));
-      const size = (row) => Math.max(sorts[order][1](row) ?? -Infinity, -Number.MAX_VALUE);
+      const listed = rows.filter(({ name, wraps }) => !wraps || filter.asksFor(Format.family(name)));
+      const all = standing ? seriesOf(listed, standing) : listed;
+      shown = all.filter((row) => filter.accepts(row.name, row.layer, row.words));
+      const size = (row) => Math.max((order === "worst" && row.result ? row.result.overhead_ns : sorts[order][1](row)) ?? -Infinity, -Number.MAX_VALUE);
       if (order) shown.sort(order === "name" ? (a, b) => a.name.localeCompare(b.name) : (a, b) => size(b) - size(a));
       const numbers = (timed ? ["bindings", "core", "over-bindings"] : LAYERS).map((key) => header(key, sorts[key][0], "number"));
       const headers = [
         header("name", "Operation"),
         ...(timed ? [["Time per call", { class: "wide" }]] : []), ...numbers, "Trend", ...(timed ? ["Driver calls"] : []),
       ];
-      tally.textContent = `${shown.length} of ${Format.plural(rows.length, "operation")}`;
-      refill(body, shown.length ? Parts.table("Operations", "stacked operations", headers, shown.map((row) => tableRow(row, data)))
-        : Parts.empty("No operation matches."));
+      tally.textContent = `${shown.length} of ${standing ? `${all.length} series` : Format.plural(all.length, "operation")}`;
+      if (!shown.length) refill(body, Parts.noMatch("No row matches.", filter));
+      else refill(body, standing ? seriesTable(shown) : Parts.table("Operations", "stacked operations", headers, shown.map((row) => tableRow(row, data))));
     }
 
     draw();
+    const borrowedLayers = [...new Set(rows.flatMap(({ results }) => [...results].filter(([, result]) => result.environment !== undefined).map(([layer]) => layer)))];
     const csv = Csv.button(`overview-${machine.name}`, Csv.RESULT_COLUMNS,
-      () => shown.flatMap((row) => Csv.results(machine, row.point, row.name, row.results)));
+      () => shown.flatMap((row) => Csv.results(machine, row.point, row.name, row.layer ? [[row.layer, row.result]] : row.results)));
     return h("section", { id: "operations", "aria-labelledby": "every" },
       h("h2", { id: "every" }, timed ? "Every operation" : "Instructions per call"),
       Controls.bar(filter.nodes, timed && Controls.select("standing", "Budget", standings, draw), sorter, tally, csv),
       timed && h("p", { class: "note" },
         `The upright line is the budget: C's time plus ${Format.round(Data.site.budget)}. A pointed bar runs off its scale. `,
         `Below each overhead is its ${Data.site.coverage * 100}% interval. Trends: `, LAYERS.map(Parts.layer)),
-      body);
+      body,
+      borrowedLayers.length > 0 && h("p", { class: "note", id: "borrowed" },
+        `${borrowedLayers.map(Format.layer).join(" and ")} ran apart, in another environment of this machine, so the budget's counts leave it out.`),
+      Parts.glossary(rows.flatMap(({ results }) => [...results.keys()])));
   }
 
   /** Where else to look: at the reader's own machine, and at a fuller environment of this one. */
@@ -178,7 +192,7 @@ const Overview = (() => {
   return async (context) => {
     const { machine } = context;
     const data = await Data.overview(context);
-    const [rows, newest, last] = [rowsOf(data), data.points[data.newest], data.points[data.last]];
+    const [newest, last] = [data.points[data.newest], data.points[data.last]];
     const failure = last?.failed && `${last.name}, the last commit tried, was not measured: ${last.failed}`;
     if (!newest) {
       throw new Notice("No results on this branch", failure || "Measure a commit, and publish again.", `${Parts.setting(machine)}asv run 'HEAD^!' && asv publish`);
@@ -186,6 +200,7 @@ const Overview = (() => {
     const heading = Parts.heading("What each call costs over C",
       [h("b", {}, Format.packages(newest.packages)), " · ", Parts.outside(newest.url, newest.name), ` · ${Format.date(newest.date)}`],
       [Parts.origin(machine, newest), elsewhere(machine)]);
+    const rows = rowsOf(data, await Data.borrowed(machine, newest.hash));
     const isOrdinary = ({ results }) => results.has(Data.site.ordinary);
     const list = listing(rows.filter((row) => !isOrdinary(row)), data, machine);
     return {

@@ -12,7 +12,7 @@ const Reading = (() => {
     const found = each.find(({ positions }) => positions.has(point.from));
     if (!found) return null;
     const [curves, cards] = await Promise.all([Data.levels, Data.changes].map((load) => load({ machine, branch: found.branch })));
-    const findings = cards.flatMap(({ steps, ...card }) => Data.everyStep({ steps }).map((step) => ({ ...card, ...step })));
+    const findings = cards.flatMap(({ steps, ...card }) => Data.everyStep({ steps }).map((step) => ({ ...card, ...step, branch: found.branch.name })));
     return {
       ...found,
       position: found.positions.get(point.from),
@@ -71,7 +71,7 @@ const Reading = (() => {
     const isNet = between.every(({ rises }) => rises === change > 0) || isNotable(own[0].value, change, metric);
     const alike = between.filter(({ rises, category }) => isNet && change && rises === change > 0 && (!isSame || category === "machine"));
     const category = ["step", "lead", "machine", "moved"].find((each) => alike.some((one) => one.category === each));
-    const found = { ...finding(pooled[0].value, change, { step: "code", lead: "code", machine: "machine" }[category]), pooled, category };
+    const found = { ...finding(pooled[0].value, change, { step: "code", lead: "code", machine: "machine" }[category]), pooled, category, between, runs };
     return found.cause ? found : { ...found, reading: unchanged || (category ? "only moved" : found.reading) };
   }
 

@@ -38,7 +38,7 @@ const Summary = (() => {
     return card("budget", `Calls within ${Format.round(Data.site.budget)} of C`, layers.length ? [
       machine.driver === "null" && h("p", { class: "note" }, "The null driver can show that a call is over the budget, but never that it is within."),
       layers.map(tally),
-      more("All that are over the budget", "overview", "", { standing: "over", sort: "worst" }),
+      more(`The ${layers.reduce((sum, [, found]) => sum + (found.over ?? 0), 0)} that are over the budget`, "overview", "", { standing: "over", sort: "worst" }),
     ] : Parts.empty("No call has been timed beside C here. This does that:", `${Parts.setting(machine)}asv run 'HEAD^!' && asv publish`));
   }
 

@@ -58,11 +58,10 @@ class Tab:
         return self.settle()
 
     def choose(self, control, label):
-        def is_it(text):
-            return text.removeprefix("This machine: ").startswith(label) or text.startswith(label)
-
-        options = self.page.locator(f"#{control} option").all_text_contents()
-        index = next(i for i, text in enumerate(options) if is_it(text))
+        """By the start of an option's text, or of its longer name."""
+        options = self.page.locator(f"#{control} option")
+        names = options.evaluate_all("(all) => all.map((each) => [each.text, each.title])")
+        index = next(i for i, own in enumerate(names) if any(n.startswith(label) for n in own))
         self.page.select_option(f"#{control}", index=index)
         return self.settle()
 

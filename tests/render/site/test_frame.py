@@ -22,7 +22,8 @@ HEADINGS = [
     "ctx_device.GetCurrent",
     "Changes",
     "Compare",
-    "Launch cost per argument",
+    "How should I launch?",
+    "The whole API",
 ]
 
 
@@ -30,7 +31,7 @@ def test_it_works_from_a_file(tab, recorded):
     assert visit_every_view(tab.open(recorded)) == HEADINGS
     assert tab.text(".brand") == "cuda-python release history"
     tab.page.go_back()
-    assert tab.settle().text("h1") == "Compare"
+    assert tab.settle().text("h1") == HEADINGS[-2]
 
 
 def test_what_gh_pages_commits_works_under_a_subpath(tab, told, tmp_path):
@@ -94,7 +95,8 @@ def test_null_results_are_labelled_on_every_view_and_in_every_file(tab, recorded
         tab.click(f"#views a >> nth={number}")
         assert tab.page.is_visible("#null-label")
         assert "(null driver)" in tab.page.title()
-        assert {row.get("driver") or row["head_driver"] for row in tab.csv()} == {"null"}
+        if VIEWS[number] != "api":  # this history has no results for it, and so no file
+            assert {row.get("driver") or row["head_driver"] for row in tab.csv()} == {"null"}
 
 
 def test_the_null_label_stays_in_view_where_a_link_lands(tab, recorded):
@@ -105,7 +107,8 @@ def test_the_null_label_stays_in_view_where_a_link_lands(tab, recorded):
 def test_the_machine_that_published_is_marked_where_the_site_is_read_on_it(tab, added):
     assert "This machine" not in tab.open(added).text(".heading")
     assert "This machine" in tab.click("text=Results of your machine").text(".heading")
-    assert tab.text("#machine :checked").startswith(f"This machine: {sequel.OWN.name}")
+    assert tab.text("#machine :checked").startswith("This machine: No GPU")
+    assert tab.query["machine"] == sequel.OWN.name
 
 
 def test_a_search_finds_the_call_that_users_type_in_every_view(tab, recorded):

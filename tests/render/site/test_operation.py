@@ -24,7 +24,7 @@ def spot(tab, layer, index):
 
 def test_the_chart_has_every_layer_with_a_look_of_its_own_and_the_tags(tab, recorded):
     tab.open(recorded, QUERY)
-    assert layers(tab) == ["c", "bindings", "core", "bindings_v2"]
+    assert layers(tab) == ["c", "bindings", "core", "bindings_v2", "cupy"]
     dashes = tab.page.locator(".chart .line").evaluate_all(
         "(lines) => lines.map((line) => getComputedStyle(line).strokeDasharray)"
     )
@@ -44,7 +44,7 @@ def test_each_switch_redraws_the_chart_and_is_kept_in_the_url(tab, recorded):
         seen.append(corners(tab.click(f"#{control}"), "bindings"))
         assert tab.survives_a_reload()
     assert all(seen.count(shape) == 1 for shape in seen[:3])
-    assert layers(tab) == ["bindings", "bindings_v2"]
+    assert layers(tab) == ["bindings", "bindings_v2", "cupy"]
     assert tab.choose("operation", "event.Record").text("h1") == "event.Record"
     assert tab.query["order"] == "date"
     tab.click("#metric-instructions").click(".empty a").page.wait_for_selector("#chart")
@@ -97,8 +97,8 @@ def test_steps_are_beside_the_chart_and_conditions_and_pythons_below(tab, added)
     assert tab.top("#steps") == tab.top(".plot")
     assert "cuda-bindings 13.2.0 +1,515" in tab.text("#steps")
     assert [text.split(" at ")[0] for text in tab.texts("#conditions tbody th")] == [
-        "in a loop",
-        "cold",
+        "In a tight loop",
+        "One cold call, between other Python work",
     ]
     assert tab.texts("#conditions .value") == ["10 ns", "200 ns", "90 ns", "3.00 µs"]
     assert "CuPy" in tab.text("#conditions thead")

@@ -7,6 +7,7 @@ def test_its_numbers_are_the_reports(tab, recorded):
     report = recorded.cli("report", "--machine", H200, "--format=json").json["operations"]
     report = {each["name"]: each["layers"] for each in report if "wraps" not in each}
     rows = tab.open(recorded, f"overview?machine={H200}").csv()
+    rows = [row for row in rows if row["environment"] == tab.query["environment"]]
     assert {(r["operation"], r["layer"]): float(r["ns"]) for r in rows if r["ns"]} == {
         (name, key): layer["ns"]
         for name, layers in report.items()
@@ -30,19 +31,15 @@ def test_it_opens_with_the_terminals_answer_and_has_its_counts(tab, recorded):
     assert tab.top("#operations") < 720
 
 
-def test_a_row_is_within_the_budget_only_if_all_of_its_layers_are(tab, recorded):
-    def standings():
-        found = {}
-        for row in (row for row in tab.csv() if row["budget"] and not row["exempt"]):
-            found.setdefault(row["operation"], set()).add(row["budget"])
-        return list(found.values())
-
-    tab.open(recorded).choose("standing", "Within")
-    assert len(tab.names()) > 20
-    assert standings() == [{"under"}] * len(tab.names())
-    assert tab.texts("#operations tbody :is(.over, .uncertain)") == []
-    tab.choose("standing", "Over")
-    assert ["over" in row for row in tab.texts("#operations tbody tr")] == [True] * len(standings())
+def test_each_count_against_the_budget_opens_as_that_many_rows(tab, recorded):
+    sentence = tab.open(recorded).texts("#answer li")[1]
+    over, _, _, uncertain, under = map(int, re.findall(r"\d+", sentence))
+    assert len(tab.click("#budget .more a").names()) == over
+    assert "bindings v2" in tab.texts("#operations tbody .layer")
+    counts = {"Over": ("over", over), "May": ("uncertain", uncertain), "Within": ("under", under)}
+    for label, (standing, count) in counts.items():
+        assert len(tab.choose("standing", label).names()) == count
+        assert [(row["budget"], row["exempt"]) for row in tab.csv()] == [(standing, "")] * count
 
 
 def test_a_narrow_run_leaves_every_operation(tab, recorded, added):
@@ -71,7 +68,7 @@ def test_a_row_shows_each_layer_against_the_budget(tab, told):
 
 
 def test_search_filters_and_sorts(tab, recorded):
-    assert "No operation matches" in tab.open(recorded).search("[").text()
+    assert "No row matches" in tab.open(recorded).search("[").text()
     assert {n.split(".")[0] for n in tab.search("").choose("family", "launch").names()} == {
         "launch"
     }
@@ -79,6 +76,7 @@ def test_search_filters_and_sorts(tab, recorded):
     assert "launch.Args512" in over
     assert "launch.Empty" not in over
     assert tab.choose("sort", "Name").names() == sorted(over, key=str.lower)
+    over = tab.choose("standing", "Any").names()
     assert tab.click("#by-bindings").names()[0] == "launch.Args512"
     for layer in ("bindings", "core"):
         rows = tab.click(f"#by-{layer}").csv()
