@@ -1,6 +1,7 @@
 """Compile the twins, the null driver and the helpers in C, once for each distinct set of inputs."""
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -64,12 +65,13 @@ def twins(
         f"{python.abi} {per_thread}",
     )
     search = [f"-I{HERE}", *_system(includes)]
-    search += ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"] * per_thread
+    if per_thread:
+        search.append("-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
 
     def build(out: Path) -> None:
         text = _preprocess(sources, search)
         glue = out / "glue.c"
-        _write_glue(glue, prototypes.find(text, "void", "twin_"))
+        _write_glue(glue, prototypes.twins(text))
         # The worker loads the CUDA libraries first; their symbols are bound when first called.
         link = ["-shared", "-Wl,-z,lazy"]
         link += ["-D_CFFI_NO_LIMITED_API"]  # free-threaded Python has no limited API
@@ -86,12 +88,11 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
 
     def build(out: Path) -> None:
         search = [f"-I{HERE / 'null'}", f"-I{out}", *_system(includes)]
-        cuda_h = _cuda_h(includes)
-        functions = prototypes.find(cuda_h, "CUresult", "cu")
-        (out / "models.h").write_text(entry_points.header(functions))
+        api = _driver_api(_header(includes, "cuda.h"))
+        (out / "models.h").write_text(entry_points.header(api.functions))
         modelled = set(re.findall(r"model_(\w+)\([^()]*\)\s*\{", _preprocess(sources, search)))
         typedefs = _header(includes, "cudaTypedefs.h").read_text()
-        exports = entry_points.source(functions, modelled, typedefs, prototypes.enums(cuda_h))
+        exports = entry_points.source(api.functions, modelled, typedefs, api.enums)
         (out / "exports.c").write_text(exports)
         options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-c"]
         units = {unit: out / f"{unit.stem}.o" for unit in [out / "exports.c", *sources]}
@@ -174,8 +175,7 @@ def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:
     """A JSON file that tells the tracer how to read each driver function's arguments."""
 
     def build(out: Path) -> None:
-        text = _cuda_h(includes)
-        layouts = prototypes.layouts(text, prototypes.find(text, "CUresult", "cu"))
+        layouts = _driver_api(_header(includes, "cuda.h")).layouts()
         (out / "layouts.json").write_text(json.dumps(layouts))
 
     return cached_folder(cache / f"layouts-{_key([], includes)}", build) / "layouts.json"
@@ -218,8 +218,10 @@ def _header(includes: Sequence[Path], name: str) -> Path:
     return next(folder / name for folder in includes if (folder / name).is_file())
 
 
-def _cuda_h(includes: Sequence[Path]) -> str:
-    return _preprocess([_header(includes, "cuda.h")], ["-x", "c", "-w"])
+@functools.cache
+def _driver_api(cuda_h: Path) -> prototypes.DriverApi:
+    plain_c = ["-x", "c", "-w", "-nostdinc", f"-I{HERE / 'bare_headers'}", "-D__attribute__(x)="]
+    return prototypes.driver_api(_preprocess([cuda_h], plain_c))
 
 
 def _preprocess(sources: Sequence[Path], options: Sequence[str]) -> str:

@@ -1,7 +1,17 @@
-"""Read function signatures from preprocessed C."""
+"""The functions and types that cuda.h declares, and the signatures of the twins."""
 
+import copy
 import re
 from dataclasses import dataclass
+
+from pycparser import CParser, c_ast
+from pycparser.c_generator import CGenerator
+
+# As the format characters of Python's struct module.
+_NUMBERS = {"int": "i", "CUdevice": "i", "unsigned short": "H", "unsigned char": "B", "float": "f"}
+_NUMBERS |= dict.fromkeys(("unsigned int", "unsigned", "cuuint32_t"), "I")
+_NUMBERS |= dict.fromkeys(("size_t", "cuuint64_t", "unsigned long long"), "Q")
+_ADDRESSES_AS_INTEGERS = ("CUdeviceptr", "CUmemGenericAllocationHandle")
 
 
 @dataclass(frozen=True)
@@ -24,46 +34,65 @@ class Prototype:
         return ", ".join(p.name for p in self.parameters)
 
 
-def find(source: str, returns: str, prefix: str) -> list[Prototype]:
-    """Every function whose name starts with `prefix`, once, in order."""
-    pattern = rf"\b{returns}\s+({prefix}\w+)\s*\(([^()]*)\)"
-    found = dict(re.findall(pattern, source))
-    return [Prototype(symbol, _parameters(text)) for symbol, text in found.items()]
+@dataclass(frozen=True)
+class DriverApi:
+    functions: list[Prototype]
+    enums: dict[str, str]
+    """The first value of each enum type, by the type's name."""
+    pointer_types: set[str]
+    """The handles and the types of callbacks."""
+
+    def layouts(self) -> dict[str, list[tuple[str, str]]]:
+        """Return how to read each function's arguments from a struct of them.
+
+        Each has its name and a format character, where "P" is a pointer or a handle. A list stops
+        short at a struct that is passed by value.
+        """
+        codes = _NUMBERS | dict.fromkeys(self.enums, "i")
+        codes |= dict.fromkeys((*self.pointer_types, *_ADDRESSES_AS_INTEGERS), "P")
+        found: dict[str, list[tuple[str, str]]] = {}
+        for function in self.functions:
+            layout = found[function.symbol] = []
+            for parameter in function.parameters:
+                if not (code := "P" if "*" in parameter.type else codes.get(parameter.type)):
+                    break
+                layout.append((parameter.name, code))
+        return found
 
 
-def _parameters(text: str) -> tuple[Parameter, ...]:
-    matches = (re.fullmatch(r"(.*\W)(\w+)", " ".join(part.split())) for part in text.split(","))
-    return tuple(Parameter(match[1].strip(), match[2]) for match in matches if match)
+def driver_api(preprocessed: str) -> DriverApi:
+    """Parse cuda.h, which must have been preprocessed without the compiler's extensions."""
+    functions, enums, pointer_types = {}, {}, set()
+    for node in CParser().parse(preprocessed, "cuda.h").ext:
+        match node:
+            case c_ast.Decl(type=c_ast.FuncDecl(args=arguments)):
+                named = (each for each in (arguments.params if arguments else ()) if each.name)
+                functions[node.name] = Prototype(node.name, tuple(map(_parameter, named)))
+            case c_ast.Typedef(type=c_ast.PtrDecl()):
+                pointer_types.add(node.name)
+            case c_ast.Typedef(type=c_ast.TypeDecl(type=c_ast.Enum(values=values))) if values:
+                enums[node.name] = values.enumerators[0].name
+    return DriverApi(list(functions.values()), enums, pointer_types)
 
 
-def enums(source: str) -> dict[str, str]:
-    """Return the first value of each enum type, by the type's name."""
-    found = re.findall(r"typedef\s+enum[^{;]*\{\s*(\w+)[^}]*\}\s*(\w+)", source)
-    return {name: first for first, name in found}
+def _parameter(declaration: c_ast.Decl) -> Parameter:
+    innermost = unnamed = copy.deepcopy(declaration.type)
+    while not isinstance(innermost, c_ast.TypeDecl):
+        innermost = innermost.type
+    innermost.declname = None
+    return Parameter(CGenerator().visit(unnamed), declaration.name)
 
 
-# As struct format characters.
-_NUMBERS = {"int": "i", "CUdevice": "i", "unsigned short": "H", "unsigned char": "B", "float": "f"}
-_NUMBERS |= dict.fromkeys(("unsigned int", "unsigned", "cuuint32_t"), "I")
-_NUMBERS |= dict.fromkeys(("size_t", "cuuint64_t", "unsigned long long"), "Q")
+def twins(preprocessed: str) -> list[Prototype]:
+    """Return the functions that the macro TWIN has defined, in order.
 
-
-def layouts(source: str, functions: list[Prototype]) -> dict[str, list[tuple[str, str]]]:
-    """How to read each function's arguments from a struct of them: (name, format character).
-
-    "P" is a pointer or a handle. A list stops short at a struct passed by value.
+    A twin may include any header and use any extension, so only what the macro writes is read.
     """
-    codes = dict(_NUMBERS, CUdeviceptr="P", CUmemGenericAllocationHandle="P")
-    codes.update(dict.fromkeys(enums(source), "i"))
-    codes.update(dict.fromkeys(re.findall(r"typedef\s+struct\s+\w+\s*\*\s*(\w+)", source), "P"))
-    codes.update(dict.fromkeys(re.findall(r"\(\s*\*\s*(CU\w+)\s*\)\s*\(", source), "P"))
-    result = {}
-    for function in functions:
-        layout: list[tuple[str, str]] = []
-        for parameter in function.parameters:
-            code = "P" if "*" in parameter.type else codes.get(parameter.type)
-            if code is None:
-                break
-            layout.append((parameter.name, code))
-        result[function.symbol] = layout
-    return result
+    found = dict(re.findall(r"\bvoid\s+(twin_\w+)\s*\(([^()]*)\)", preprocessed))
+    return [Prototype(symbol, _split(parameters)) for symbol, parameters in found.items()]
+
+
+def _split(parameters: str) -> tuple[Parameter, ...]:
+    parts = (" ".join(part.split()) for part in parameters.split(","))
+    matches = (re.fullmatch(r"(.*\W)(\w+)", part) for part in parts)
+    return tuple(Parameter(match[1].strip(), match[2]) for match in matches if match)

@@ -2,16 +2,21 @@
 
 import ast
 import importlib.metadata
+import inspect
 import pkgutil
+import re
 import sys
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from cuda_overhead.asv_plugin.replacements import Replaced
+from cuda_overhead.asv_plugin.replacements import PRIVATE_NAMES, Replaced
+from cuda_overhead.system.extras import EXTRAS
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "cuda_overhead"
+NOT_ASVS = {"_exit"}
 
 
 def nodes(path):
@@ -45,6 +50,57 @@ def test_every_import_is_declared():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.partition(".")[0])
     needs = map(Requirement, importlib.metadata.requires("cuda-overhead"))
-    declared = {canonicalize_name(need.name) for need in needs if not need.marker}
+    needs = [
+        n for n in needs if not n.marker or n.marker.evaluate({"extra": EXTRAS.get(n.name, "")})
+    ]
+    declared = {canonicalize_name(need.name) for need in needs}
     others = imported - sys.stdlib_module_names - {"cuda_overhead", "cbaseline"}
     assert set(map(canonicalize_name, others)) == declared - {"pip"}
+
+
+def _foreign_names(tree):
+    """Yield what a module takes from other code: imports, attributes, and methods it overrides."""
+    everything = list(ast.walk(tree))
+    imports = [n for n in everything if isinstance(n, ast.ImportFrom) and n.module[:3] == "asv"]
+    imported = {a.asname or a.name: f"{n.module}.{a.name}" for n in imports for a in n.names}
+    yield from (path.rpartition(".")[2] for path in imported.values())
+    attributes = [node for node in everything if isinstance(node, ast.Attribute)]
+    defined = {node.name for node in everything if isinstance(node, ast.FunctionDef)}
+    defined |= {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    yield from {node.attr for node in attributes} - defined
+    for kind in (node for node in everything if isinstance(node, ast.ClassDef)):
+        for base in filter(imported.__contains__, map(ast.unparse, kind.bases)):
+            owners = pkgutil.resolve_name(imported[base]).__mro__
+            source = "".join(inspect.getsource(x) for x in owners if x.__module__ != "builtins")
+            own = {node.name for node in ast.walk(kind) if isinstance(node, ast.FunctionDef)}
+            own |= {node.attr for node in ast.walk(kind) if isinstance(node, ast.Attribute)}
+            yield from (name for name in own if re.search(rf"(def |self\.){name}\b", source))
+
+
+def test_every_private_name_of_asv_that_we_rely_on_is_listed_and_exists():
+    files = [*PACKAGE.glob("asv_plugin/*.py"), *PACKAGE.glob("worker/ordinary/*.py")]
+    used = {name for file in files for name in _foreign_names(ast.parse(file.read_text()))}
+    used = {name for name in used if re.fullmatch(r"_[a-z]\w*", name)} - NOT_ASVS
+    private = [path for paths in PRIVATE_NAMES.values() for path in paths]
+    listed = [*private, *(name.value for name in Replaced)]
+    assert {path.rpartition(".")[2] for path in listed if "._" in path} >= used
+    assert {path.rpartition(".")[2] for path in private} <= used
+    for path in private:
+        owner, _, name = path.rpartition(".")
+        found = pkgutil.resolve_name(owner)
+        assert hasattr(found, name) or f"self.{name} = " in inspect.getsource(found), path
+
+
+@pytest.mark.no_worker
+@pytest.mark.parametrize(
+    ("package", "words"),
+    [
+        ("plotly", ["why", "HEAD", "-b.", "-o", "a.html"]),
+        ("submitit", ["backfill", "ALL", "--slurm"]),
+    ],
+)
+def test_a_missing_extra_is_named_with_the_way_to_install_it(space, tmp_path, package, words):
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules[{package!r}] = None")
+    said = space.cli(*words, env={"PYTHONPATH": tmp_path}, status=2).said
+    assert f"needs the extra {EXTRAS[package]}" in said
+    assert f"`pip install {package}`" in said

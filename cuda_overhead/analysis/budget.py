@@ -37,7 +37,7 @@ def checked(report: Report, budget: Budget, suite: Catalogue, asked: Collection[
     if not violations:  # a proved violation outweighs them
         limited = [row for row in judged if _limit_ns(row.series, budget) < math.inf]
         problems += _untrusted(limited, by_series)
-        problems += _doubts(judged, by_series, budget)
+        problems += _why_inconclusive(judged, by_series, budget)
     in_need = [row.series for row in judged if row.standing != "under"]
     unused = [a.pattern for a in budget.allowances if not any(map(a.names, in_need))]
     check = BudgetCheck(budget.ns, violations, unused, rows, problems)
@@ -107,7 +107,9 @@ def _untrusted(rows: list[BudgetRow], figures: dict[Series, Figures]) -> Iterato
         yield f"These series {fault}, so they are not judged: {names}. See `cuda-overhead audit`."
 
 
-def _doubts(rows: list[BudgetRow], figures: dict[Series, Figures], budget: Budget) -> Iterator[str]:
+def _why_inconclusive(
+    rows: list[BudgetRow], figures: dict[Series, Figures], budget: Budget
+) -> Iterator[str]:
     if few := [row.name for row in rows if figures[row.series].processes < ENOUGH_PROCESSES]:
         yield f"Under {ENOUGH_PROCESSES} processes are too few to pass: {some_of(few)}."
     elif past := [row.name for row in rows if row.overhead_ns > _limit_ns(row.series, budget)]:

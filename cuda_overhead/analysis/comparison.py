@@ -26,9 +26,9 @@ class Comparison:
     problems: list[str]
     """Why the run cannot pass, whatever its values."""
     kind: Kind = "time"
-    doubts: list[str] = field(default_factory=list)
+    inconclusive: list[str] = field(default_factory=list)
     """Why its values cannot pass. A proved slowdown outweighs them."""
-    controls: Literal["agree", "doubtful", "differ"] = "agree"
+    controls: Literal["agree", "inconclusive", "differ"] = "agree"
 
     def having(self, wanted: Verdict) -> list[Series]:
         return [s for s, c in self.changes.items() if c.verdict == wanted and not s.is_control]
@@ -47,14 +47,16 @@ class Comparison:
             series: replace(change, verdict=verdict.by_size(change.change, factor))
             for series, change in self.changes.items()
         }
-        return replace(self, changes=changes, doubts=[])
+        return replace(self, changes=changes, inconclusive=[])
 
 
 def reasons(comparisons: Sequence[Comparison]) -> list[str]:
     """Return why a run with these comparisons is unmeasured, if it is."""
     is_slower = any(each.having("slower") for each in comparisons)
     return [
-        why for each in comparisons for why in each.problems + ([] if is_slower else each.doubts)
+        why
+        for each in comparisons
+        for why in each.problems + ([] if is_slower else each.inconclusive)
     ]
 
 
@@ -103,7 +105,7 @@ def of_records(
 def conclusive(
     base: Record, head: Record, only: Collection[Series] | None = None
 ) -> dict[tuple[Series, Kind], Change]:
-    """Return what a stored comparison says of each series, unless in doubt or asked for less."""
+    """Return what a stored comparison says of each series, unless inconclusive or partial."""
     found: dict[tuple[Series, Kind], Change] = {}
     for kind in UNITS:
         shared = base.series_of(kind) & head.series_of(kind)
@@ -113,7 +115,7 @@ def conclusive(
         (judged,) = of_records(base, head, *(both if kind == each else [] for each in UNITS))
         factor = head.rule.factor_for_values if kind == "value" else head.rule.factor
         for series, change in judged.changes.items() if judged.controls != "differ" else ():
-            is_sure = not (change.is_doubtful or judged.controls == "doubtful")
+            is_sure = not (change.is_inconclusive or judged.controls == "inconclusive")
             has_pairs = kind != "time" or change.pairs >= verdict.FEWEST_PAIRS
             is_clear = (
                 is_sure and has_pairs and (change.is_proved or factor <= verdict.VALUE_FACTOR)
@@ -151,7 +153,7 @@ def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Ru
         if layer.ratios and old[series].samples_ns
     }
     changes = {series: verdict.judge(pairs[series], rule) for series in selected if series in pairs}
-    problems, doubts = _gaps(old, new, selected, "time", head), _doubts(changes)
+    problems, inconclusive = _gaps(old, new, selected, "time", head), _why_inconclusive(changes)
     if controls := [found for series, found in pairs.items() if series.is_control]:
         shift = verdict.judge_controls(controls, rule)
         differ = f"The C layers and the reference workload differ by {shift.change:.1%}"
@@ -160,18 +162,18 @@ def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Ru
                 f"{differ} between the sides, so the sides did not meet the same machine. See "
                 "`cuda-overhead doctor`, and run again."
             )
-            return Comparison(changes, problems, "time", doubts, "differ")
-        if shift.is_doubtful:
-            doubts.append(f"{differ} between the sides, which may be noise. {_MORE_PAIRS}")
-            return Comparison(changes, problems, "time", doubts, "doubtful")
-    return Comparison(changes, problems, "time", doubts)
+            return Comparison(changes, problems, "time", inconclusive, "differ")
+        if shift.is_inconclusive:
+            inconclusive.append(f"{differ} between the sides, which may be noise. {_MORE_PAIRS}")
+            return Comparison(changes, problems, "time", inconclusive, "inconclusive")
+    return Comparison(changes, problems, "time", inconclusive)
 
 
-def _doubts(changes: Mapping[Series, Change]) -> list[str]:
+def _why_inconclusive(changes: Mapping[Series, Change]) -> list[str]:
     judged = {series: change for series, change in changes.items() if not series.is_control}
     if few := [change.pairs for change in judged.values() if change.pairs < verdict.FEWEST_PAIRS]:
         return [f"{few[0]} pairs are too few to pass. Ask for 8, or leave the number out."]
-    if names := [f"{s.name()} ({c.change:+.0%})" for s, c in judged.items() if c.is_doubtful]:
+    if names := [f"{s.name()} ({c.change:+.0%})" for s, c in judged.items() if c.is_inconclusive]:
         return [f"Past the threshold, but not proved slower: {some_of(names)}. {_MORE_PAIRS}"]
     return []
 

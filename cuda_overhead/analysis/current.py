@@ -135,7 +135,7 @@ def _joined(old: Result, new: Result) -> Result:
         name: replace(
             layer,
             samples_ns=old.layers[name].samples_ns + layer.samples_ns,
-            doubt_ns=(old.layers[name].doubt_ns + layer.doubt_ns) / 2,
+            uncertainty_ns=(old.layers[name].uncertainty_ns + layer.uncertainty_ns) / 2,
         )
         for name, layer in new.measured.items()
     }

@@ -24,7 +24,7 @@ _Keys = tuple[wheels.Key, wheels.Key]
 _UNTOUCHED = Change(0.0, 0.0, 0.0, 0.0, 0.0, "same", 0)
 
 
-class Witnesses:
+class StoredEvidence:
     """The stored results of one subject, on every machine. They are read when first asked for."""
 
     def __init__(

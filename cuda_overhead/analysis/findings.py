@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis import fairness, leads, standing, verdict, wheels
-from cuda_overhead.analysis.evidence import Witnesses
+from cuda_overhead.analysis.evidence import StoredEvidence
 from cuda_overhead.analysis.line import Curve, Line, Span
 from cuda_overhead.analysis.overview import everyday
 from cuda_overhead.analysis.verdict import Change
@@ -28,9 +28,11 @@ class Limits:
 
 
 class Finder:
-    def __init__(self, line: Line, limits: Callable[[str], Limits], witnesses: Witnesses) -> None:
+    def __init__(
+        self, line: Line, limits: Callable[[str], Limits], stored_evidence: StoredEvidence
+    ) -> None:
         """`limits` takes NAME@BRANCH."""
-        self._line, self._witnesses = line, witnesses
+        self._line, self._evidence = line, stored_evidence
         self._everyday = everyday(line.suite.operations)
         self._place = functools.cache(functools.partial(_place, line))
         self.findings: list[Finding] = []
@@ -77,13 +79,13 @@ class Finder:
     def _proved(self, curve: Curve) -> Iterator[Span]:
         """Yield where a stored verdict proves a change, whether or not the history shows one."""
         history, log = self._line.history, self._line.log
-        for sides in self._witnesses.changed(history, curve.series, curve.kind):
+        for sides in self._evidence.changed(history, curve.series, curve.kind):
             old, new = (history.key_at(c, log, curve.packages) for c in sides)
             yield from self._line.builds(curve.packages).spans(old, new)
 
     def _verdict(self, curve: Curve, span: Span) -> Change | None:
         sides = self._line.commits[span[0]], self._line.commits[span[1]]
-        return self._witnesses.verdict(self._line.history, curve.series, curve.kind, sides)
+        return self._evidence.verdict(self._line.history, curve.series, curve.kind, sides)
 
     def _lead(self, curve: Curve, span: Span, *, is_slower: bool) -> Finding | None:
         old, new = self._line.levels_around(curve, span)
@@ -129,9 +131,9 @@ class Finder:
 
     def _with_evidence(self, curve: Curve, finding: Finding) -> Finding:
         """Add what else is known of a change of code, and the commands that would add to it."""
-        line, witnesses, series = self._line, self._witnesses, curve.series
+        line, stored_evidence, series = self._line, self._evidence, curve.series
         sides = finding.place.start.hash, finding.place.end.hash
-        counted = witnesses.counted(series, sides) if curve.kind != "value" else None
+        counted = stored_evidence.counted(series, sides) if curve.kind != "value" else None
         is_counted = counted and counted.verdict == ("slower" if finding.is_slower else "faster")
         evidence: Evidence = "counted" if is_counted or curve.kind == "track" else "lead"
         if finding.verdict:
@@ -145,10 +147,10 @@ class Finder:
             evidence=evidence,
             as_of=line.log.label(line.commits[max(curve.positions[-1], finding.place.position)]),
             command=command,
-            why_command="" if witnesses.obstacle(series) else why_command,
-            needs_gpu=bool(line.history.machine.gpu) and witnesses.needs_gpu(series, sides),
+            why_command="" if stored_evidence.obstacle(series) else why_command,
+            needs_gpu=bool(line.history.machine.gpu) and stored_evidence.needs_gpu(series, sides),
             driver_calls=fairness.call_change(*calls) if len(calls) == 2 else None,
-            explained=witnesses.explained(series, sides, is_slower=finding.is_slower),
+            explained=stored_evidence.explained(series, sides, is_slower=finding.is_slower),
             outside_counts=curve.kind == "time" and bool(counted) and not is_counted,
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from cuda_overhead.analysis import wheels
-from cuda_overhead.analysis.evidence import Sides, Witnesses
+from cuda_overhead.analysis.evidence import Sides, StoredEvidence
 from cuda_overhead.analysis.line import Curve, Line
 from cuda_overhead.model.series import Kind, Series
 
@@ -28,8 +28,10 @@ class Coverage:
 class Stretch:
     """The part of a line from the last commit that has passed the gate to the newest measured."""
 
-    def __init__(self, line: Line, passed: Collection[str], witnesses: Witnesses) -> None:
-        self.line, self._witnesses, points = line, witnesses, line.history.points
+    def __init__(
+        self, line: Line, passed: Collection[str], stored_evidence: StoredEvidence
+    ) -> None:
+        self.line, self._evidence, points = line, stored_evidence, line.history.points
         self._start = max((i for i, c in enumerate(line.commits) if c in passed), default=0)
         self._newest = max(line.positions, key=line.positions.__getitem__)
         self.is_empty = line.positions[self._newest] <= self._start
@@ -56,7 +58,7 @@ class Stretch:
             elif has_old or has_new:
                 builds = self.line.builds(packages).numbers
                 is_same = builds[self._start] == builds[self._stop]
-                if is_same or self._witnesses.verdict(history, series, kind, self.sides):
+                if is_same or self._evidence.verdict(history, series, kind, self.sides):
                     yield Coverage(name, False, True)
                 else:
                     yield Coverage(name, True, *self._by_levels(series, kind, has_old=has_old))
@@ -85,7 +87,7 @@ class Stretch:
                 (line.commits[start], line.commits[stop]),
             )
             is_open = stop > self._start and builds[start] != builds[stop]
-            if is_open and not self._witnesses.verdict(
+            if is_open and not self._evidence.verdict(
                 line.history, curve.series, curve.kind, sides
             ):
                 return _BREAKS[why]

@@ -17,17 +17,17 @@ class Estimate:
     high: float
 
 
-def median(samples: Sequence[float], doubt: float = 0.0) -> Estimate:
+def median(samples: Sequence[float], uncertainty: float = 0.0) -> Estimate:
     """The narrowest pair of order statistics that holds the true median with COVERAGE.
 
-    Fewer than five samples have no such pair, and get their range. `doubt` widens both ends.
+    Fewer than five samples have no such pair, and get their range. `uncertainty` widens both ends.
     """
     ordered, count = sorted(samples), len(samples)
     dropped, outside = 0, 1
     while 2 * (outside + math.comb(count, dropped + 1)) / 2**count <= 1 - COVERAGE:
         dropped += 1
         outside += math.comb(count, dropped)
-    low, high = ordered[dropped] - doubt, ordered[-1 - dropped] + doubt
+    low, high = ordered[dropped] - uncertainty, ordered[-1 - dropped] + uncertainty
     return Estimate(statistics.median(ordered), low, high)
 
 

@@ -16,7 +16,9 @@ def over(result: Result, layer: str, baseline: str = "c") -> Estimate | None:
         return None
     ours, theirs = measured[layer], measured[baseline]
     pairs = zip(ours.samples_ns, theirs.samples_ns, strict=True)
-    return intervals.median([slow - fast for slow, fast in pairs], ours.doubt_ns + theirs.doubt_ns)
+    return intervals.median(
+        [slow - fast for slow, fast in pairs], ours.uncertainty_ns + theirs.uncertainty_ns
+    )
 
 
 def standing(

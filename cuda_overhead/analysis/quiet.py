@@ -27,9 +27,9 @@ LONG_NS = 5e6
 KEPT = 0.75
 """The share of the slices that is averaged. A disturbance only adds time, but the
 fastest slices alone would leave out what a call pays only now and then."""
-POWER, POWER_DOUBT = 0.8, 0.4
+POWER, POWER_UNCERTAINTY = 0.8, 0.4
 """A call slows by the probe's slowdown to this power. On a loud core it may be off by that much."""
-SINGLE_POWER_DOUBT = 1.0
+SINGLE_POWER_UNCERTAINTY = 1.0
 """For calls that are timed singly. Neighbours also empty the caches, and have made a cold call five
 times as slow where the probe took twice as long."""
 SAME_SPEED = 1.05
@@ -80,13 +80,13 @@ class Estimates:
     empty_ns: Sequence[float] = ()
     samples_ns: Mapping[Series, list[float]] = field(default_factory=dict)
     """One for each process. For a Python layer, less that process's empty call."""
-    doubt_ns: Mapping[Series, float] = field(default_factory=dict)
+    uncertainty_ns: Mapping[Series, float] = field(default_factory=dict)
     """How far all of a series' samples may be off together."""
     timer_ns: Mapping[Series, float] = field(default_factory=dict)
 
 
 _Found = tuple[list[float], float]
-"""Each process's sample, and the doubt that they share."""
+"""Each process's sample, and the uncertainty that they share."""
 
 
 class _Slices(NamedTuple):
@@ -127,29 +127,32 @@ def estimate(processes: Sequence[Process], host_ns: int | None = None) -> Estima
     # With no quiet moment, the truth lies between half the time and the time as it was measured.
     unseen = max(0.5, loudness.slowdown**POWER - 1) * loudness.never_quiet
 
-    def of(by_process: Iterable[Iterable[Batch]], doubt: float = POWER_DOUBT) -> _Found:
+    def of(by_process: Iterable[Iterable[Batch]], uncertainty: float = POWER_UNCERTAINTY) -> _Found:
         each = zip(by_process, slowdowns, strict=True)
-        return _series([_sort(batches, limit_ns, usual_ns, x) for batches, x in each], doubt)
+        return _series([_sort(batches, limit_ns, usual_ns, x) for batches, x in each], uncertainty)
 
     empties = [
         [Batch([b.empty_ns], b.probes_ns[-1:]) for b in _batches(process) if b.empty_ns]
         for process in processes
     ]
     empty_ns = of(empties)[0] if all(empties) else [0.0] * len(processes)
-    samples_ns, doubt_ns, timer_ns = {}, {}, {}
+    samples_ns, uncertainty_ns, timer_ns = {}, {}, {}
     for series in (s for s in processes[0] if all(s in process for process in processes)):
         first = processes[0][series][0]
-        power_doubt = SINGLE_POWER_DOUBT if first.timer else POWER_DOUBT
-        found, doubt = of((process[series] for process in processes), power_doubt)
+        power_uncertainty = SINGLE_POWER_UNCERTAINTY if first.timer else POWER_UNCERTAINTY
+        found, uncertainty = of((process[series] for process in processes), power_uncertainty)
         if first.empty_ns:
             found = [ns - empty for ns, empty in zip(found, empty_ns, strict=True)]
         elif first.timer:
-            own, own_doubt = of([b.timer for b in p[series] if b.timer] for p in processes)
+            own, own_uncertainty = of([b.timer for b in p[series] if b.timer] for p in processes)
             timer_ns[series] = statistics.median(own)  # it has too few slices in one process
-            found, doubt = [ns - timer_ns[series] for ns in found], doubt + own_doubt
+            found, uncertainty = (
+                [ns - timer_ns[series] for ns in found],
+                uncertainty + own_uncertainty,
+            )
         samples_ns[series] = found
-        doubt_ns[series] = max(doubt, unseen * abs(statistics.median(found)))
-    return Estimates(loudness, empty_ns, samples_ns, doubt_ns, timer_ns)
+        uncertainty_ns[series] = max(uncertainty, unseen * abs(statistics.median(found)))
+    return Estimates(loudness, empty_ns, samples_ns, uncertainty_ns, timer_ns)
 
 
 def _batches(process: Process) -> Iterable[Batch]:
@@ -221,7 +224,7 @@ def _sort(batches: Iterable[Batch], limit_ns: float, usual_ns: int, overall: flo
     return found
 
 
-def _series(processes: Sequence[_Slices], power_doubt: float) -> _Found:
+def _series(processes: Sequence[_Slices], power_uncertainty: float) -> _Found:
     own = {i: _lower_mean(p.quiet_ns) for i, p in enumerate(processes) if p.quiet_ns}
     guessed = {
         i: statistics.median(ns / x**POWER for ns, x in zip(*p[1:], strict=True))
@@ -235,12 +238,14 @@ def _series(processes: Sequence[_Slices], power_doubt: float) -> _Found:
         guessed = {i: ns / level * statistics.median(own.values()) for i, ns in guessed.items()}
         quiet_ns = [ns for process in processes for ns in process.quiet_ns]
         scatter_ns = statistics.median(quiet_ns) - min(quiet_ns)
-        doubt_ns = max(scatter_ns, level * (FAST - 1) / len(quiet_ns))  # a few show no scatter
+        uncertainty_ns = max(
+            scatter_ns, level * (FAST - 1) / len(quiet_ns)
+        )  # a few show no scatter
     else:
         slowdown = statistics.median(x for process in processes for x in process.slowdowns)
-        doubt_ns = level * abs(slowdown**power_doubt - 1)
+        uncertainty_ns = level * abs(slowdown**power_uncertainty - 1)
     samples = own | guessed
-    return [samples[i] for i in sorted(samples)], doubt_ns * len(guessed) / len(processes)
+    return [samples[i] for i in sorted(samples)], uncertainty_ns * len(guessed) / len(processes)
 
 
 def _lower_mean(values: Sequence[float]) -> float:

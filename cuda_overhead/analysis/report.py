@@ -151,7 +151,10 @@ def _figures(
     layer = result.layers[name]
     if not (processes := len(layer.samples_ns)):
         return replace(audited, skipped=layer.skipped, failed=layer.failed)
-    time, cost = intervals.median(layer.samples_ns, layer.doubt_ns), overhead.over(result, name)
+    time, cost = (
+        intervals.median(layer.samples_ns, layer.uncertainty_ns),
+        overhead.over(result, name),
+    )
     driver = record.machine.driver
     if record.is_generated(series.operation):  # its driver does nothing, so all is overhead
         cost, driver = time, "null"

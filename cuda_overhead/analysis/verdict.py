@@ -99,7 +99,7 @@ class Change:
         return self.same_work and is_longer and self.low < MOVED < self.high
 
     @property
-    def is_doubtful(self) -> bool:
+    def is_inconclusive(self) -> bool:
         """Whether it may not pass as it stands."""
         return not self.is_proved and self.change > self.threshold
 

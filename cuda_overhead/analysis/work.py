@@ -50,7 +50,7 @@ def may_be_layout(base: Work, head: Work) -> bool:
     return max(found.instructions) <= min(found.instructions) * _LAYOUT_FACTOR
 
 
-def is_in_doubt(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
+def needs_recount(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
     """Return whether counts that are to be judged should be taken in another layout of memory.
 
     No size rules a layout out: one collision in Python's type cache has added 68% to a cheap call.

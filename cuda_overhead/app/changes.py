@@ -37,7 +37,7 @@ class Scope:
             return []
         lines = [line for line in found.findings if line.own_rows]
         through = [line for line in lines if self.since in line.commits] or lines
-        each = (Stretch(line, self.passed, found.witnesses) for line in through)
+        each = (Stretch(line, self.passed, found.stored_evidence) for line in through)
         return [stretch for stretch in each if not stretch.is_empty]
 
     def watched(self, found: Histories, stretch: Stretch) -> list[str]:
@@ -54,13 +54,15 @@ class Scope:
 def find(
     stored: Stored, since: str | None, patterns: list[str] | None, *, confirm: bool
 ) -> Changes:
-    workspace, shelf = stored.workspace, stored.shelf
-    if confirm and shelf.repo_setting:
-        raise CannotMeasure(f"--confirm measures. For --subject, set {shelf.repo_setting.strip()}.")
+    workspace, results = stored.workspace, stored.results
+    if confirm and results.repo_setting:
+        raise CannotMeasure(
+            f"--confirm measures. For --subject, set {results.repo_setting.strip()}."
+        )
     names = dict.fromkeys(workspace.catalogue.select(patterns, each=True).names)
-    start = shelf.revisions.commit(since) if since is not None else None
-    scope = Scope(names, start, shelf.revisions.ancestors(start) if start else set())
-    found, problems = histories.read(workspace, shelf, stored.machine), list[str]()
+    start = results.revisions.commit(since) if since is not None else None
+    scope = Scope(names, start, results.revisions.ancestors(start) if start else set())
+    found, problems = histories.read(workspace, results, stored.machine), list[str]()
     if not any(line.own_rows for line in found.findings):
         raise CannotMeasure(_no_results(stored))
     newest = _newest(found)
@@ -86,7 +88,7 @@ def status(found: Changes) -> int:
 
 
 def _confirmed(stored: Stored, found: Histories, scope: Scope) -> tuple[Histories, list[str]]:
-    """Judge the leads, then the whole stretch, and narrow the steps. Return what stays in doubt."""
+    """Judge the leads, then the whole stretch, and narrow the steps. Return what stays open."""
     workspace = stored.workspace
 
     def leads(found: Histories) -> Iterator[Question]:
@@ -152,7 +154,7 @@ def _gaps(stored: Stored, found: Histories, scope: Scope, patterns: list[str]) -
             flag = f" -b {shlex.quote(pattern)}" if pattern else ""
             yield (
                 f"{which} has results on {stored.machine} both up to {since} and after it, so "
-                f"nothing was compared. Measure them: `{stored.shelf.repo_setting}cuda-overhead "
+                f"nothing was compared. Measure them: `{stored.results.repo_setting}cuda-overhead "
                 f"backfill {found.log.label(scope.since).word}^..HEAD{flag}`."
             )
 
@@ -166,9 +168,9 @@ def _newest(found: Histories) -> str:
 
 
 def _no_results(stored: Stored) -> str:
-    shelf = stored.shelf
-    others = " or ".join(name for name in shelf.store.machines() if name != stored.machine)
+    results = stored.results
+    others = " or ".join(name for name in results.store.machines() if name != stored.machine)
     return (
         f"No results on {stored.machine}. Measure some: "
-        f"`{shelf.repo_setting}cuda-overhead backfill HEAD~10..HEAD`."
+        f"`{results.repo_setting}cuda-overhead backfill HEAD~10..HEAD`."
     ) + (f" Or pass --machine {others}." if others else "")

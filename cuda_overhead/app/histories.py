@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from cuda_overhead.analysis import overview, sources
-from cuda_overhead.analysis.evidence import Witnesses
+from cuda_overhead.analysis.evidence import StoredEvidence
 from cuda_overhead.analysis.findings import Finder, Found, Limits
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.line import Line
-from cuda_overhead.app import shelves, why
-from cuda_overhead.app.shelves import Shelf
+from cuda_overhead.app import subject_results, why
+from cuda_overhead.app.subject_results import SubjectResults
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.model.answer import Answer
 from cuda_overhead.model.commits import CommitLog
@@ -29,28 +29,30 @@ class Histories:
     findings: Found
     cleared: set[tuple[str, str, str]]
     """The environment, the name and the commit of each lead that a verdict has cleared."""
-    witnesses: Witnesses
+    stored_evidence: StoredEvidence
     limits: Callable[[str], Limits]
     """Takes NAME@BRANCH."""
 
 
 def read(
     workspace: Workspace,
-    shelf: Shelf,
+    results: SubjectResults,
     machine: str | None = None,
     only: Collection[str] | None = None,
 ) -> Histories:
     """On one machine or all. `only` names the commits."""
-    store, found = shelf.store, shelves.histories(workspace, shelf.store, machine)
+    store, found = results.store, subject_results.histories(workspace, results.store, machine)
     for history in found if only is not None else ():
         history.keep(set(only or ()).__contains__)
         history.settle()
 
     def everything() -> Sequence[History]:
-        return shelves.histories(workspace, store) if machine or only else found
+        return subject_results.histories(workspace, store) if machine or only else found
 
-    suite, log = workspace.catalogue, shelf.log(found)
-    witnesses = Witnesses(log, suite, everything, lambda s: why.obstacle(s, suite.operations))
+    suite, log = workspace.catalogue, results.log(found)
+    stored_evidence = StoredEvidence(
+        log, suite, everything, lambda s: why.obstacle(s, suite.operations)
+    )
     lines = [
         Line(history, log, branch, suite, partial(parallel.each, values=history.size))
         for history in found
@@ -58,26 +60,26 @@ def read(
         if not history.rows.keys().isdisjoint(along)
     ]
     limits = _limits(workspace, log)
-    finders = {line: Finder(line, limits, witnesses) for line in lines}
+    finders = {line: Finder(line, limits, stored_evidence) for line in lines}
     findings = {line: finder.findings for line, finder in finders.items()}
     cleared = {(x.history.environment.name, *lead) for x in lines for lead in finders[x].cleared}
     measured = [history for history in found if history.points]
-    return Histories(measured, log, findings, cleared, witnesses, limits)
+    return Histories(measured, log, findings, cleared, stored_evidence, limits)
 
 
 def with_other_subject(workspace: Workspace, own: Histories) -> list[Histories]:
     """These and the other subject's, with each release's findings traced to a checkout's."""
-    if not (shelf := shelves.other(workspace)).store.paths():
+    if not (results := subject_results.other(workspace)).store.paths():
         return [own]
-    other = read(workspace, shelf)
+    other = read(workspace, results)
     if own.log.subject == Releases.name:
         return [replace(own, findings=sources.traced(own.findings, other.findings)), other]
     return [own, replace(other, findings=sources.traced(other.findings, own.findings))]
 
 
-def answer(workspace: Workspace, shelf: Shelf, report: Report) -> Answer:
+def answer(workspace: Workspace, results: SubjectResults, report: Report) -> Answer:
     """The report's, with the steps of its machine and environment up to its commit."""
-    found = read(workspace, shelf, report.machine).findings if report.commit else {}
+    found = read(workspace, results, report.machine).findings if report.commit else {}
     lines = (x for x in found if x.history.environment.name == report.environment)
     findings, measured = [], 0
     if line := next((line for line in lines if report.commit in line.commits), None):

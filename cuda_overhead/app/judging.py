@@ -10,7 +10,7 @@ from cuda_overhead.analysis import comparison, findings, wheels
 from cuda_overhead.analysis.evidence import Sides
 from cuda_overhead.analysis.line import Line
 from cuda_overhead.analysis.verdict import VALUE_FACTOR
-from cuda_overhead.app import compare, histories, shelves
+from cuda_overhead.app import compare, histories, subject_results
 from cuda_overhead.app.histories import Histories
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.pairing import Side
@@ -51,7 +51,7 @@ class Judge:
         """What went wrong in the comparison that each question was part of."""
 
     def read(self) -> Histories:
-        return histories.read(self._workspace, shelves.of(self._workspace), self._machine)
+        return histories.read(self._workspace, subject_results.of(self._workspace), self._machine)
 
     def settle(
         self, found: Histories, *stages: Callable[[Histories], Iterable[Question]]
@@ -82,7 +82,7 @@ class Judge:
         if between:
             middle = between[len(between) // 2]
             for sides in ((step.measured[0], middle), (middle, step.measured[1])):
-                if not found.witnesses.verdict(line.history, step.series, step.kind, sides):
+                if not found.stored_evidence.verdict(line.history, step.series, step.kind, sides):
                     yield Question(step.environment, sides, step.name)
 
     def _answer(self, questions: list[Question], found: Histories) -> list[str]:

@@ -117,7 +117,6 @@ def _tool_requirements(root: Path, *, tests: bool) -> list[str]:
     wanted = [
         f"{need.name}{need.specifier}"
         for need in map(Requirement, importlib.metadata.requires("cuda-overhead") or [])
-        if need.name != "plotly"  # 10 MB that only draw a flame graph; scripts/setup does without
         if not need.marker or need.marker.evaluate({"extra": "test" if tests else ""})
     ]
     if (project := root / "pyproject.toml").is_file():

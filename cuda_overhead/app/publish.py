@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from cuda_overhead.analysis.history import History
-from cuda_overhead.app import histories, init, shelves, site_folder
+from cuda_overhead.app import histories, init, site_folder, subject_results
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
 from cuda_overhead.render.site import feed
@@ -17,7 +17,7 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
     site_folder.check_replaceable(site, folders)
     only = workspace.revisions.in_range(range_spec) if range_spec else None
     with locks.held(folders.generated / "site.lock"), site_folder.replacing(site, folders) as new:
-        own = histories.read(workspace, shelves.of(workspace), only=only)
+        own = histories.read(workspace, subject_results.of(workspace), only=only)
         subjects = [own] if range_spec else histories.with_other_subject(workspace, own)
         new.mkdir()
         here = _own_machine(workspace)

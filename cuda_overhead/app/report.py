@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis import budget, current, history, report
-from cuda_overhead.app import shelves
-from cuda_overhead.app.shelves import Shelf
+from cuda_overhead.app import subject_results
+from cuda_overhead.app.subject_results import SubjectResults
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
 from cuda_overhead.model import variables
@@ -35,18 +35,18 @@ class Stored:
     """The results of one subject on one machine."""
 
     workspace: Workspace
-    shelf: Shelf
+    results: SubjectResults
     machine: str
 
     @classmethod
     def of(cls, workspace: Workspace, name: str | None, subject: str | None = None) -> "Stored":
         """Those of the named machine and subject, or of this machine and the workspace's own."""
-        shelf = shelves.of(workspace, subject)
+        results = subject_results.of(workspace, subject)
         if name is None:
-            return cls(workspace, shelf, machine.identify(workspace.gpu).name)
-        stored = shelf.store.machines()
+            return cls(workspace, results, machine.identify(workspace.gpu).name)
+        stored = results.store.machines()
         is_null = name not in stored and f"{name}-null" in stored
-        return cls(workspace, shelf, f"{name}-null" if is_null else name)
+        return cls(workspace, results, f"{name}-null" if is_null else name)
 
     def report(self, revision: str, asked: Asked) -> Report:
         catalogue = self.workspace.catalogue
@@ -56,7 +56,7 @@ class Stored:
         found = report.build(
             records, catalogue, earlier or self._of_ancestor(records[0], selection)
         )
-        if (commit := self.shelf.revisions.commit(revision)) != found.commit:
+        if (commit := self.results.revisions.commit(revision)) != found.commit:
             found = replace(found, commit=commit, revision=None, inherited_from=found.commit)
         if (
             asked.patterns
@@ -74,15 +74,15 @@ class Stored:
         return found
 
     def _of_ancestor(self, record: Record, selection: Selection) -> list[Record]:
-        ancestors = self.shelf.revisions.in_range(record.commit or "")[-2::-1]
-        nearest = self.shelf.store.nearest(self.machine, ancestors)
+        ancestors = self.results.revisions.in_range(record.commit or "")[-2::-1]
+        nearest = self.results.store.nearest(self.machine, ancestors)
         return self._load(nearest, selection, Asked()) if nearest else []
 
     def _load(
         self, commit: str, selection: Selection, asked: Asked, *, follow: bool = True
     ) -> list[Record]:
         """A commit's records in one environment, because two do not compare."""
-        stored = self.shelf.store.load(self.machine, commit)
+        stored = self.results.store.load(self.machine, commit)
         if not (records := [r for r in stored if asked.admits(r.environment)]):
             return []
 
@@ -104,19 +104,19 @@ class Stored:
         return self._load(newest.inherited_from, selection, same, follow=False) if follow else []
 
     def _required(self, revision: str, selection: Selection, asked: Asked) -> list[Record]:
-        commit = self.shelf.revisions.commit(revision)
+        commit = self.results.revisions.commit(revision)
         if records := self._load(commit, selection, asked):
             return records
-        if stored := history.by_environment(self.shelf.store.load(self.machine, commit)):
+        if stored := history.by_environment(self.results.store.load(self.machine, commit)):
             wanted = asked.environment or f"an environment with Python {asked.python}"
             raise CannotMeasure(
                 f"No results for {revision} in {wanted}. It has: {', '.join(stored)}."
             )
-        others = {path.parent.name for path in self.shelf.store.paths(None, commit)}
+        others = {path.parent.name for path in self.results.store.paths(None, commit)}
         names = " or ".join(sorted(others - {self.machine}))
         raise CannotMeasure(
             f"No results for {revision} on {self.machine}. "
-            f"Measure it: `{self.shelf.repo_setting}asv run '{revision}^!'`."
+            f"Measure it: `{self.results.repo_setting}asv run '{revision}^!'`."
             + f" Or pass --machine {names}."
             * bool(names)
         )

@@ -230,7 +230,7 @@ def _timed(name: str, trial: Trial, record: Record, instructions: float | None) 
     assert isinstance(layer, Layer)
     if not layer.samples_ns:
         raise Refused(f"On {name}: The statement has no time: {layer.failed or layer.skipped}")
-    time = intervals.median(layer.samples_ns, layer.doubt_ns)
+    time = intervals.median(layer.samples_ns, layer.uncertainty_ns)
     ns, low, high = (round(each, 2) for each in (time.value, time.low, time.high))
     audit = trial.audit
     return TimedSide(

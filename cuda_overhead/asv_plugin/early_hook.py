@@ -6,6 +6,7 @@ name ours are left to asv.
 
 import contextlib
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,17 @@ def _is_ours(path: Path) -> bool:
 def _load(path: str | None = None) -> Any:
     if not _is_ours(file := Path(path or asv_config._get_config_path())):
         return _stock_load(path)
-    from cuda_overhead.asv_plugin.session import load_config_or_exit
+    # Imported only now, so that asv starts no slower for other projects.
+    from cuda_overhead.app import config
+    from cuda_overhead.system import say
+    from cuda_overhead.system.errors import UNMEASURED, CannotMeasure, explain
 
-    return load_config_or_exit(file, _started_in)
+    config.anchor_repo_variable(_started_in)
+    try:
+        return asv_config.Config.from_json(config.load(file).model_dump())
+    except (CannotMeasure, OSError) as error:
+        say(f"error: {explain(error)}")
+        sys.exit(UNMEASURED)
 
 
 Replaced.LOAD_CONFIG.by(_load)

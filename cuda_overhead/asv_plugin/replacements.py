@@ -1,8 +1,43 @@
-"""Every name in asv that we replace, each with the reason. asv's version is pinned for them."""
+"""What we rely on in asv beyond its public names. Its version is pinned for these.
+
+`Replaced` has each name that we replace, and PRIVATE_NAMES each private one that we call, read or
+override. tests/test_layout.py holds both lists to the code.
+"""
 
 import enum
 import pkgutil
 from typing import Any
+
+PRIVATE_NAMES = {
+    "To find the config as asv does": ["asv.config._get_config_path"],
+    "To discover and run ordinary benchmarks": [
+        "asv_runner.discovery._get_benchmark",
+        "asv_runner.benchmarks._base.Benchmark._params",
+        "asv_runner.run._run",
+        "asv_runner.setup_cache._setup_cache",
+    ],
+    "To give asv the subject's repo, which it must neither clone nor pull": [
+        "asv.plugins.git.Git._default_branch",
+        "asv.plugins.git.Git._git",
+        "asv.plugins.git.Git._path",
+        "asv.plugins.git.Git._pulled",
+        "asv.plugins.git.Git._run_git",
+    ],
+    "To make an environment without the project in it": [
+        "asv.environment.Environment._is_setup",
+        "asv.environment.Environment._path",
+        "asv.plugins.virtualenv.Virtualenv._executable",
+        "asv.plugins.virtualenv.Virtualenv._python",
+        "asv.plugins.virtualenv.Virtualenv._requirements",
+        "asv.plugins.virtualenv.Virtualenv._setup",
+    ],
+    "To write asv's files from our records, with our steps and our feed": [
+        "asv.graph.Graph._steps",
+        "asv.graph.GraphSet._groups",
+        "asv.plugins.regressions.Regressions._save_feed",
+        "asv.results.Results._filename",
+    ],
+}
 
 
 class Replaced(enum.Enum):

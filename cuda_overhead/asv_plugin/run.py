@@ -9,7 +9,7 @@ from asv.console import log
 from asv.machine import Machine
 from asv.results import Results
 
-from cuda_overhead.app import histories, shelves
+from cuda_overhead.app import histories, subject_results
 from cuda_overhead.app.report import Asked, Stored
 from cuda_overhead.app.run import NotStored, Run
 from cuda_overhead.app.workspace import Workspace
@@ -116,8 +116,8 @@ def _finish(run: Run, machine: str | None, *, is_narrow: bool) -> None:
     is_stored = run.stores and all(report.commit for report in reports)
     if reports and not is_stored:
         print("These results are not stored.")
-    shelf = shelves.of(run.workspace)
-    answer = functools.partial(histories.answer, run.workspace, shelf)
+    results = subject_results.of(run.workspace)
+    answer = functools.partial(histories.answer, run.workspace, results)
     for report in reports:
         print()
         if is_narrow:
@@ -126,7 +126,9 @@ def _finish(run: Run, machine: str | None, *, is_narrow: bool) -> None:
             report_table.print_report(report, terminal, answer(report))
         else:  # with what was stored before, if this run did only what was missing
             asked = Asked(environment=report.environment)
-            whole = Stored(run.workspace, shelf, report.machine).report(report.commit or "", asked)
+            whole = Stored(run.workspace, results, report.machine).report(
+                report.commit or "", asked
+            )
             options = ["--machine", report.machine] * bool(machine)
             options += ["--environment", report.environment] * (len(reports) > 1)
             summary.print_summary(whole, answer(whole), options, terminal)

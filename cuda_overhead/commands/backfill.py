@@ -5,10 +5,10 @@ import re
 from argparse import Namespace
 
 from cuda_overhead.app import config
-from cuda_overhead.app.backfill import share, slurm
+from cuda_overhead.app.backfill import share
 from cuda_overhead.app.backfill.plan import Shard
 from cuda_overhead.app.workspace import Opener
-from cuda_overhead.system import CannotMeasure
+from cuda_overhead.system import CannotMeasure, extras
 
 DEFAULT_JOBS = 4
 
@@ -16,6 +16,8 @@ DEFAULT_JOBS = 4
 def main(args: Namespace, open_workspace: Opener) -> int:
     if args.slurm and args.shard:
         raise CannotMeasure("--slurm makes its own shares. Use --jobs N in place of --shard.")
+    if args.slurm:
+        extras.require("submitit", "--slurm")
     if not args.slurm and (args.jobs or args.build_option or args.measure_option):
         raise CannotMeasure("--jobs, --build-option and --measure-option go with --slurm.")
     if min(n for n in (args.jobs, args.repeat, 1) if n is not None) < 1:
@@ -28,6 +30,8 @@ def main(args: Namespace, open_workspace: Opener) -> int:
     task = share.Task(commits, args.bench, args.repeat, args.machine, _shard(args.shard or "1/1"))
     if not args.slurm:
         return share.measure(workspace, task)
+    from cuda_overhead.app.backfill import slurm
+
     cluster = slurm.Cluster(
         args.jobs or DEFAULT_JOBS, _options(args.build_option), _options(args.measure_option)
     )

@@ -32,7 +32,7 @@ def main(args: Namespace, open_workspace: Opener) -> int:
         is_whole = (
             args.format != "json" and not args.bench and not (budget and budget.ns != DEFAULT_NS)
         )
-        answer = histories.answer(stored.workspace, stored.shelf, found) if is_whole else None
+        answer = histories.answer(stored.workspace, stored.results, found) if is_whole else None
         printer = functools.partial(print_budget if budget else print_report, answer=answer)
         formats.emit(args.format, found, printer)
     return report.status(found)

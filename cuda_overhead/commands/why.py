@@ -1,6 +1,5 @@
 """`cuda-overhead why`: the causes of a change, or of one side's overhead."""
 
-import importlib.util
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -9,7 +8,7 @@ from cuda_overhead.app import why
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.render import formats
 from cuda_overhead.render.why import print_why
-from cuda_overhead.system import FINE, UNMEASURED, CannotMeasure, say
+from cuda_overhead.system import FINE, UNMEASURED, CannotMeasure, extras, say
 from cuda_overhead.system.files import write_atomically
 
 
@@ -20,8 +19,8 @@ def main(args: Namespace, open_workspace: Opener) -> int:
         raise CannotMeasure(f"--output writes a web page, so end its name in .html: {args.output}")
     if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
         raise CannotMeasure(f"--output needs a file in a folder that exists: {args.output}")
-    if args.output and not importlib.util.find_spec("plotly"):
-        raise CannotMeasure("--output needs Plotly, which a pack leaves out: `pip install plotly`.")
+    if args.output:
+        extras.require("plotly", "--output")
     os.environ["CUDA_OVERHEAD_DRIVER"] = "null"
     typed_in, workspace = Path.cwd(), open_workspace(args.config)
     names = [name for name in (args.base, args.head) if name is not None]

@@ -52,7 +52,7 @@ class Profiler(counting.Counter):
         if len(sides) == 1:
             counts = [paired_counts.count_alone(self, sides[0], wanted)]
         else:
-            counts = paired_counts.count(self, sides, wanted, _in_doubt)
+            counts = paired_counts.count(self, sides, wanted, _needs_recount)
         for side, found in zip(sides, counts, strict=True):
             ended = ((s, count) for s, count in found.items() if count.instructions is None)
             side.ended |= {s: Layer(skipped=end.skipped, failed=end.failed) for s, end in ended}
@@ -126,7 +126,7 @@ def _profiles(counts: Sequence[Work]) -> list[Profile]:
     return found if len(found) == len(counts) else []
 
 
-def _in_doubt(*counts: Work) -> bool:
+def _needs_recount(*counts: Work) -> bool:
     return bool(both := _profiles(counts)) and causes.may_be_layout(*both)
 
 

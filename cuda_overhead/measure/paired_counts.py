@@ -11,18 +11,18 @@ from cuda_overhead.model.work import Work
 
 LAYOUTS = 3
 """Where objects lie decides which of Python's cache entries collide, and that has raised a count by
-12%. So a series in doubt is counted in this many layouts, and the lowest stands."""
+12%. So a suspect series is counted in this many layouts, and the lowest stands."""
 
 
 def count(
     counter: Counter,
     sides: Sequence[Samples],
     selected: list[Series],
-    in_doubt: Callable[[Work, Work], bool],
+    needs_recount: Callable[[Work, Work], bool],
 ) -> list[Found]:
     """Each side's counts in the first layout, which a history holds, with the lowest of any."""
     found = counter.count_each(sides, selected)
-    try_other_layouts(counter, sides, found, selected, in_doubt)
+    try_other_layouts(counter, sides, found, selected, needs_recount)
     return found
 
 
@@ -31,19 +31,19 @@ def try_other_layouts(
     sides: Sequence[Samples],
     found: list[Found],
     selected: list[Series],
-    in_doubt: Callable[[Work, Work], bool],
+    needs_recount: Callable[[Work, Work], bool],
 ) -> None:
-    """Add any lower count to `found`, for those of the selected series that are still in doubt."""
+    """Add any lower count to `found`, for those of the selected series that still need one."""
     base, head = found
     for layout in range(1, LAYOUTS):
-        if not (selected := [s for s in selected if in_doubt(base[s], head[s])]):
+        if not (selected := [s for s in selected if needs_recount(base[s], head[s])]):
             break
         for side, again in zip(found, counter.count_each(sides, selected, layout), strict=True):
             _keep_lowest(side, again)
 
 
 def count_alone(counter: Counter, side: Samples, selected: list[Series]) -> Found:
-    """Nothing shows whether one side is in doubt. Two layouts take no longer than two sides."""
+    """Count in two layouts at once, since one side alone cannot show that it needs a recount."""
     with ThreadPoolExecutor(2) as pool:
         found, again = pool.map(lambda layout: counter.count(side, selected, layout), range(2))
     _keep_lowest(found, again)

@@ -58,7 +58,7 @@ def sample(
         spare_s = ((deadline_s - time.monotonic()) / (look - sampler.count) - start_up_s) / 2
         changes = {s: c for s, c in changes.items() if s in unhurried or _may_fail(c)}
         plan = _plan(changes, sampler.cost_s, spare_s, min(number, REPEATS))
-        if not (controls and verdict.judge_controls(controls.values(), rule).is_doubtful):
+        if not (controls and verdict.judge_controls(controls.values(), rule).is_inconclusive):
             if not plan:
                 break
             needed = {REFERENCE, *(series.operation for series in plan)}
@@ -98,7 +98,7 @@ def _plan(
 def _is_pressing(change: Change) -> bool:
     """Whether it could not pass, or is a change that only the stricter interval fails to prove."""
     is_nearly_proved = change.leans and change.low * change.high > 0
-    return change.is_doubtful or is_nearly_proved or change.may_have_only_moved
+    return change.is_inconclusive or is_nearly_proved or change.may_have_only_moved
 
 
 def _may_fail(change: Change) -> bool:

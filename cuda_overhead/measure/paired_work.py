@@ -122,7 +122,7 @@ class Survey:
             alike = [
                 s for s in self.counted if bool(self._suite[s.operation].generated) == is_generated
             ]
-            differ = functools.partial(work.is_in_doubt, factor=factor, is_generated=is_generated)
+            differ = functools.partial(work.needs_recount, factor=factor, is_generated=is_generated)
             assert self._counter
             paired_counts.try_other_layouts(self._counter, self._sides, self._found, alike, differ)
         return [{series: self._of(series)[side] for series in self.counted} for side in (0, 1)]

@@ -138,7 +138,7 @@ def _time(sampler: Sampler, selection: Selection, asked: Question, survey: Surve
     survey.try_other_layouts(
         series
         for series, change in changes.items()
-        if (change.verdict == "slower" or change.is_doubtful) and change.change <= verdict.MOVED
+        if (change.verdict == "slower" or change.is_inconclusive) and change.change <= verdict.MOVED
     )
     head.same_work = survey.same_work()
     return rule

@@ -91,7 +91,7 @@ class Samples:
             tuple(map(rounded, self.estimates.samples_ns[series])),
             modules=self.processes[-1][series][0].modules,
             audit=self.audits.get(series),
-            doubt_ns=float(f"{round(self.estimates.doubt_ns[series], 1):.2g}"),
+            uncertainty_ns=float(f"{round(self.estimates.uncertainty_ns[series], 1):.2g}"),
             ratios=self.ratios.get(series, ()),
             same_work=series in self.same_work,
             timer_ns=round(self.estimates.timer_ns.get(series, 0.0), 1),

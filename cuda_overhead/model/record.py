@@ -98,8 +98,8 @@ class Layer:
     failed: str | None = None
     modules: int | None = None
     audit: Audit | None = None
-    doubt_ns: Annotated[FiniteFloat, Field(ge=0)] = 0.0
-    """How far all the samples may be off together, because the host was loud."""
+    uncertainty_ns: Annotated[FiniteFloat, Field(ge=0, alias="doubt_ns")] = 0.0
+    """How far all the samples may be off together on a busy host. The alias is format 1's key."""
     ratios: tuple[Annotated[int, Field(gt=-(10**6), lt=10**6)], ...] = ()
     """On the head of a comparison: for every pair, the log of head over base, in RATIO_UNIT."""
     timer_ns: FiniteFloat = 0.0

@@ -103,10 +103,10 @@ def _whole_api(sorts: Sequence[Sort]) -> Sentence:
 
 
 def _budget(answer: Answer) -> Sentence:
-    over, doubtful, under = answer.count("over"), answer.count("uncertain"), answer.count("under")
-    rest = f", {doubtful} may be, and {under} are within it."
+    over, uncertain, under = answer.count("over"), answer.count("uncertain"), answer.count("under")
+    rest = f", {uncertain} may be, and {under} are within it."
     return [
-        Marked(f"{over} of {over + doubtful + under} calls"),
+        Marked(f"{over} of {over + uncertain + under} calls"),
         f" are over the budget of {DEFAULT_NS / 1000:g} µs",
         " even with no GPU. The others may be." if answer.is_null else rest,
     ]

@@ -22,7 +22,7 @@ _RECORD = TypeAdapter(Record)
 
 def encode(record: Record) -> str:
     """A record as JSON, with one line per operation, which suits both git and a reader."""
-    data = _RECORD.dump_python(record, mode="json", exclude_defaults=True)
+    data = _RECORD.dump_python(record, mode="json", exclude_defaults=True, by_alias=True)
     compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
     def lines(data: Json, opened: tuple[str, ...] = ()) -> str:

@@ -75,7 +75,7 @@ def test_only_the_selected_layers_are_judged():
     assert ([row.layer for row in check.series], check.violations) == (["bindings"], 0)
 
 
-def test_an_exception_covers_a_doubt_up_to_its_limit():
+def test_an_exception_covers_an_unproved_overhead_up_to_its_limit():
     def problems(limit_ns):
         found = checked({"a.Plain": result(PAST)}, allowances=(Allowance("a.*", limit_ns),))
         return len(found.budget.problems)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from cuda_overhead.analysis import sources
-from cuda_overhead.analysis.evidence import Witnesses
+from cuda_overhead.analysis.evidence import StoredEvidence
 from cuda_overhead.analysis.findings import Finder, Limits
 from cuda_overhead.analysis.gaps import Stretch
 from cuda_overhead.analysis.history import History
@@ -52,7 +52,7 @@ def samples(value):
 
 
 def read(records, pins=(), first_ms=0):
-    """The line of the first record's machine, and the witnesses. `pins` make it of releases."""
+    """Return the first record's line and the stored evidence. `pins` make it one of releases."""
     found, by_id = {}, {record.id: record for record in records}
     for (machine, _), same in itertools.groupby(
         sorted(records, key=lambda r: (r.machine.name, r.commit)), lambda r: (r.machine, r.commit)
@@ -67,12 +67,12 @@ def read(records, pins=(), first_ms=0):
     }
     log = CommitLog("p", "checkout", "", "", True, {"main": HASHES}, known)
     line = Line(found[records[0].machine], log, "main", SUITE)
-    return line, Witnesses(log, SUITE, found.values, lambda _: None)
+    return line, StoredEvidence(log, SUITE, found.values, lambda _: None)
 
 
 def analysed(records, pins=(), first_ms=0, threshold=None):
-    line, witnesses = read(records, pins, first_ms)
-    return {line: Finder(line, lambda _: Limits(threshold), witnesses).findings}
+    line, stored_evidence = read(records, pins, first_ms)
+    return {line: Finder(line, lambda _: Limits(threshold), stored_evidence).findings}
 
 
 def findings(records, pins=(), **options):
@@ -505,7 +505,7 @@ def outdated(n):
     ],
 )
 def test_a_gate_knows_what_it_could_not_compare(records, is_compared, gap):
-    line, witnesses = read(records)
-    (found,) = Stretch(line, HASHES[:2], witnesses).coverage([NAME])
+    line, stored_evidence = read(records)
+    (found,) = Stretch(line, HASHES[:2], stored_evidence).coverage([NAME])
     assert found.is_compared == is_compared
     assert gap in found.gap if gap else found.gap is None

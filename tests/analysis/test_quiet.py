@@ -58,9 +58,9 @@ def test_what_a_call_pays_in_most_slices_stays_in_its_time():
     assert quiet.estimate([{DRIVER: [batch]}]).samples_ns[DRIVER][0] > 3900
 
 
-def test_a_quiet_host_leaves_no_doubt():
+def test_a_quiet_host_leaves_no_uncertainty():
     found = quiet.estimate(processes(1))
-    assert (found.loudness.slowdown, set(found.doubt_ns.values())) == (1, {0})
+    assert (found.loudness.slowdown, set(found.uncertainty_ns.values())) == (1, {0})
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -68,7 +68,7 @@ def test_a_core_that_is_never_quiet_is_told_and_the_interval_reaches_the_truth(s
     found = quiet.estimate(processes(0, seed))
     assert (found.loudness.never_quiet, found.loudness.quiet) == (True, 0)
     for series, (ns, _) in TRUTH.items():
-        interval = intervals.median(found.samples_ns[series], found.doubt_ns[series])
+        interval = intervals.median(found.samples_ns[series], found.uncertainty_ns[series])
         assert interval.low < ns < interval.high
 
 
@@ -80,9 +80,9 @@ def test_a_core_that_is_slowed_evenly_is_told_by_the_speed_of_other_runs():
     found = quiet.estimate(even, PROBE_NS)
     assert found.loudness == Loudness(PROBE_NS, 0, 2, never_quiet=True, usual_ns=PROBE_NS)
     assert found.samples_ns[PYTHON][0] == pytest.approx(500, rel=0.1)
-    interval = intervals.median(found.samples_ns[PYTHON], found.doubt_ns[PYTHON])
+    interval = intervals.median(found.samples_ns[PYTHON], found.uncertainty_ns[PYTHON])
     assert interval.low < 500 < interval.high
-    interval = intervals.median(found.samples_ns[DRIVER], found.doubt_ns[DRIVER])
+    interval = intervals.median(found.samples_ns[DRIVER], found.uncertainty_ns[DRIVER])
     assert interval.low < 4000 < interval.high
 
 
@@ -160,7 +160,7 @@ def drifting(fastest, usual, seed):
 def test_a_clock_that_drifts_is_not_loud_and_its_runs_agree(seed):
     quick, slow = in_turn(drifting(1, usual, seed) for usual in (1.15, 1.4))
     assert min(quick.loudness.quiet, slow.loudness.quiet) > 0.95
-    assert (quick.doubt_ns[PYTHON], slow.doubt_ns[PYTHON]) == (0, 0)
+    assert (quick.uncertainty_ns[PYTHON], slow.uncertainty_ns[PYTHON]) == (0, 0)
     assert median_ns(quick) == pytest.approx(median_ns(slow), rel=0.05)
 
 
@@ -175,6 +175,6 @@ def test_quiet_probes_do_not_vouch_for_a_long_call_on_a_loud_host():
     long = {IMPORT: [Batch([150e6], [PROBE_NS] * 2, modules=9)]}
     loud, calm = (quiet.estimate([p | long for p in processes(share)]) for share in (0.05, 1))
     assert calm.samples_ns[IMPORT] == pytest.approx([150e6] * 8, rel=0.01)
-    assert calm.doubt_ns[IMPORT] < 1e6
+    assert calm.uncertainty_ns[IMPORT] < 1e6
     assert 100e6 < statistics.median(loud.samples_ns[IMPORT]) < 125e6
-    assert loud.doubt_ns[IMPORT] > 10e6
+    assert loud.uncertainty_ns[IMPORT] > 10e6

@@ -66,8 +66,11 @@ def test_overhead_comes_from_differences_within_a_process():
     assert (found.low, found.value, found.high) == (-5, -5, -5)
 
 
-def test_doubt_widens_an_overhead_and_keeps_it_from_being_proved():
-    layers = {"c": Layer((100,) * 8, doubt_ns=20), "core": Layer((1130,) * 8, doubt_ns=15)}
+def test_uncertainty_widens_an_overhead_and_keeps_it_from_being_proved():
+    layers = {
+        "c": Layer((100,) * 8, uncertainty_ns=20),
+        "core": Layer((1130,) * 8, uncertainty_ns=15),
+    }
     found = overhead.over(Result(1, 1, layers), "core")
     assert (found.low, found.value, found.high) == (995, 1030, 1065)
     assert overhead.standing(found, 8, "gpu") == "uncertain"

@@ -147,9 +147,9 @@ def test_an_estimate_past_the_threshold_does_not_pass_unproved():
     assert found.by_size(1.1).verdict == "slower"
 
 
-def test_a_proved_slowdown_outweighs_the_doubt_about_another_series():
+def test_a_proved_slowdown_outweighs_another_series_that_is_inconclusive():
     (found,) = runs(1, 10, slowdown=9, spread=0.2, pairs=8)
-    assert (found.verdict, found.reasons, len(found.doubts)) == ("slower", [], 1)
+    assert (found.verdict, found.reasons, len(found.inconclusive)) == ("slower", [], 1)
 
 
 def test_three_pairs_are_too_few_to_pass():

@@ -45,5 +45,5 @@ def test_the_same_work_in_a_changed_file_is_touched():
 @pytest.mark.parametrize("is_generated", [False, True])
 def test_a_cheap_call_that_a_collision_has_raised_by_two_thirds_is_counted_again(is_generated):
     base, head = (replace(BASE, instructions=count) for count in (864, 1449))
-    assert work.is_in_doubt(base, head, factor=1.0, is_generated=is_generated)
-    assert not work.is_in_doubt(base, base, factor=1.0, is_generated=is_generated)
+    assert work.needs_recount(base, head, factor=1.0, is_generated=is_generated)
+    assert not work.needs_recount(base, base, factor=1.0, is_generated=is_generated)

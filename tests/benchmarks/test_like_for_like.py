@@ -68,11 +68,11 @@ def test_start_up_and_compilers_are_exempt():
 
 
 @pytest.mark.parametrize("name", ["module.Link", "module.ProgramCompile", "nvrtc.CompileProgram"])
-def test_a_compilers_noise_leaves_a_gate_in_no_doubt(name):
+def test_a_compilers_noise_leaves_no_gate_inconclusive(name):
     ratios = [verdict.ratio([100], [103.5 + noise]) for noise in (-15, 0, 15) * 30]
     pairs = verdict.Pairs(ratios, 6e6, operation=name)
     rules = (Rule(looks=7, tests=400, margins=m) for m in ({}, {name: OPERATIONS[name].margin}))
-    assert [verdict.judge(pairs, rule).is_doubtful for rule in rules] == [True, False]
+    assert [verdict.judge(pairs, rule).is_inconclusive for rule in rules] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -209,7 +209,7 @@ def test_the_interval_of_a_cold_call_that_met_no_quiet_core_reaches_the_truth():
         alone: [Batch([5 * 1200] * 2, loud_ns, timer=Batch([5 * 200] * 2, loud_ns))],
     }
     found = quiet.estimate([process] * 3)
-    assert found.samples_ns[alone][0] - found.doubt_ns[alone] < 1000
+    assert found.samples_ns[alone][0] - found.uncertainty_ns[alone] < 1000
 
 
 def test_a_change_is_of_the_call_without_the_timer():
@@ -227,7 +227,7 @@ def test_a_noisy_condition_is_judged_by_its_own_margin_and_is_no_control():
         return verdict.Pairs(ratios, 1000, operation=operation)
 
     rule, noise = Rule(margins={"cold": 0.1}), (-3, 1, 3, 4, 5, 7, 9, 13)
-    assert verdict.judge(pairs("hot", *noise), rule).is_doubtful
+    assert verdict.judge(pairs("hot", *noise), rule).is_inconclusive
     assert verdict.judge(pairs("cold", *noise), rule).verdict == "same"
     assert verdict.judge(pairs("cold", *(x + 40 for x in noise)), rule).verdict == "slower"
     controls = [pairs("hot", *[0] * 8), pairs("cold", *noise), pairs("cold", *noise)]

@@ -183,11 +183,11 @@ def test_reading_works_where_another_user_owns_the_workspace_and_the_checkout(me
     read_everything(measured, env={"CUDA_OVERHEAD_REPO": repo.path / "cuda_core"})
     measured.asv("publish")
     # The owner's config must run no program of theirs.
-    witness = measured.root / "ran"
+    marker = measured.root / "ran"
     with (repo.path / ".git/config").open("a") as config:
-        config.write(f"[core]\nfsmonitor = touch {witness}\n")
+        config.write(f"[core]\nfsmonitor = touch {marker}\n")
     assert "safe.directory" in measured.asv("run", "HEAD^!", *QUERY, status=2).said
-    assert not witness.exists()
+    assert not marker.exists()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from cuda_overhead import cli
 from cuda_overhead.analysis import findings, history
-from cuda_overhead.analysis.evidence import Witnesses
+from cuda_overhead.analysis.evidence import StoredEvidence
 from cuda_overhead.analysis.findings import Finder, Limits
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.line import Line
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     stored = Stored.of(cli.open_workspace(), args.machine, args.subject)
-    found = histories.read(stored.workspace, stored.shelf, stored.machine)
+    found = histories.read(stored.workspace, stored.results, stored.machine)
     confirmed = defaultdict(list)
     for line, step in findings.of_code(found.findings):
         if step.kind == "time" and step.is_slower and step.evidence == "confirmed":
@@ -42,7 +42,7 @@ def main(args: Namespace) -> int:
 def _missed(stored: Stored, line: Line, steps: list[Finding]) -> list[Finding]:
     """Each night has only the plain records up to its commit, and no other machine's."""
     plain = defaultdict(list)
-    records = history.by_environment(stored.shelf.store.load(stored.machine))
+    records = history.by_environment(stored.results.store.load(stored.machine))
     for record in records[line.history.environment.name]:
         if not record.paired_with:
             plain[record.commit].append(record)
@@ -60,8 +60,8 @@ def _missed(stored: Stored, line: Line, steps: list[Finding]) -> list[Finding]:
 
 
 def _slowdowns(line: Line) -> list[Finding]:
-    witnesses = Witnesses(line.log, line.suite, lambda: [line.history], lambda _: None)
-    return [f for f in Finder(line, lambda _: Limits(), witnesses).findings if f.is_slowdown]
+    stored_evidence = StoredEvidence(line.log, line.suite, lambda: [line.history], lambda _: None)
+    return [f for f in Finder(line, lambda _: Limits(), stored_evidence).findings if f.is_slowdown]
 
 
 def _holds(lead: Finding, step: Finding) -> bool:

@@ -28,7 +28,7 @@ def test_the_chart_has_every_layer_with_a_look_of_its_own_and_the_tags(tab, reco
     dashes = tab.page.locator(".chart .line").evaluate_all(
         "(lines) => lines.map((line) => getComputedStyle(line).strokeDasharray)"
     )
-    assert len(set(dashes)) == 4
+    assert len(set(dashes)) == 5
     assert all(band.get_attribute("d") for band in tab.page.locator(".chart .band").all())
     assert "v13.2.0" in tab.page.locator(".chart .tag.strong").all_text_contents()
     assert "cuEventQuery" in tab.text("#details")

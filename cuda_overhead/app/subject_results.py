@@ -19,7 +19,7 @@ from cuda_overhead.subject.revisions import RecordedRevisions, Revisions
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SubjectResults:
     """What can be read of one subject. Only the workspace's own can also be measured."""
 
     store: Store
@@ -29,25 +29,25 @@ class Shelf:
     """What a command starts with, to make it the workspace's own."""
 
 
-def of(workspace: Workspace, name: str | None = None) -> Shelf:
-    """That subject's, or the workspace's own."""
+def of(workspace: Workspace, name: str | None = None) -> SubjectResults:
+    """Return the results of the named subject, or else of the workspace's own."""
     config = workspace.config
     if name is None or name == workspace.subject.name:
         log = functools.partial(_of_repo, config, workspace.subject, workspace.branches, "")
-        return Shelf(workspace.store, workspace.revisions, log)
+        return SubjectResults(workspace.store, workspace.revisions, log)
     store = Store(workspace.folders.records / name)
     if name == Releases.name:
         releases, setting = workspace.sides.releases, f"{REPO_VARIABLE}={Releases.name} "
         log = functools.partial(_of_repo, config, releases, releases.branches[:1], setting)
-        return Shelf(store, Revisions(releases), log, setting)
+        return SubjectResults(store, Revisions(releases), log, setting)
     repo = shlex.quote(web_address(config.project_url) or "path/to/cuda-python")
     setting = f"{REPO_VARIABLE}={repo} "
     recorded = _of_records(config, setting, histories(workspace, store))
-    return Shelf(store, RecordedRevisions(recorded), lambda _: recorded, setting)
+    return SubjectResults(store, RecordedRevisions(recorded), lambda _: recorded, setting)
 
 
-def other(workspace: Workspace) -> Shelf:
-    """The releases beside a checkout, or a checkout beside the releases."""
+def other(workspace: Workspace) -> SubjectResults:
+    """Return the releases' results if the workspace's subject is a checkout, and the other way."""
     return of(workspace, *({Releases.name, Checkout.name} - {workspace.subject.name}))
 
 
@@ -75,7 +75,7 @@ def _of_repo(
 
 
 def _of_records(config: Config, setting: str, stored: Sequence[History]) -> CommitLog:
-    """A checkout's default branch. A commit that has no record has no hash there."""
+    """Return a checkout's default branch, in which a commit without a record has no hash."""
     points = sorted((p for found in stored for p in found.points), key=lambda p: p.measured_at)
     placed = {point.position: point.commit for point in points if point.position is not None}
     along = [placed.get(i, "") for i in range(min(placed, default=0), max(placed, default=-1) + 1)]
