@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _NAME = re.compile(r"(c?)(fn|ob)=\((\d+)\) ?(.*)")
+_ALLOCATOR = re.compile(r"fn=\((\d+)\) (?:malloc|calloc|realloc|free)['\n]")
+_CALL = re.compile(r"\ncfn=\((\d+)\).*\ncalls=(\d+) .*\n\S+ (\d+)")
 _TOTALS = ("events", "summary")
 
 
@@ -52,6 +54,14 @@ def totals(dump: str) -> Totals:
     events, summary = (re.findall(rf"^{key}: (.*)", dump, re.MULTILINE)[0] for key in _TOTALS)
     found = dict(zip(events.split(), map(int, summary.split()), strict=False))
     return Totals(*(found.get(event, 0) for event in ("Ir", "sysCount", "Ge")))
+
+
+def in_allocator(dump: str) -> tuple[int, int]:
+    """Return how often malloc and its siblings were called, and all their instructions."""
+    numbers = set(_ALLOCATOR.findall(dump))
+    from_outside = (p for p in dump.split("\nfn=(")[1:] if p.partition(")")[0] not in numbers)
+    calls = [call for call in _CALL.findall("\n".join(from_outside)) if call[0] in numbers]
+    return sum(int(call[1]) for call in calls), sum(int(call[2]) for call in calls)
 
 
 def binaries(dump: str) -> set[str]:

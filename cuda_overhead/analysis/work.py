@@ -40,6 +40,17 @@ def is_untouched(base: Work, head: Work) -> bool:
     return is_same(base, head) and base.files == head.files
 
 
+def differs_only_in_allocator(base: Work, head: Work) -> bool:
+    """Return whether they make as many calls of malloc and its siblings, and agree in all else.
+
+    The state of the heap then sets their counts apart, which has reached 8% in three layouts.
+    """
+    old, new = base.outside_allocator, head.outside_allocator
+    if old is None or new is None or base.allocator_calls != head.allocator_calls:
+        return False
+    return not verdict.judge_counts(old, new).is_proved
+
+
 def may_be_layout(base: Work, head: Work) -> bool:
     """Return whether they differ only in instructions, by no more than a layout of memory can."""
     if not (is_counted(base, head) and _same_calls(base, head)):

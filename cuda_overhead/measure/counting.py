@@ -251,11 +251,14 @@ class Counter:
                 dump, calls = take_dump(session.dumps), reply["calls"]
                 totals = callgrind.totals(dump)
                 per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
+                allocator_calls, in_allocator = callgrind.in_allocator(dump)
                 files = [*callgrind.binaries(dump), *samples.python_lines[series]]
                 work = Work(
                     instructions=round(per_call, 1),
                     system_calls=round(totals.system_calls / calls, 3),
                     atomics=round(totals.atomics / calls, 3),
+                    allocator_calls=round(allocator_calls / calls, 3),
+                    outside_allocator=round(per_call - in_allocator / calls, 1),
                     audit=samples.audits[series],
                     files=job.cache.checksums(files),
                     python_lines=job.cache.within_build(samples.python_lines[series]),

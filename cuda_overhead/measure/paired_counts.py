@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from cuda_overhead.analysis import work
 from cuda_overhead.measure.counting import Counter, Found
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.series import Series
@@ -21,8 +22,15 @@ def count(
     needs_recount: Callable[[Work, Work], bool],
 ) -> list[Found]:
     """Each side's counts in the first layout, which a history holds, with the lowest of any."""
-    found = counter.count_each(sides, selected)
+    found = count_both(counter, sides, selected)
     try_other_layouts(counter, sides, found, selected, needs_recount)
+    return found
+
+
+def count_both(counter: Counter, sides: Sequence[Samples], selected: list[Series]) -> list[Found]:
+    """Return both sides' work in the first layout."""
+    found = counter.count_each(sides, selected)
+    _take_out_the_heap(found, selected)
     return found
 
 
@@ -40,6 +48,7 @@ def try_other_layouts(
             break
         for side, again in zip(found, counter.count_each(sides, selected, layout), strict=True):
             _keep_lowest(side, again)
+        _take_out_the_heap(found, selected)
 
 
 def count_alone(counter: Counter, side: Samples, selected: list[Series]) -> Found:
@@ -48,6 +57,16 @@ def count_alone(counter: Counter, side: Samples, selected: list[Series]) -> Foun
         found, again = pool.map(lambda layout: counter.count(side, selected, layout), range(2))
     _keep_lowest(found, again)
     return found
+
+
+def _take_out_the_heap(found: list[Found], selected: list[Series]) -> None:
+    """Where only the allocator's cost differs, let the lower count stand for both sides."""
+    for series in selected:
+        both = [side[series] for side in found]
+        if work.differs_only_in_allocator(*both) and work.change(*both).instructions:
+            lowest = min(each.least or 0 for each in both)
+            for side in found:
+                side[series] = replace(side[series], lowest=lowest)
 
 
 def _keep_lowest(found: Found, again: Found) -> None:

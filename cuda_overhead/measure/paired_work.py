@@ -56,7 +56,7 @@ class Survey:
         try:
             self._counter = recorder.counter(selection, options)
             self._sides = [Samples(each.on_null_driver()) for each in commands]
-            self._found = self._counter.count_each(self._sides, wanted)
+            self._found = paired_counts.count_both(self._counter, self._sides, wanted)
         except CannotMeasure as error:
             if isinstance(error, UnmeasurableCommit) and self._is_null:
                 raise  # no worker starts, so none would for the timing either

@@ -19,6 +19,9 @@ class Work(Count):
 
     atomics: float = 0.0
     """Atomic instructions, each of which costs as much as dozens of others."""
+    allocator_calls: float = 0.0
+    outside_allocator: float | None = None
+    """The instructions without those of these calls, which depend on the heap's past."""
     audit: Audit = field(default_factory=Audit)
     """Its driver calls, and what it does with the GIL."""
     files: dict[str, int] = field(default_factory=dict)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cuda_overhead.model.reach import Uncovered
 from cuda_overhead.render.terminal import Output
 
-MOST_NEVER_ENTERED, MOST_ENTERED = 20, 5
-"""In a list. The JSON has them all."""
+MANY, FEW = 20, 5
+"""Functions that are never entered get the longer list. The JSON has everything."""
 
 
 def reach_sentence(running: Sequence[str], *, is_pass: bool) -> str:
@@ -27,7 +27,7 @@ def print_uncovered(found: Sequence[Uncovered], out: Output, *, has_uncounted: b
     counts = [f"{len(never)} changed {what} that no series runs"] if never else []
     counts += [f"{len(partly)} where only the changed lines do not run"] if partly else []
     with out.folded(f"Not measured: {', and '.join(counts)}"):
-        for some, most in ((never, MOST_NEVER_ENTERED), (partly, MOST_ENTERED)):
+        for some, most in ((never, MANY if found[0].function else FEW), (partly, FEW)):
             for each in some[:most]:
                 out.paragraph(_described(each), indent="  ")
             if some[most:]:

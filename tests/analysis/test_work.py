@@ -1,10 +1,12 @@
 """When two sides do the same work, and when a change does not reach a series."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from cuda_overhead.analysis import work
+from cuda_overhead.analysis import callgrind, work
+from cuda_overhead.measure import paired_counts
 from cuda_overhead.model.record import Audit, Call
 from cuda_overhead.model.work import Work
 
@@ -47,3 +49,42 @@ def test_a_cheap_call_that_a_collision_has_raised_by_two_thirds_is_counted_again
     base, head = (replace(BASE, instructions=count) for count in (864, 1449))
     assert work.needs_recount(base, head, factor=1.0, is_generated=is_generated)
     assert not work.needs_recount(base, base, factor=1.0, is_generated=is_generated)
+
+
+DUMP = """
+fn=(1) split
+0 100
+cob=(2) /lib/libc.so.6
+cfn=(2) realloc
+calls=8 0
+0 900
+cfn=(3) memcpy
+calls=1 0
+0 50
+cfn=(4) malloc
+calls=2 0
+0 60
+
+fn=(2)
+0 800
+cfn=(4)
+calls=1 0
+0 100
+"""
+
+
+def test_the_allocators_calls_are_counted_once_with_all_that_they_call():
+    assert callgrind.in_allocator(DUMP) == (10, 960)
+
+
+@pytest.mark.parametrize(
+    ("calls", "outside", "least"),
+    [(30, 20_000, 28_051), (32, 20_000, 30_350), (30, 20_400, 30_350)],
+)
+def test_a_count_that_rose_only_by_the_state_of_the_heap_is_no_change(calls, outside, least):
+    base = replace(BASE, instructions=28_051, allocator_calls=30, outside_allocator=20_000)
+    head = replace(BASE, instructions=30_350, allocator_calls=calls, outside_allocator=outside)
+    counter = SimpleNamespace(count_each=lambda *_: [{"name": base}, {"name": head}])
+    found = paired_counts.count_both(counter, [], ["name"])
+    assert [side["name"].least for side in found] == [28_051, least]
+    assert found[1]["name"].instructions == 30_350
