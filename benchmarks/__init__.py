@@ -1,1 +1,1 @@
-"""The operations: one module per family, one class per operation. See docs/adding.md."""
+"""The operations: one module per family, one class per operation. See docs/guides/operation.md."""

@@ -1,1 +1,1 @@
-"""What each cuda-python call costs over C. docs/interface.md lists what is public."""
+"""What each cuda-python call costs over C. docs/reference/commands.md lists what is public."""

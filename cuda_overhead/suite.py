@@ -1,4 +1,4 @@
-"""All that an author of operations imports. docs/adding.md describes it.
+"""All that an author of operations imports. docs/reference/operations.md describes it.
 
 In a worker, the APIs are the real modules. During discovery they are None.
 """

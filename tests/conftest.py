@@ -53,6 +53,18 @@ def space(tmp_path):
 
 
 @pytest.fixture
+def anywhere(tmp_path, monkeypatch):
+    """A folder that is no workspace. The user's cache starts with the other tests' downloads."""
+    generated = tmp_path / "cache/cuda-overhead/generated"
+    generated.mkdir(parents=True)
+    (ROOT / ".asv/cache").mkdir(parents=True, exist_ok=True)
+    (generated / "cache").symlink_to(ROOT / ".asv/cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "my project").mkdir()
+    return Space(tmp_path / "my project")
+
+
+@pytest.fixture
 def repo(tmp_path, monkeypatch):
     """A toy checkout, as the subject."""
     path = tmp_path / "cuda python"

@@ -1,25 +1,28 @@
 """The docs' examples work, and their links lead somewhere."""
 
-import argparse
 import json
+import os
 import re
+import shlex
 import shutil
 import subprocess
 
 import pytest
 
-from cuda_overhead import cli
 from cuda_overhead.system import git
 from tests import workflows
 from tests.helpers import PROGRAMS, ROOT, Space, needs
+from tools import command_reference
 from tools.check import common, toy
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_example_operation_runs_fairly_in_three_layers(space):
     blocks = dict(
-        re.findall(r"```(python|c)\n(.*?)```", (ROOT / "docs/adding.md").read_text(), re.DOTALL)
+        re.findall(
+            r"```(python|c)\n(.*?)```", (ROOT / "docs/guides/operation.md").read_text(), re.DOTALL
+        )
     )
     assert sum(bool(line.strip()) for block in blocks.values() for line in block.splitlines()) <= 13
     for name, language in (("benchmarks/stream.py", "python"), ("cbaseline/stream.c", "c")):
@@ -58,15 +61,47 @@ def test_links_lead_to_files_and_headings():
     assert [link for link in links if not exists(*link)] == []
 
 
-def test_the_interface_page_lists_every_command_and_flag():
-    page = (ROOT / "docs/interface.md").read_text()
-    (commands,) = (
-        a.choices for a in cli.parser()._actions if isinstance(a, argparse._SubParsersAction)
-    )
-    for name, command in commands.items():
-        (row,) = (line for line in page.splitlines() if line.startswith(f"| `{name}"))
-        flags = [a.option_strings for a in command._actions if a.dest not in ("help", "config")]
-        assert [f for f in flags if f and not any(flag in row for flag in f)] == []
+def test_the_code_points_to_pages_that_exist():
+    named = git.run(ROOT, "grep", "-ohE", r"docs/[a-z/-]+\.md", "--", "*.py", "*.js").split()
+    assert len(named) > 5
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_reference_has_the_parsers_flags():
+    page = command_reference.PAGE.read_text()
+    assert page == command_reference.up_to_date(page), "run `python -m tools.command_reference`"
+    assert command_reference.up_to_date(page.replace("`--calls`", "`--drifted`")) == page
+    assert "| None |" not in page
+
+
+def sessions(page):
+    """Each command of a page's console blocks, with the lines that it is shown to print."""
+    text = "".join(re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL))
+    return [part.splitlines() for part in re.split(r"(?m)^\$ ", text)[1:]]
+
+
+def without_figures(line):
+    """A time differs between runs, and so may its unit and the width of its column."""
+    return re.sub(r"[-+]?\d[\d,.]*( [nµ]s)?", "N", " ".join(line.split()))
+
+
+@needs("valgrind")
+@pytest.mark.slow
+def test_the_tutorials_commands_print_what_it_shows(anywhere):
+    """In one shell, as a reader would type them. tests/test_install.py covers installing."""
+    steps = sessions(ROOT / "docs/tutorial.md")
+    script = "".join(f"{command}\nstatus=$?; echo ====; (exit $status)\n" for command, *_ in steps)
+    cache = f"mkdir overhead/.asv; ln -s {shlex.quote(str(ROOT / '.asv/cache'))} overhead/.asv/"
+    script = script.replace("cd overhead\n", f"{cache}; cd overhead\n")
+    env = {"PATH": f"{anywhere.programs}:{os.environ['PATH']}"}
+    outputs = anywhere.run("/bin/bash", "-c", script, env=env).out.split("====\n")[:-1]
+    for (command, *shown), output in zip(steps, outputs, strict=True):
+        printed = set(map(without_figures, output.splitlines())) | {"…"}
+        assert [line for line in shown if without_figures(line) not in printed] == [], output
+        assert command != "echo $?" or output.split() == shown
+    assert (anywhere.root / "overhead/.asv/html/index.html").is_file()
+    first_command, *first_answer = sessions(ROOT / "README.md")[1]
+    assert [first_command, *first_answer] == steps[0][: 1 + len(first_answer)]
 
 
 def test_the_pull_request_workflow_needs_nothing_that_a_fork_lacks():

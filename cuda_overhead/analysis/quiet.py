@@ -1,8 +1,8 @@
 """What each call costs on a quiet core, from batches that a loud host has slowed in places.
 
 A core has two speeds, as its sibling thread idles or works, and switches within milliseconds. Its
-clock drifts too. So a batch is timed in slices, with a probe on both sides of each. docs/method.md
-has the method.
+clock drifts too. So a batch is timed in slices, with a probe on both sides of each.
+docs/method/timing.md has the method.
 """
 
 import bisect

@@ -1,4 +1,4 @@
-"""The paired verdict. docs/verdict.md states the rule, and a test holds it to these constants.
+"""The paired verdict. docs/method/verdict.md states the rule, and a test holds it to the constants.
 
 It is Jennison and Turnbull's repeated confidence intervals: each error rate is split over the
 looks, so the intervals hold together, whatever decided where to stop.

@@ -10,7 +10,7 @@ from cuda_overhead.system import Json, plain
 
 
 def _as_documented(finding: Finding) -> Json:
-    """Return the finding under the keys that docs/interface.md promises."""
+    """Return the finding under the keys that docs/reference/json.md promises."""
     place = finding.place
     optional = {
         "verdict": finding.verdict,

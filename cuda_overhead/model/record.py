@@ -1,4 +1,4 @@
-"""Format 1 of a run record. docs/results.md describes it.
+"""Format 1 of a run record. docs/reference/record.md describes it.
 
 Every later release must open what this one wrote: add fields with defaults, and change none.
 """

@@ -33,7 +33,7 @@ def print_uncovered(found: Sequence[Uncovered], out: Output, *, has_uncounted: b
             if some[most:]:
                 out.paragraph(f"And {len(some) - most} more.", indent="  ")
         unseen = "The series that cannot be counted may run some of it. " if has_uncounted else ""
-        out.paragraph(f"{unseen}To measure it, add an operation: see docs/adding.md.")
+        out.paragraph(f"{unseen}To measure it, add an operation: see docs/guides/operation.md.")
         out.show()
 
 

@@ -1,4 +1,4 @@
-"""A family that has an operation for each name in an API. docs/api.md describes the two of them."""
+"""A family that has an operation for each name in an API. See docs/reference/api.md."""
 
 import fnmatch
 import functools

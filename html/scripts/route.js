@@ -1,5 +1,5 @@
 "use strict";
-// The URL holds the whole state of a view: #/view/name?key=value. docs/dashboard.md lists the keys.
+// The URL holds the whole state of a view: #/view/name?key=value. docs/reference/dashboard.md lists the keys.
 
 const Route = (() => {
   const LINE = ["subject", "machine", "environment", "branch"];

@@ -183,6 +183,6 @@ def test_what_is_printed(capsys):
     assert capsys.readouterr().out == textwrap.dedent("""\
         Not measured: 1 changed function that no series runs
           Graph.update at f.pyx:410-422,430
-        To measure it, add an operation: see docs/adding.md.
+        To measure it, add an operation: see docs/guides/operation.md.
 
     """)

@@ -224,7 +224,7 @@ def test_one_percent_of_instructions_is_a_change_in_the_best_layout(head, expect
 
 
 def test_the_docs_state_the_rules_constants():
-    page = re.sub(r"\s+", " ", (ROOT / "docs/verdict.md").read_text())
+    page = re.sub(r"\s+", " ", (ROOT / "docs/method/verdict.md").read_text())
     for phrase in (
         f"{verdict.FALSE_ALARMS:.0%} of runs",
         f"{verdict.MARGIN:.0%} or {verdict.MARGIN_NS:g} ns",

@@ -48,7 +48,9 @@ def test_between_two_pythons_a_very_short_twin_is_no_control():
 def test_the_documented_layer_of_a_library_runs_in_a_bare_workspace(tmp_path):
     Space(tmp_path).cli("init", "bare", "--bare")
     space = Space(common.share_cache(tmp_path / "bare"))
-    page = (ROOT / "docs/extending.md").read_text().partition("## A library's own layer")[2]
+    page = (
+        (ROOT / "docs/reference/operations.md").read_text().partition("## A library's own layer")[2]
+    )
     blocks = dict(re.findall(r"```(python|json)\n(.*?)```", page, re.DOTALL))
     with (space.root / "benchmarks/example.py").open("a") as file:
         file.write("\n" + blocks["python"])

@@ -16,7 +16,9 @@ WITH_A_CONFIG = (
 
 
 def test_no_series_changed_without_a_new_version():
-    assert fingerprints.unannounced(NOTED, fingerprints.take(ROOT)) == [], "see docs/adding.md"
+    assert fingerprints.unannounced(NOTED, fingerprints.take(ROOT)) == [], (
+        "see docs/reference/operations.md"
+    )
 
 
 def test_every_series_has_its_fingerprint_noted():

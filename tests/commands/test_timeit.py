@@ -10,7 +10,7 @@ from cuda_overhead.app import snippets
 from cuda_overhead.measure.trying import Trial
 from cuda_overhead.model.record import Audit
 from cuda_overhead.worker import snippet
-from tests.helpers import ROOT, Space, files_in, needs, write_mylib
+from tests.helpers import files_in, needs, write_mylib
 
 EVENT = (
     *("-s", "from cuda.bindings import driver as cu"),
@@ -18,18 +18,6 @@ EVENT = (
     *("-s", "_, event = cu.cuEventCreate(0)"),
 )
 QUERY = (*EVENT, "cu.cuEventQuery(event)")
-
-
-@pytest.fixture
-def anywhere(tmp_path, monkeypatch):
-    """A folder that is no workspace. The user's cache starts with the other tests' downloads."""
-    generated = tmp_path / "cache/cuda-overhead/generated"
-    generated.mkdir(parents=True)
-    (ROOT / ".asv/cache").mkdir(parents=True, exist_ok=True)
-    (generated / "cache").symlink_to(ROOT / ".asv/cache")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    (tmp_path / "my project").mkdir()
-    return Space(tmp_path / "my project")
 
 
 @pytest.mark.slow

@@ -1,1 +1,1 @@
-"""Benchmarks of the harness itself. docs/accuracy.md has their method and current figures."""
+"""Benchmarks of the harness itself. docs/figures.md has their method and current figures."""
