@@ -36,4 +36,5 @@ class Speeds:
 
     def _path(self, command: WorkerCommand) -> Path:
         settings = sorted(item for item in command.env.items() if item[0].startswith("PYTHON"))
-        return self.folder / f"{digest((HOST_ID, command.python, settings))}.json"
+        python = Path(command.python).resolve()  # its virtual environments all share one speed
+        return self.folder / f"{digest((HOST_ID, python, settings))}.json"
