@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuda_overhead.app.backfill import plan
-from cuda_overhead.app.backfill.slurm import build_options
 from tests.helpers import ROOT, needs, wait_for, write_program
 from tools.check import toy
 
@@ -21,6 +20,7 @@ SMALL = ("-b", toy.SERIES, "--repeat=1")
 
 @pytest.fixture
 def slurm():
+    pytest.importorskip("submitit")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -100,7 +100,8 @@ def test_bad_arguments_are_refused(space, arguments, message):
     ],
 )
 def test_a_build_job_asks_for_memory_for_each_core(cores, memory_mb, given, expected):
-    assert build_options(cores, memory_mb, given) == expected
+    cluster = pytest.importorskip("cuda_overhead.app.backfill.slurm")
+    assert cluster.build_options(cores, memory_mb, given) == expected
 
 
 @needs("slurmd")
