@@ -229,4 +229,12 @@ def _preprocess(sources: Sequence[Path], options: Sequence[str]) -> str:
 
 
 def _cc(arguments: Sequence[str | Path]) -> str:
-    return processes.output([*compiler(), *FLAGS, *arguments], "The C baseline does not compile")
+    failure = "The C baseline does not compile"
+    try:
+        return processes.output([*compiler(), *FLAGS, *arguments], failure)
+    except processes.Failed as failed:
+        # The first error is the cause. What comes last is only its consequences, and notes.
+        first = re.search(r"(?m)^.*\berror: .*(\n +\d* \|.*){0,4}", failed.said)
+        raise processes.Failed(
+            failure, failed.returncode, first[0] if first else failed.said
+        ) from None

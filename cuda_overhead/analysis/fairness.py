@@ -8,6 +8,9 @@ from cuda_overhead.model.record import Audit, Call
 from cuda_overhead.model.report import CallChange, Difference, Figures
 
 MUST_MATCH_C = ("bindings", "bindings_v2")
+_NOT_REPEATED = Difference(
+    "other calls", "the twin does not loop. Pass it `calls`, and use REPEAT or EACH_CALL"
+)
 
 
 def judge(audits: Mapping[str, Audit]) -> dict[str, Figures]:
@@ -17,6 +20,8 @@ def judge(audits: Mapping[str, Audit]) -> dict[str, Figures]:
         exact = layer in MUST_MATCH_C
         found = difference(audits["c"], audit, exact=exact) if "c" in audits else None
         unfair, leaks = exact and found is not None, audit.leaks or None
+        if layer != "c" and "c" in audits and audits["c"].ignores_calls:
+            found, unfair = _NOT_REPEATED, True
         judged[layer] = Figures(
             driver_calls=audit.names,
             differs=found,

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from cuda_overhead.app.asv import AsvEnvironment
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.record import Record
-from cuda_overhead.subject.sides import Installed, Named, Revision
+from cuda_overhead.subject.sides import Installed, Named, Revision, at_path
 from cuda_overhead.system import CannotMeasure, Interpreter, digest, interpreter
 from cuda_overhead.system.cached import cached_folder
 from cuda_overhead.system.files import sha256_of
@@ -70,15 +70,22 @@ class Anywhere(Workspace):
         return "HEAD", Revision(self.revisions.commit("HEAD"))
 
 
-def find_python(name: str | None) -> Path:
-    """Return the interpreter that a name, a path or an environment's folder stands for."""
+def find_python(name: str | None, sides: Sequence[str]) -> Path:
+    """Return the interpreter that `--python` names, or else that of a side, or else our own."""
     if name is None:
-        return Path(sys.executable)
+        return python_among(sides) or Path(sys.executable)
     path = Path(name).expanduser()
     inside = path / "bin/python"
     if found := shutil.which(inside if inside.exists() else path):
         return Path(found).absolute()  # not resolved, or it would lose its environment
     raise CannotMeasure(f"--python {name} is no interpreter, and no environment's folder.")
+
+
+def python_among(sides: Iterable[str | None]) -> Path | None:
+    """Return the interpreter of the first side that is an environment."""
+    paths = (Path(name).expanduser().absolute() for name in sides if name)
+    found = (at_path(path) for path in paths if path.exists())
+    return next((side.python for side in found if isinstance(side, Installed)), None)
 
 
 def _has_bindings(python: Interpreter) -> bool:

@@ -37,6 +37,19 @@ class Setting:
     cupti: str | None
 
 
+def python_for(command: Sequence[str], of_side: Path | None) -> Path:
+    """Return the command's Python. If the side is an environment, that is first activated."""
+    if not of_side:
+        return python_of(command)
+    os.environ["PATH"] = os.pathsep.join([str(of_side.parent), *os.get_exec_path()])
+    if not (found := python_of(command)).parent.samefile(of_side.parent):
+        raise CannotMeasure(
+            f"{command[0]} runs {found}, and not the Python of the environment that --on names. "
+            "Install it into that environment."
+        )
+    return found
+
+
 def python_of(command: Sequence[str]) -> Path:
     """Return the Python that the command runs: itself, its script's, or the one on PATH."""
     if not (program := shutil.which(command[0])):

@@ -31,6 +31,7 @@ from cuda_overhead.system import CannotMeasure, say, scratch_folder
 
 _QUEUED_FACTOR, _QUEUED_NS = 3, 20_000
 """By how much the GPU's work must outlast a call to be worth a note."""
+_JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
 
 
 @contextlib.contextmanager
@@ -54,10 +55,10 @@ class Timer:
         if not any(map(is_range, names)) and len(names) <= 2:
             named = list(map(self._workspace.side, names)) or [self._workspace.side(None)]
             return self._on_sides(named, with_causes=with_causes)
-        if len(names) > 1 or with_causes:
-            raise CannotMeasure(
-                "--on takes one side, two sides, or one range. --why takes no range."
-            )
+        if len(names) > 1:
+            raise CannotMeasure(f"--on takes one side, two sides, or one range. {_JOIN_PINS}")
+        if with_causes:
+            raise CannotMeasure("--why takes no range. Give it the two sides of a step.")
         return self._on_range(names[0])
 
     def as_family(self) -> str:
@@ -67,11 +68,11 @@ class Timer:
 
     def _on_sides(self, named: list[tuple[str, Named]], *, with_causes: bool) -> Timing:
         workspace, names = self._workspace, [name for name, _ in named]
-        if len(named) == 2 and named[0][1] == named[1][1]:
-            raise CannotMeasure(
-                f"{names[0]} and {names[1]} are the same, so nothing could be found."
-            )
         ready = sides.prepare(workspace, [side for _, side in named])
+        builds = [(side.command.python, side.command.spec) for side in ready.sides]
+        if builds[:1] == builds[1:]:
+            same = f"{names[0]} and {names[1]} are the same build, so nothing could be found."
+            raise CannotMeasure(f"{same} {_JOIN_PINS}")
         self._notes += ready.caveats
         with ThreadPoolExecutor() as pool:
             labels = names if len(names) > 1 else [None]

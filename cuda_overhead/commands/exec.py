@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections import Counter
 
 from cuda_overhead.app import executing
-from cuda_overhead.app.anywhere import Anywhere
+from cuda_overhead.app.anywhere import Anywhere, python_among
 from cuda_overhead.system import CannotMeasure, say
 
 NO_KERNELS = (
@@ -17,18 +17,17 @@ NO_KERNELS = (
 def main(args: Namespace, _open_workspace: object) -> int:
     if not (command := args.words[1:] if args.words[:1] == ["--"] else args.words):
         raise CannotMeasure("Name a command: `cuda-overhead exec -- python script.py`.")
-    workspace = Anywhere(args.config, executing.python_of(command))
+    workspace = Anywhere(args.config, executing.python_for(command, python_among([args.on])))
     setting = executing.prepare(workspace, args.on)
+    packages = (f"{name} {version}" for name, version in sorted(setting.packages.items()))
+    say(f"cuda-overhead: running with {', '.join(packages)}")
     if setting.is_null:
         say(NO_KERNELS)
     uncounted = contextlib.nullcontext((dict[str, str](), Counter[str]()))
     with executing.counting_calls(setting) if args.calls else uncounted as (variables, counts):
         status = executing.run(command, workspace.typed_in, setting.env | variables)
     if args.calls:
-        packages = ", ".join(
-            f"{name} {version}" for name, version in sorted(setting.packages.items())
-        )
-        say(f"{counts.total():,} driver calls, with {packages}:")
+        say(f"{counts.total():,} driver calls:")
         for name, calls in sorted(counts.items(), key=lambda each: (-each[1], each[0])):
             say(f"{calls:12,}  {name}")
     return status

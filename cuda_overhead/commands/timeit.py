@@ -16,7 +16,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
     if args.save:
         _check_new_family(args.save)
     code = Code("\n".join(args.setup), "\n".join(args.statement))
-    with timeit.opened(args.config, anywhere.find_python(args.python), code) as timer:
+    with timeit.opened(args.config, anywhere.find_python(args.python, args.on), code) as timer:
         try:
             found = timer.run(args.on, with_causes=args.why)
         except Leaks as error:

@@ -16,6 +16,7 @@ from cuda_overhead.worker.snippet import SET_UP_FILE, STATEMENT_FILE
 
 _USERS_FRAME = re.compile(rf'^  File "({SET_UP_FILE}|{STATEMENT_FILE})"', re.MULTILINE)
 _OUR_FRAME = re.compile(r'^  File "[^"]*/cuda_overhead/worker/.*\n(    .*\n)*', re.MULTILINE)
+_NOT_INSTALLED = " If it needs packages of yours, name their environment with --python."
 
 
 class Refused(CannotMeasure):
@@ -66,8 +67,9 @@ def refusal(samples: Samples, series: Series) -> Refused:
     if not (first := _USERS_FRAME.search(said)) or "cuda_overhead.worker.errors.CudaError" in said:
         return Refused(f"The statement fails, so it has no time: {reason}")
     frames = _OUR_FRAME.sub("", said[first.start() :]).rstrip()
+    hint = _NOT_INSTALLED if "ModuleNotFoundError" in reason else ""
     return Refused(
-        f"The code raises, so it has no time.\nTraceback (most recent call last):\n{frames}"
+        f"The code raises, so it has no time.{hint}\nTraceback (most recent call last):\n{frames}"
     )
 
 

@@ -82,6 +82,8 @@ class Audit:
     """In one call of a Python layer, where the Python has a GIL."""
     library_calls: tuple[Call, ...] = ()
     """Of NVRTC and nvJitLink."""
+    ignores_calls: bool = False
+    """It is a twin that does not repeat its driver calls, so its time is far too low."""
 
     @property
     def names(self) -> list[str]:

@@ -33,7 +33,7 @@ def print_budget(report: Report, out: Output, answer: Answer | None = None) -> N
         out.show()
     if others := len(exempt) - len(hot):
         out.paragraph(f"{others} series under other conditions than a hot loop are exempt.")
-    out.paragraph(CALL_LEGEND, "dim")
+    out.paragraph(CALL_LEGEND.format("the series"), "dim")
     print_notes(report, out)
     out.show()
     if report.driver == "null":

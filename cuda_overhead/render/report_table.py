@@ -18,7 +18,7 @@ from cuda_overhead.system import some_of
 
 MAIN_LAYERS = LAYER_ORDER[:3]
 CALL_LEGEND = (
-    "Beside C, core makes: n no driver call, e extra calls, o other calls, a other arguments. "
+    "Beside C, {} makes: n no driver call, e extra calls, o other calls, a other arguments. "
     "`cuda-overhead audit` names them."
 )
 _CALL_MARKS = {
@@ -31,7 +31,7 @@ _BUDGET_MARKS = {
     "over": ("!", "red"),
     "uncertain": ("?", "yellow"),
     "under": (" ", ""),
-    "exempt": ("x", "dim"),
+    "exempt": ("*", "dim"),
 }
 _COST = ("over C ", "±")
 _HEADERS = ("ns per call", "C", "bindings", *_COST, "core", *_COST, "over bind.", "")
@@ -139,9 +139,9 @@ def _print_legend(timed: list[Figures], out: Output) -> None:
         method = f"Rough: only {fewest} process{'es' * (fewest > 1)}, too few for an interval."
     out.paragraph(method, "dim")
     budget = f"! over the {DEFAULT_NS / 1000:g} µs budget  ? may be over"
-    out.paragraph(f"{budget}  x exempt: `cuda-overhead report --budget 1us` says why", "dim")
+    out.paragraph(f"{budget}  * exempt: `cuda-overhead report --budget 1us` says why", "dim")
     if any(layer.driver_calls is not None for layer in timed):
-        out.paragraph(CALL_LEGEND, "dim")
+        out.paragraph(CALL_LEGEND.format("core"), "dim")
 
 
 def print_notes(report: Report, out: Output) -> None:

@@ -19,9 +19,13 @@ def is_range(name: str) -> bool:
     return bool(re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name))
 
 
+_NO_PINS = "A range takes tags and no pins, as in cuda-core-v0.6.0..HEAD or v13.1.1..v13.2.0."
+
+
 class UnknownRevision(CannotMeasure):
-    def __init__(self, name: str, subject: Subject) -> None:
-        super().__init__(f"Unknown revision {urls.hidden(name)!r}. {subject.revision_help}")
+    def __init__(self, name: str, subject: Subject, *hints: str) -> None:
+        opening = f"Unknown revision {urls.hidden(name)!r}."
+        super().__init__(" ".join([opening, subject.revision_help, *hints]))
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Revisions:
         try:
             return ask(self._respelled(spec))
         except CannotMeasure:
+            if "==" in spec:
+                raise CannotMeasure(_NO_PINS) from None
             raise UnknownRevision(spec, self.subject) from None
 
     def position(self, commit: str) -> int | None:

@@ -19,6 +19,7 @@ from cuda_overhead.system import CannotMeasure, Interpreter, git
 from cuda_overhead.worker.loading import PACKAGES
 
 _PIN = re.compile(r"([\w.-]+)==(\S+)")
+_OTHER_SIDES = "HEAD is the newest, and a side may also be a pin such as cuda-core==1.3.1."
 
 
 @dataclass(frozen=True)
@@ -76,14 +77,14 @@ class Sides:
         # Not resolved: an environment's interpreter is a link to one that lacks its packages.
         path = typed_in / Path(name).expanduser()
         if name and path.exists():
-            return _at(path)
+            return at_path(path)
         if "==" in name:
             return self._pins(name)
         if name.endswith(".whl") or name.startswith(("/", ".", "~")):
             raise CannotMeasure(f"{os.path.normpath(path)} does not exist.")
         if re.fullmatch(r"python[\d.]*t?", name) and (found := shutil.which(name)):
             return Installed(typed_in / found)
-        raise UnknownRevision(name, self.subject)
+        raise UnknownRevision(name, self.subject, _OTHER_SIDES)
 
     def build(self, side: Named, both: Sequence[Named], python: Interpreter) -> Build:
         match side:
@@ -138,7 +139,8 @@ class Sides:
         return earlier | later
 
 
-def _at(path: Path) -> Wheels | Installed:
+def at_path(path: Path) -> Wheels | Installed:
+    """Return the side that an existing file or folder stands for."""
     if path.is_dir():
         is_environment = (path / "bin/python").exists() and not any(path.glob("cuda_*.whl"))
         return Installed(path / "bin/python") if is_environment else Wheels(path.resolve())

@@ -4,6 +4,7 @@ import collections
 import ctypes
 import functools
 import gc
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ class Tracer:
             series.call_checked(instance)
             releases = None if series.layer == "c" else self._releases(series, instance)
             python_lines = {} if series.layer == "c" else self._python_lines(series, instance)
+            ignores_calls = series.layer == "c" and self._ignores_calls(series, instance)
         del instance  # so that a pool, such as CuPy's, can serve the next batch from this one's
         before = self._census() if seeks_leaks else None
         # As when it is timed, a batch of one slow call is not warmed again.
@@ -49,11 +51,7 @@ class Tracer:
             for _ in range(warm_calls):
                 series.call_checked(instance)
             gpu.reset()
-            calls = self._calls = []
-            try:
-                series.call_checked(instance)
-            finally:
-                self._calls = None
+            calls = self._calls_of(functools.partial(series.call_checked, instance))
             with self._hook.paused():
                 for call in calls:
                     _describe_kernel(call["arguments"])
@@ -73,7 +71,24 @@ class Tracer:
             "leaks": leaks,
             "gil_releases": releases,
             "python_lines": python_lines,
+            "ignores_calls": ignores_calls,
         }
+
+    def _calls_of(self, body: Callable[[], None]) -> list[dict[str, Any]]:
+        calls = self._calls = []
+        try:
+            body()
+        finally:
+            self._calls = None
+        return calls
+
+    def _ignores_calls(self, series: Runner, instance: Operation) -> bool:
+        """Return whether a twin makes as many driver calls when it is asked for twice as many."""
+        if series.operation.calls == 1:
+            return False
+        twin = series.body(instance)
+        once, twice = (len(self._calls_of(functools.partial(twin, calls))) for calls in (1, 2))
+        return 0 < twice <= once
 
     def _releases(self, series: Runner, instance: Operation) -> int | None:
         with self._hook.paused():

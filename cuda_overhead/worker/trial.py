@@ -17,6 +17,8 @@ from cuda_overhead.worker.timing import Runner
 
 MOST_CALLS, PATIENCE_NS = 256, 50_000_000
 """Calls are made in rounds that double, until either is reached."""
+GROWING_BYTES = 2**20
+"""The rounds go on all the same while memory grows by this much in each."""
 MOST_KEPT_BYTES = 64 * 2**20
 """Memory that grows by this much in each of two rounds is no cache that is being filled."""
 
@@ -42,7 +44,7 @@ def attempt(series: Runner) -> dict[str, Any]:
             spent_ns += done_ns
             is_leaking = min(grown[-2:]) >= MOST_KEPT_BYTES
             is_over = calls >= MOST_CALLS or spent_ns > PATIENCE_NS
-            if is_leaking or (is_over and grown[-1] < MOST_KEPT_BYTES):
+            if is_leaking or (is_over and grown[-1] < GROWING_BYTES):
                 break
             calls *= 1 if grown[-1] >= MOST_KEPT_BYTES else 2
     return {

@@ -1,5 +1,7 @@
 """The audit, against pairs that are unfair on purpose."""
 
+import re
+
 import pytest
 
 from tests.helpers import QUERY
@@ -23,6 +25,12 @@ class MissingCall(Operation):
         twins.ctx_get_device(calls)
     def time_bindings(self):
         driver.cuCtxGetCurrent()
+
+class TwinWithoutLoop(Operation):
+    def time_c(self, calls=1):
+        twins.stream_query(1, self.stream)
+    def time_bindings(self):
+        driver.cuStreamQuery(self.stream)
 
 class OtherStream(Operation):
     def time_c(self, calls=1):
@@ -134,6 +142,7 @@ def test_unfair_pairs_fail_and_say_how(space, driver):
         "OtherFlag": "Flags=0, not 2",
         "OtherSize": "bytesize=2048, not 1024",
         "MissingCall": "cuCtxGetCurrent, not cuCtxGetCurrent, cuCtxGetDevice",
+        "TwinWithoutLoop": "the twin does not loop",
         "OtherStream": "default stream",
         "OtherShape": "gridDimX=2, not 1",
         "OtherBytes": "argument_bytes=8, not 4",
@@ -253,3 +262,10 @@ def test_a_report_shows_the_call_that_a_commit_added(space):
 def test_an_audit_that_traced_nothing_is_no_pass(space):
     space.add_families()
     assert "Nothing was traced" in space.cli("audit", "-b", "runtime.GetDevice", status=2).err
+
+
+def test_a_twin_that_does_not_compile_is_shown_with_the_compilers_first_error(space):
+    twin = "TWIN(flags, CUstream s) {\n unsigned flags\n REPEAT(cuStreamGetFlags(s, &flags));\n}"
+    space.add_family("", twin)
+    said = space.cli("audit", "-b", "event.Query", status=2).said
+    assert re.search(r"does not compile: \S+:\d+:\d+: error: expected", said)

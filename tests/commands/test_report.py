@@ -173,7 +173,7 @@ def test_a_report_opens_with_the_answer_and_loses_no_mark_in_ascii(stored):
         "Worst everyday calls: launch.Args16 +3.02 us in bindings, launch.Args16 +2.00 us in core, "
         "event.Query +1.00 us in core. No earlier commit was measured here, so no change is known. "
     )
-    assert re.search(r"startup.FirstCall +0.09ms +2.0ms +\+1.9msx +0.00ms", done.out)
+    assert re.search(r"startup.FirstCall +0.09ms +2.0ms +\+1.9ms\* +0.00ms", done.out)
     assert re.findall(r"\S*\?", done.out) == ["+1,000?", "?"]  # the mark, and its legend
     assert "+/- holds" in done.out
 

@@ -1,6 +1,9 @@
 """`cuda-overhead timeit`: the user's own statement, with no benchmark to write."""
 
+import re
 import runpy
+import sys
+import venv
 
 import pytest
 from hypothesis import given
@@ -51,7 +54,11 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
         ("cu.cuEventQuery(0)", 2, "cuEventQuery returned CUDA_ERROR_INVALID_HANDLE"),
         ("cu.cuGraphClone(0)", 2, "the null driver does not model cuGraphClone"),
         ("cu.cuEventCreate(0)", 1, "leaves behind one event"),
-        ("kept.append(bytearray(10**7))", 1, "leaves behind 10.0 MB of memory"),
+        (
+            "import time; time.sleep(0.03); kept.append(bytearray(10**7))",
+            1,
+            "leaves behind 10.0 MB of memory",
+        ),
         ("import os; os._exit(3)", 2, "exited with status 3"),
     ],
 )
@@ -85,6 +92,32 @@ def test_two_sides_get_a_verdict_and_its_cause_and_the_statement_can_be_kept(spa
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("sides", [("cuda-core==0.6.0", "cuda-bindings==13.2.0"), ("HEAD", "main")])
+def test_two_names_that_come_to_one_build_get_no_verdict(anywhere, sides):
+    said = anywhere.cli("timeit", "pass", *(f"--on={side}" for side in sides), status=2).said
+    assert "are the same build" in said
+    assert "join the pins with a comma" in said
+
+
+@pytest.mark.slow
+def test_a_side_that_is_an_environment_gives_both_commands_its_packages(anywhere, space):
+    venv.create(env := anywhere.root / ".venv", symlinks=True)
+    (site,) = env.glob("lib/*/site-packages")
+    with space.workspace() as (workspace, recorder):
+        build = recorder.command(workspace.revisions.commit("v13.2.0")).build
+    (site / "cuda.pth").write_text(f"{build.folder}\n")
+    (site / "mine.py").write_text("def fail(): raise KeyError")
+    words = ("timeit", "-s", "import mine", "mine.fail()", "--on", "HEAD")
+    assert "with --python" in anywhere.cli(*words, status=2, traceback=True).err
+    said = anywhere.cli(*words, "--on", ".venv", status=2, traceback=True).said
+    assert re.search("On HEAD: .*KeyError", said)
+    done = anywhere.cli("exec", "--on", ".venv", "--", "python", "-c", "import mine, cuda.bindings")
+    assert "running with cuda-bindings 13.2.0" in done.err
+    said = anywhere.cli("exec", "--on", ".venv", "--", sys.executable, status=2).said
+    assert "not the Python of the environment" in said
+
+
+@pytest.mark.slow
 def test_a_range_has_a_row_for_each_build_and_names_the_step(anywhere):
     rows = anywhere.cli("timeit", *QUERY, "--on", "v13.1.1..v13.2.0", "--format=json").json["sides"]
     assert [(row["side"], row.get("step")) for row in rows] == [
@@ -101,7 +134,8 @@ def test_a_range_has_a_row_for_each_build_and_names_the_step(anywhere):
         (["pass", "--save", "gone/mine.py"], "in a folder that exists"),
         (["pass", "--python", "nowhere"], "is no interpreter"),
         (["pass", "--on", "v13.1.1..HEAD", "--why"], "--why takes no range"),
-        (["pass", "--on", "HEAD", "--on", "main"], "HEAD and main are the same"),
+        (["pass", "--on", "cuda-core==0.6.0..cuda-core==1.3.1"], "takes tags and no pins"),
+        (["pass", "--on", "latest"], "HEAD is the newest, and a side may also be a pin"),
     ],
 )
 def test_what_cannot_be_timed_is_refused_with_the_cause(anywhere, words, message):
