@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 _NAME = re.compile(r"(c?)(fn|ob)=\((\d+)\) ?(.*)")
 _ALLOCATOR = re.compile(r"fn=\((\d+)\) (?:malloc|calloc|realloc|free)['\n]")
-_CALL = re.compile(r"\ncfn=\((\d+)\).*\ncalls=(\d+) .*\n\S+ (\d+)")
+_CALL = re.compile(r"\ncfn=\((\d+)\).*\ncalls=.*\n\S+ (\d+)")
 _TOTALS = ("events", "summary")
 
 
@@ -56,12 +56,12 @@ def totals(dump: str) -> Totals:
     return Totals(*(found.get(event, 0) for event in ("Ir", "sysCount", "Ge")))
 
 
-def in_allocator(dump: str) -> tuple[int, int]:
-    """Return how often malloc and its siblings were called, and all their instructions."""
+def in_allocator(dump: str) -> int:
+    """Return the instructions of malloc and its siblings, with all that they call."""
     numbers = set(_ALLOCATOR.findall(dump))
     from_outside = (p for p in dump.split("\nfn=(")[1:] if p.partition(")")[0] not in numbers)
-    calls = [call for call in _CALL.findall("\n".join(from_outside)) if call[0] in numbers]
-    return sum(int(call[1]) for call in calls), sum(int(call[2]) for call in calls)
+    calls = _CALL.findall("\n".join(from_outside))
+    return sum(int(cost) for callee, cost in calls if callee in numbers)
 
 
 def binaries(dump: str) -> set[str]:

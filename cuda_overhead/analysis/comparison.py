@@ -198,6 +198,7 @@ def reported(
         skipped={name: reason for name, reason in skips.items() if reason},
         untouched=surveyed.untouched_names,
         uncounted=uncounted(comparisons[0], surveyed),
+        is_selection=surveyed.is_selection,
         running=surveyed.reach.running if surveyed.reach else None,
         uncovered=surveyed.reach.uncovered if surveyed.reach else [],
     )

@@ -7,6 +7,8 @@ from cuda_overhead.model.work import RARE, Work, WorkChange
 
 _LAYOUT_FACTOR = 1.15
 """The layout of memory has raised a count by 12% at most."""
+_TO_MAKE_A_CALL = 2
+"""The fewest instructions that it takes to call a function with an argument."""
 
 
 def is_counted(base: Work, head: Work) -> bool:
@@ -41,14 +43,17 @@ def is_untouched(base: Work, head: Work) -> bool:
 
 
 def differs_only_in_allocator(base: Work, head: Work) -> bool:
-    """Return whether they make as many calls of malloc and its siblings, and agree in all else.
+    """Return whether the counts agree outside malloc and its siblings.
 
-    The state of the heap then sets their counts apart, which has reached 8% in three layouts.
+    The state of the heap is then all that sets them apart, as it has by 8% in every layout. If the
+    code has changed they must agree closely, since one more allocation adds little outside.
     """
     old, new = base.outside_allocator, head.outside_allocator
-    if old is None or new is None or base.allocator_calls != head.allocator_calls:
+    if old is None or new is None:
         return False
-    return not verdict.judge_counts(old, new).is_proved
+    if base.files == head.files:
+        return not verdict.judge_counts(old, new).is_proved
+    return abs(new - old) < _TO_MAKE_A_CALL
 
 
 def may_be_layout(base: Work, head: Work) -> bool:

@@ -44,7 +44,9 @@ def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bo
         )
     if not instructions:
         return workspace.measurable(selection)
-    every = dict.fromkeys(selection.timed + selection.counted)
+    every = dict.fromkeys(
+        plain_call(s, selection.suite) for s in selection.timed + selection.counted
+    )
     if not (counted := [s for s in every if s.layer != "c" and not s.is_ordinary]):
         raise CannotMeasure("Instructions are counted only for an Operation.")
     return workspace.measurable(Selection(selection.suite, [], counted))

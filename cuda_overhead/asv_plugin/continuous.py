@@ -102,10 +102,12 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
     if workspace.machine.driver == "null":
         heading.print_null_label(terminal)
     heading.print_loudness(paired.records[1].loudness, terminal)
-    reach = paired.surveyed.reach
+    reach, is_selection = paired.surveyed.reach, paired.surveyed.is_selection
     if reach:
         is_pass = comparison.overall(paired.comparisons) == "pass"
-        terminal.paragraph(reach_sentence(reach.running, is_pass=is_pass), "bold")
+        terminal.paragraph(
+            reach_sentence(reach.running, is_pass=is_pass, is_selection=is_selection), "bold"
+        )
     if any(_rows(paired, head=True)) and any(judged.changes for judged in paired.comparisons):
         _print_table(cast(Adapter, workspace.asv), args, paired)
     generated = [row for row in paired.rows if row.null_driver]
@@ -122,7 +124,12 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
     print_untouched(paired.surveyed.untouched_names, terminal)
     uncounted = comparison.uncounted(times, paired.surveyed)
     print_uncounted(uncounted, terminal)
-    print_uncovered(reach.uncovered if reach else [], terminal, has_uncounted=bool(uncounted))
+    print_uncovered(
+        reach.uncovered if reach else [],
+        terminal,
+        has_uncounted=bool(uncounted),
+        is_selection=is_selection,
+    )
 
 
 def _print_table(adapter: Adapter, args: Any, paired: Paired) -> None:

@@ -28,7 +28,7 @@ from cuda_overhead.model.catalogue import Suite, all_series, is_counted
 from cuda_overhead.model.record import Counts
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
-from cuda_overhead.system import CannotMeasure, Interpreter, processes
+from cuda_overhead.system import CannotMeasure, Interpreter, processes, say
 from cuda_overhead.worker.snippet import Snippet
 
 Found = dict[Series, Work]
@@ -47,6 +47,8 @@ _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
 _PARTS_OF_A_GENERATED_FAMILY = 4
 _EMPTY_CALLS = 1000
+_WORTH_SAYING = 200
+"""So many series take long enough for a silent log to look stuck."""
 REPEATABLE = {
     "PYTHONHASHSEED": "0",
     # What an allocation costs depends on all earlier ones, unless it comes from this cache.
@@ -127,6 +129,8 @@ class Counter:
         # What two sides share is counted on the first alone, and the second then has it too.
         while any(missing := self._missing(sides, caches, wanted, found)):
             busy = [each for each in zip(sides, caches, missing, found, strict=True) if each[2]]
+            if (total := sum(map(len, missing))) >= _WORTH_SAYING:
+                say(f"Counting the instructions of {total:,} series")
             cores = max(1, len(os.sched_getaffinity(0)) // len(busy))
             with ThreadPoolExecutor(len(busy)) as pool:
                 for done in [pool.submit(self._fill, *each, layout, cores) for each in busy]:
@@ -251,14 +255,12 @@ class Counter:
                 dump, calls = take_dump(session.dumps), reply["calls"]
                 totals = callgrind.totals(dump)
                 per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
-                allocator_calls, in_allocator = callgrind.in_allocator(dump)
                 files = [*callgrind.binaries(dump), *samples.python_lines[series]]
                 work = Work(
                     instructions=round(per_call, 1),
                     system_calls=round(totals.system_calls / calls, 3),
                     atomics=round(totals.atomics / calls, 3),
-                    allocator_calls=round(allocator_calls / calls, 3),
-                    outside_allocator=round(per_call - in_allocator / calls, 1),
+                    outside_allocator=round(per_call - callgrind.in_allocator(dump) / calls, 1),
                     audit=samples.audits[series],
                     files=job.cache.checksums(files),
                     python_lines=job.cache.within_build(samples.python_lines[series]),

@@ -110,7 +110,7 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
     head = replace(head, paired_with=base.commit, base_id=base.id, rule=rule)
     surveyed = Surveyed(survey.changes(), survey.uncounted())
     if asked.with_reach:
-        surveyed = replace(surveyed, reach=survey.reach())
+        surveyed = replace(surveyed, reach=survey.reach(), is_selection=not asked.only_touched)
     if asked.only_touched:
         surveyed = replace(
             surveyed,

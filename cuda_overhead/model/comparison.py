@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.reach import Uncovered
@@ -85,3 +87,5 @@ class ComparisonReport(Origin, Outcome):
     """The command that explains the slower series."""
     explanations: Sequence[Explained] = ()
     groups: Sequence[Group] = ()
+    is_selection: Annotated[bool, Field(exclude=True)] = False
+    """`-b` chose the series, so others may run what these do not."""

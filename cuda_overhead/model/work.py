@@ -19,9 +19,8 @@ class Work(Count):
 
     atomics: float = 0.0
     """Atomic instructions, each of which costs as much as dozens of others."""
-    allocator_calls: float = 0.0
     outside_allocator: float | None = None
-    """The instructions without those of these calls, which depend on the heap's past."""
+    """The instructions outside malloc and its siblings, whose cost depends on the heap's past."""
     audit: Audit = field(default_factory=Audit)
     """Its driver calls, and what it does with the GIL."""
     files: dict[str, int] = field(default_factory=dict)
@@ -63,6 +62,9 @@ class Surveyed:
     """The generated series that were not counted, because both sides have the same wheels."""
     reach: Reach | None = None
     """None if nothing was counted, or if no function has changed."""
+
+    is_selection: bool = False
+    """The series were named, and are not all that the change could reach."""
 
     @property
     def untouched_names(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import get_args
 
 from cuda_overhead.analysis.verdict import MISSES, MOVED
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, Verdict
+from cuda_overhead.model.explanation import Explained
 from cuda_overhead.render import heading, why
 from cuda_overhead.render.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.terminal import Cell, Output, duration
@@ -37,7 +38,7 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     for verdict in ("slower", "faster"):
         for cause, rows in _by_cause(written[verdict]).items():
             _print_rows(_cause_line(rows, cause, outcome), rows, out)
-    print_generated([row for row in judged if row.null_driver], out)
+    print_generated([row for row in judged if row.null_driver], out, outcome.explanations)
     if moved := written["moved"]:
         _print_rows(f"{MOVED_HEADING}: {len(moved)} series", moved, out)
     why.print_command(outcome.why, out)
@@ -45,7 +46,12 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
         _print_rows(_quiet_line(written[verdict]), written[verdict], out)
     print_untouched(outcome.untouched, out)
     print_uncounted(outcome.uncounted, out)
-    print_uncovered(outcome.uncovered, out, has_uncounted=bool(outcome.uncounted))
+    print_uncovered(
+        outcome.uncovered,
+        out,
+        has_uncounted=bool(outcome.uncounted),
+        is_selection=outcome.is_selection,
+    )
     for caveat in outcome.caveats:
         out.paragraph(caveat, "bold yellow")
     with out.folded("What was compared"):
@@ -56,7 +62,9 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
         heading.print_null_label(out)
 
 
-def print_generated(rows: Sequence[Row], out: Output) -> None:
+def print_generated(
+    rows: Sequence[Row], out: Output, explanations: Sequence[Explained] = ()
+) -> None:
     """Print a line for each unit and verdict of these rows, with the largest changes below it."""
     groups = defaultdict(list)
     for row in rows:
@@ -67,7 +75,7 @@ def print_generated(rows: Sequence[Row], out: Output) -> None:
         if verdict in ("slower", "faster"):
             middle = statistics.median(row.head - row.base for row in alike)
             line += f", the median by {abs(middle):,.0f} {unit}"
-            cause = next((f": {row.cause}" for row in alike if row.cause), "")
+            cause = next((f". {_with_cause(row, explanations)}" for row in alike if row.cause), "")
             cut = f" (the {MOST_GENERATED} largest follow)" if alike[MOST_GENERATED:] else ""
             _print_rows(line + cut + cause, alike[:MOST_GENERATED], out)
         else:
@@ -102,7 +110,7 @@ def _sentences(outcome: Outcome, having: Mapping[Verdict, list[Row]]) -> list[st
     tally, is_pass = _tally(outcome, having), outcome.verdict == "pass"
     if outcome.running is None:
         return [tally]
-    reach = reach_sentence(outcome.running, is_pass=is_pass)
+    reach = reach_sentence(outcome.running, is_pass=is_pass, is_selection=outcome.is_selection)
     if is_pass:
         return [reach, tally]
     return [f"{tally} {reach}" if outcome.running else tally]
@@ -138,13 +146,18 @@ def _cause_line(rows: list[Row], cause: str | None, report: ComparisonReport) ->
     if cause == _OTHER_CAUSES:
         return f"{line}: {cause}"
     if cause:
-        return f"{line}: {cause}{_share(first, report)}"
+        shares = (_share(row, report.explanations) for row in rows)  # a condition has none
+        return f"{line}: {cause}{next(filter(None, shares), '')}"
     return f"{line}, with no cause found" if report.explanations else line
 
 
-def _share(row: Row, report: ComparisonReport) -> str:
+def _with_cause(row: Row, explanations: Sequence[Explained]) -> str:
+    return f"In {row.name}: {row.cause}{_share(row, explanations)}"
+
+
+def _share(row: Row, explanations: Sequence[Explained]) -> str:
     """Return how much of the row's change in instructions its top cause accounts for, and where."""
-    for told in report.explanations:
+    for told in explanations:
         if told.series == row.series and told.unit == "instructions":
             top = next(cause for cause in told.causes if cause.name == row.cause)
             where = f". The top line is {told.top_line.place}" if told.top_line else ""

@@ -14,6 +14,11 @@ on:
   push:
     branches: [main]
 
+# A new push to a pull request cancels its last run. Each push to main is built.
+concurrency:
+  group: overhead-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: true
+
 permissions:
   contents: read
 
@@ -23,7 +28,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # Instruction counts repeat exactly, however noisy the runner is. The summary also
+          # Instruction counts do not depend on how busy the runner is. The summary also
           # gets the top causes of a slowdown.
           - name: instructions
             runner: '["ubuntu-latest"]'

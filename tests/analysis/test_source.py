@@ -171,6 +171,7 @@ def test_without_line_tables_the_same_is_told_by_file():
 
 def test_what_is_printed(capsys):
     assert reach_sentence([], is_pass=True) == "No series runs this change."
+    assert "No selected series runs" in reach_sentence([], is_pass=True, is_selection=True)
     assert (
         reach_sentence(["a", "b"], is_pass=True)
         == "No slowdown in the 2 series that run this change."

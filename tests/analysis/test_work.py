@@ -74,16 +74,22 @@ calls=1 0
 
 
 def test_the_allocators_calls_are_counted_once_with_all_that_they_call():
-    assert callgrind.in_allocator(DUMP) == (10, 960)
+    assert callgrind.in_allocator(DUMP) == 960
 
 
 @pytest.mark.parametrize(
-    ("calls", "outside", "least"),
-    [(30, 20_000, 28_051), (32, 20_000, 30_350), (30, 20_400, 30_350)],
+    ("files", "outside", "least"),
+    [
+        (BASE.files, 25_148, 28_051),
+        (BASE.files, 25_190, 28_051),
+        (BASE.files, 25_400, 30_350),
+        ({"other.so": 2}, 25_148, 28_051),
+        ({"other.so": 2}, 25_156, 30_350),
+    ],
 )
-def test_a_count_that_rose_only_by_the_state_of_the_heap_is_no_change(calls, outside, least):
-    base = replace(BASE, instructions=28_051, allocator_calls=30, outside_allocator=20_000)
-    head = replace(BASE, instructions=30_350, allocator_calls=calls, outside_allocator=outside)
+def test_a_count_that_rose_only_by_the_state_of_the_heap_is_no_change(files, outside, least):
+    base = replace(BASE, instructions=28_051, outside_allocator=25_148)
+    head = replace(BASE, instructions=30_350, outside_allocator=outside, files=files)
     counter = SimpleNamespace(count_each=lambda *_: [{"name": base}, {"name": head}])
     found = paired_counts.count_both(counter, [], ["name"])
     assert [side["name"].least for side in found] == [28_051, least]

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from cuda_overhead.analysis import comparison
+from cuda_overhead.app import compare
 from cuda_overhead.model.series import Series
 from tests.asv_plugin.test_continuous import EVENT, ON_HEAD, STEP
 from tests.helpers import needs
@@ -158,3 +159,11 @@ def test_without_valgrind_one_line_says_so(space, tmp_path):
     )
     assert "Valgrind" not in space.asv("run", *EVENT, "-a", "repeat=1", env=env).said
     assert "no Valgrind" in space.cli("compare", *STEP, "--instructions", env=env, status=2).err
+
+
+@pytest.mark.no_worker
+def test_by_instructions_a_condition_stands_for_its_plain_call(space):
+    space.add_conditions()
+    with space.workspace() as (workspace, _):
+        found = compare.select(workspace, [r"Event\.?Query.time_core"], instructions=True)
+    assert [series.name("track") for series in found.counted] == ["event.Query.track_core"]
