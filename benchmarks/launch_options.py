@@ -27,8 +27,8 @@ class ForeignStream(_Launch):
         self.foreign = _Foreign(int(self.stream))
 
     def setup_core(self) -> None:
-        self.arguments = compat.launch_arguments(self.foreign, fixtures.core_kernel())
         self.cleanup.enter_context(compat.foreign_streams_allowed())
+        self.arguments = compat.launch_arguments(self.foreign, fixtures.core_kernel())
 
     def time_c(self, calls: int = 1) -> None:
         twins.launch_packed(calls, self.kernel, self.stream, 0)

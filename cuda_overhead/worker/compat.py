@@ -109,6 +109,8 @@ def launch_option(name: str) -> str:
 @contextlib.contextmanager
 def foreign_streams_allowed() -> Iterator[None]:
     """From 0.5.0, a launch warns that an object with `__cuda_stream__` is deprecated."""
+    if _is_first_core():
+        raise Skip("this release has no `__cuda_stream__` method, but an attribute")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         yield

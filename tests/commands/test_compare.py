@@ -63,7 +63,8 @@ def test_a_side_may_be_a_wheel_or_a_folder(space):
     assert said.startswith("SLOWER: 1 slower")
     assert f"cuda-overhead why 'old wheels' {STEP[1]} -b '^event.Query.time_bindings$'" in said
     said = space.cli("compare", STEP[1], wheel_of(space, STEP[0]), *EVENT, "--format=markdown").out
-    assert said.startswith("**PASS: 0 slower, 1 faster")
+    assert said.startswith("**PASS: No slowdown in the 1 selected series that runs this change.")
+    assert "0 slower, 1 faster" in said
     assert space.records() == []
     assert (
         "same wheels"

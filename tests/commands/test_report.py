@@ -138,7 +138,7 @@ def test_a_budget_is_not_met_by_a_failure(stored):
 
 def test_a_budget_says_what_was_never_measured_and_which_pattern_is_wrong(stored):
     said = stored.cli("report", "-m", made.GPU.name, "--budget=1ms", status=2).said
-    assert re.search(r"Series of \d\d operations have no time.* ctx_device.GetCurrent", said)
+    assert re.search(r"Series of \d\d+ operations have no time.* ctx_device.GetCurrent", said)
     assert "matches evnt." in stored.cli(*ON_GPU, "-b", "evnt", "--budget=1ms", status=2).err
 
 

@@ -117,7 +117,8 @@ def test_a_timed_worker_shares_no_page_of_the_builds_code(space):
             worker.hello()
             before = code()
             worker.open(sorted(os.sched_getaffinity(0)))
-            assert worker.ask("batch", 60, operation="event.Query", layer="core")["slices_ns"]
+            series = {"operation": "event.Query", "layer": "core", "generated": False}
+            assert worker.ask("batch", 60, **series)["slices_ns"]
             after = code()
     assert {"bindings", "core"} <= {part for path in after for part in Path(path).parts}
     assert (set(before.values()), set(after.values())) == ({("r-xp", 0)}, {("r-xp", 1)})

@@ -259,7 +259,7 @@ def test_a_release_whose_cached_files_are_cut_short_is_unpacked_again(space):
     space.add_families("launch", "tensormap")
     asked = ("run", "HEAD^!", "-b", "launch.Empty.time_", "-a", "repeat=1")
     space.asv(*asked)
-    patterns = ("builds/*/cuda/bindings/driver*.so", "null-*/*.so.1", "twins-*/*.so", "cubins/*")
+    patterns = ("builds/*/cuda/bindings/driver*.so", "null-*/libcuda*", "twins-*/*.so", "cubins/*")
     for pattern in (*patterns, "unpacked/*/nvidia/*/lib/libnvrtc.so.13", "history-*/HEAD"):
         (file,) = cache.glob(pattern)
         os.truncate(file, file.stat().st_size // 2)
