@@ -107,12 +107,12 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
 
 
 def on_null_driver(env: Mapping[str, str], cache: Path, includes: Sequence[Path]) -> dict[str, str]:
-    """`env`, with the null driver first on the loader's path."""
+    """Return `env` with the null driver first on the loader's path."""
     return _searching(env, null_driver(cache, includes).parent)
 
 
 def with_gil_watch(env: Mapping[str, str], cache: Path, traced: Sequence[Path]) -> dict[str, str]:
-    """`env`, with gil/watch.c preloaded, and a stand-in for each of the traced libraries."""
+    """Return `env` with gil/watch.c preloaded, and a stand-in for each of the traced libraries."""
     folder, plain = HERE / "gil", {**env, "LC_ALL": "C"}
 
     def build(out: Path) -> None:

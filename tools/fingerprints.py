@@ -91,7 +91,7 @@ def _digest(kind: type[Operation], layer: str, c: dict[str, list[str]]) -> str:
 
 @functools.cache
 def _parsed(member: Any) -> tuple[str, list[str]]:
-    """Its shape, and the names that it uses."""
+    """Return the shape of a function's or class's code, and the names that it uses."""
     source = inspect.getsource(member)
     tree = ast.parse("if 1:\n" * source[0].isspace() + source).body[0]
     return repr(_shape(tree)), list(_names(tree))

@@ -49,7 +49,7 @@ class Frame(NamedTuple):
 
     @property
     def is_project(self) -> bool:
-        """Whether it is cuda-python's own code, and not a call that leaves it."""
+        """Whether the frame is cuda-python's own code, and not a call that leaves cuda-python."""
         return (
             self.place.startswith(("cuda/", "cuda."))
             and not self.callee
@@ -101,7 +101,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Costs:
-    """For one call of a series."""
+    """Where the instructions of one call of a series go."""
 
     instructions: dict[Stack, float]
     calls: dict[Frame, float]

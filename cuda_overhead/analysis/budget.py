@@ -81,7 +81,7 @@ def _gaps(report: Report, suite: Catalogue, asked: Collection[Series]) -> Iterat
 
 
 def _lacks_time(figures: dict[Series, Figures], series: Series) -> bool:
-    """Whether it or its twin has neither a time nor a reason for having none."""
+    """Return whether the series or its C twin has neither a time nor a reason for having none."""
     both = (figures.get(s, Figures()) for s in (series, Series(series.operation, "c")))
     return any((found.ns, found.skipped, found.failed) == (None, None, None) for found in both)
 

@@ -38,7 +38,7 @@ class Node:
         return not self.function.startswith("0x")
 
     def walk(self) -> Iterator["Node"]:
-        """Itself and all below it, callers first."""
+        """Yield this node and all below it, callers first."""
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())

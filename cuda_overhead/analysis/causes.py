@@ -50,7 +50,10 @@ def may_be_layout(base: Profile, head: Profile) -> bool:
 def explained(
     series: Series, unit: Literal["instructions", "ns"], base: float, head: float, of: list[Cause]
 ) -> Explained:
-    """With the causes that matter, and the rest as one. A changed driver call always matters."""
+    """Return an explanation that names the causes that matter, and sums the rest as "other".
+
+    A changed driver call always matters.
+    """
     least = LEAST_SHARE * max([abs(head - base), *(abs(cause.change) for cause in of)])
     kept = [cause for cause in of if abs(cause.change) > least or cause.is_driver_change]
     rest = base - sum(cause.base for cause in kept), head - sum(cause.head for cause in kept)
@@ -65,7 +68,7 @@ def in_order(found: Iterable[Explained]) -> list[Explained]:
 
 
 def leading(found: Explained) -> list[Cause]:
-    """Those that have a name and go the way of the whole change, largest first."""
+    """Return the named causes that go the way of the whole change, largest first."""
     return [c for c in found.causes if c.kind != "other" and c.change * found.change >= 0]
 
 
@@ -84,7 +87,7 @@ def groups(found: Sequence[Explained]) -> list[Group]:
 def disagreements(
     pairs: Iterable[tuple[Record, Record]], series: Series, version: int, counted: Verdict
 ) -> list[str]:
-    """Each machine's newest paired verdict on the time, where the count does not bear it out."""
+    """Return a note for each machine whose newest verdict on the time disagrees with the count."""
     newest = {
         head.machine.name: change.verdict
         for base, head in pairs
@@ -174,7 +177,7 @@ def _as_on_head(base: Costs, head: Costs) -> Costs:
 
 
 def _moved(base: set[Frame], head: set[Frame]) -> dict[Frame, Frame]:
-    """Each frame that is at another line on the head, or whose file is in another package."""
+    """Match the frames that are at another line on the head, or whose file changed package."""
 
     def alike(frames: set[Frame]) -> dict[Frame, list[Frame]]:
         found = defaultdict(list)

@@ -29,7 +29,7 @@ class Compared:
 
 
 def of_head(head: Record, base: Record | None, suite: Catalogue) -> Compared:
-    """`base` is the other record of a paired run, if `head` is from one."""
+    """Return what a stored comparison found. `base` is the other record of a paired run, if any."""
     changes = comparison.conclusive(base, head) if base else {}
     parts: dict[Kind, Mapping[str, Result | Counts | Value]] = {
         "time": head.operations,

@@ -42,7 +42,7 @@ class Comparison:
         return overall([self])
 
     def by_size(self, factor: float) -> "Comparison":
-        """The same, judged by the size of each change and not by its significance."""
+        """Return this comparison judged by the size of each change, and not by its significance."""
         changes = {
             series: replace(change, verdict=verdict.by_size(change.change, factor))
             for series, change in self.changes.items()

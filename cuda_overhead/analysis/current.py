@@ -73,7 +73,7 @@ def _emptied(record: Record) -> Record:
 
 
 def choose(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Chosen]:
-    """Each operation's result, from records of one machine, commit and environment.
+    """Choose each operation's result among records of one machine, commit and environment.
 
     An operation comes whole from one record, so that its layers share processes. The suite's
     version wins, then the most measured layers, then a run that met a quiet core, then a run over
@@ -92,7 +92,7 @@ def choose(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, 
 
 
 def choose_counts(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Counts]:
-    """Each operation's counts. For each layer a number wins, and then the newest."""
+    """Choose each operation's counts. For each layer a number beats a skip, then the newest."""
     chosen: dict[str, Counts] = {}
     for record in sorted(records, key=lambda record: (record.started_at, record.id)):
         for name, new in record.counts.items():

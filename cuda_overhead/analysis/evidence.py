@@ -115,7 +115,7 @@ class StoredEvidence:
     def _comparisons_by_wheels(
         self, history: History, packages: tuple[str, ...]
     ) -> dict[_Keys, list[Compared]]:
-        """Each list has the newest first."""
+        """Group the stored comparisons by the wheels of their two sides, newest first."""
         found = defaultdict(list)
         every = (compared for each in history.comparisons.values() for compared in each)
         for compared in sorted(every, key=lambda compared: compared.started_at, reverse=True):
@@ -126,7 +126,7 @@ class StoredEvidence:
     def _counts_by_wheels(
         self, history: History, series: Series
     ) -> dict[wheels.Key, dict[int, float]]:
-        """For each build, the count by each method of counting."""
+        """Return the series' count for each build, by each method of counting."""
         packages = wheels.run_by(series, self._suite.operations)
         version = self._suite.versions.get(series.operation)
         found: dict[wheels.Key, dict[int, float]] = defaultdict(dict)

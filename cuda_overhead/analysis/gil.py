@@ -17,7 +17,7 @@ CAN_BLOCK = re.compile(
 
 
 def blocking(audit: Audit) -> list[str]:
-    """Those of them that were made with the GIL held."""
+    """Return the functions that can block and were called with the GIL held."""
     return [name for name, held in _held(audit).items() if held and CAN_BLOCK.fullmatch(name)]
 
 
@@ -35,6 +35,6 @@ def with_changes(change: CallChange, before: Audit, after: Audit) -> CallChange:
 
 
 def _held(audit: Audit) -> dict[str, bool]:
-    """By function: whether any call of it held the GIL."""
+    """Return, for each function called, whether any call of it held the GIL."""
     calls = (*audit.calls, *audit.library_calls)
     return {call.name: any(c.gil_held for c in calls if c.name == call.name) for call in calls}

@@ -50,7 +50,10 @@ class _Side:
 def explain(
     series: Series, base: Sequence[Run], head: Sequence[Run]
 ) -> tuple[Explained, Flame] | None:
-    """None if nothing changed. With no runs of a base, every module is new."""
+    """Explain a start-up time by the modules imported, or return None if nothing changed.
+
+    If `base` has no runs, every module counts as new.
+    """
     old, new = _Side(base), _Side(head)
     totals = old.total_ns, new.total_ns
     found = [_cause(chain, 0, ns) for chain, ns in _only_in(new, old).items()]
@@ -93,7 +96,7 @@ def _only_in(side: _Side, other: _Side) -> dict[Chain, float]:
 
 
 def _package(module: str) -> str:
-    """`cuda` is a namespace that several packages share."""
+    """Return a module's package. Under `cuda`, which several packages share, that has two parts."""
     return ".".join(module.split(".")[: 2 if module.startswith("cuda.") else 1])
 
 

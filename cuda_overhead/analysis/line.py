@@ -200,7 +200,7 @@ class Line:
         return ways
 
     def _ways_by_row(self, method: object) -> list[Way]:
-        """Equal ways are one object, because every series compares them all."""
+        """Return how each row was measured. Equal ways share one object, to compare quickly."""
         ways = (Way(method, p.toolchain, p.setting | {"id": ""}) for p in self.history.points)
         distinct: dict[str, Way] = {}
         return [distinct.setdefault(repr(way), way) for way in ways]
@@ -220,7 +220,10 @@ def _level_starts(builds: list[int], ways: list[Way]) -> tuple[list[int], dict[i
 
 
 def _break_between(old: Way, new: Way, *, is_rebuilt: bool) -> Break | None:
-    """New wheels in a new setting are no break: that can be a lead, which a verdict settles."""
+    """Return why two neighbouring results cannot be compared, or None if they can.
+
+    New wheels in a new setting are no break: that can be a lead, which a verdict settles.
+    """
     if old.method != new.method:
         return "method"
     if not is_rebuilt:

@@ -110,7 +110,10 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, int, str]]:
 
 
 def _of_c(text: str) -> Outline:
-    """Each line of C is a statement. A function starts at the first line of its signature."""
+    """Outline C or C++ source, taking each line as a statement.
+
+    A function starts at the first line of its signature.
+    """
     found, depth = _Builder(), 0
     waiting: list[Statement] = []
     function: list[Statement] | None = None

@@ -24,7 +24,10 @@ def over(result: Result, layer: str, baseline: str = "c") -> Estimate | None:
 def standing(
     cost: Estimate, processes: int, driver: str, budget_ns: float = DEFAULT_NS
 ) -> Standing:
-    """Over the budget or under it. One process proves neither, and the null driver no "under"."""
+    """Return whether an overhead is over the budget, under it, or uncertain.
+
+    One process proves neither, and the null driver cannot prove "under".
+    """
     if processes < 2:
         return "uncertain"
     if cost.low > budget_ns:

@@ -48,13 +48,13 @@ def answer(
 
 
 def main_kind(line: Line) -> Kind:
-    """Times, unless there are only counts."""
+    """Return the kind of result to show first: times, unless there are only counts."""
     timed = any(kind == "time" and series.operation != REFERENCE for series, kind in line.curves)
     return "time" if timed or all(kind != "track" for _, kind in line.curves) else "track"
 
 
 def newest(line: Line) -> dict[str, tuple[int, OperationReport]]:
-    """Each operation at its own newest row, so that a narrow run leaves the others."""
+    """Return each operation's newest row and report, so that a narrow run hides no others."""
     history, found = line.history, {}
     usable = [row for row in reversed(line.own_rows) if not history.points[row].failed]
     kinds: tuple[Kind, ...] = (main_kind(line), "track")

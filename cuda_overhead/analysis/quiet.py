@@ -90,7 +90,7 @@ _Found = tuple[list[float], float]
 
 
 class _Slices(NamedTuple):
-    """Those of one series in one process."""
+    """The timed slices of one series in one process, divided by whether the core was quiet."""
 
     quiet_ns: list[float]
     loud_ns: list[float]
@@ -172,7 +172,10 @@ def _median_below(ordered: Sequence[int], limit_ns: float) -> int:
 
 
 def _is_cluster(ordered: Sequence[int], fast_ns: float, quiet_ns: float) -> bool:
-    """Quiet probes form a cluster. The fastest loud ones are a tail, an eighth of those near."""
+    """Return whether the fastest probes form a cluster, as the probes of a quiet core do.
+
+    On a loud core the fastest probes are only a tail, about an eighth of those near them.
+    """
     return bisect.bisect(ordered, fast_ns) >= bisect.bisect(ordered, quiet_ns) / 4
 
 
@@ -210,7 +213,10 @@ def _slowdown(probes_ns: Sequence[int], usual_ns: int) -> float:
 
 
 def _sort(batches: Iterable[Batch], limit_ns: float, usual_ns: int, overall: float) -> _Slices:
-    """`limit_ns` is the slowest quiet probe, and `overall` the slowdown of the whole process."""
+    """Divide the batches' slices into quiet and loud ones.
+
+    `limit_ns` is the slowest quiet probe, and `overall` the slowdown of the whole process.
+    """
     found = _Slices([], [], [])
     for batch in batches:
         for index, ns in enumerate(batch.slices_ns):

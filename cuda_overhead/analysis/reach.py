@@ -27,7 +27,10 @@ def by_line(diff: SourceDiff, base: Runners, head: Runners) -> Reach:
 
 
 def by_file(changed: Collection[str], files_run: Mapping[str, Collection[str]]) -> Reach:
-    """`files_run` has the files whose code each series runs, on either side."""
+    """Return the series that run a changed file, and the changed files that none runs.
+
+    `files_run` has the files whose code each series runs, on either side.
+    """
     running = [name for name, files in files_run.items() if not set(files).isdisjoint(changed)]
     unrun = set(changed).difference(*files_run.values())
     return Reach(sorted(running), [Uncovered(file, None, [], False) for file in sorted(unrun)])

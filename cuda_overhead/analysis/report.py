@@ -34,7 +34,7 @@ def build(records: Sequence[Record], suite: Catalogue, earlier: Sequence[Record]
 
 
 def narrowed(report: Report, selected: Collection[Series]) -> Report:
-    """Only the operations of these series, and only their own changes of driver calls."""
+    """Return the report with only the operations and changed driver calls of these series."""
     names, calls = {series.operation for series in selected}, report.driver_call_changes
     if calls:
         calls = replace(

@@ -77,7 +77,10 @@ class SourceDiff:
         yield from ((None, new) for name, new in self.head.items() if name not in taken)
 
     def _counterpart(self, old: SourceFile, new: SourceFile, line: int) -> int | None:
-        """Only the function that holds the line is compared, since a file can have thousands."""
+        """Return the number that a line of the old file has in the new one, if it is still there.
+
+        Only the function that holds the line is compared, since a file can have thousands.
+        """
         holders = (
             key
             for key, statements in self._outline(old).items()

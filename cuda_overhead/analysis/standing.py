@@ -17,7 +17,10 @@ def with_standing(found: Sequence[Finding], curve: Curve, threshold: float) -> l
 
 
 def _judged(finding: Finding, later: list[Finding], curve: Curve, threshold: float) -> Finding:
-    """`later` is newest first. It takes a step or a lead to undo a change, and not noise alone."""
+    """Return the finding with how much of it remains today. `later` is newest first.
+
+    It takes a step or a lead to undo a change, and not noise alone.
+    """
     whole = replace(finding, standing="present", remaining=finding.size)
     after_it = (
         f for f in later if f.place.position > finding.place.position and f.category != "moved"

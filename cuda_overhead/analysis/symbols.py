@@ -28,7 +28,7 @@ def module(binary: str, roots: Sequence[str]) -> str | None:
 
 
 def plain(symbol: str) -> str:
-    """Without C++'s parameters, a symbol's version, and the suffix of a compiler's copy."""
+    """Strip a symbol of C++'s parameters, its version, and the suffix of a compiler's copy."""
     return re.split(r"[(@.]", symbol.replace("(anonymous namespace)::", ""))[0].strip()
 
 

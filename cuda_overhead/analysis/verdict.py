@@ -84,7 +84,7 @@ class Change:
 
     @property
     def is_proved(self) -> bool:
-        """Whether it is slower or faster. A time that only moved is neither."""
+        """Whether the verdict is "slower" or "faster". A time that only moved is neither."""
         return self.verdict in ("slower", "faster")
 
     @property
@@ -94,13 +94,13 @@ class Change:
 
     @property
     def may_have_only_moved(self) -> bool:
-        """Whether it is proved to take longer for the same work, but not by how much."""
+        """Whether the same work is proved to take longer, by an amount that may or may not fail."""
         is_longer = self.verdict in ("slower", "moved")
         return self.same_work and is_longer and self.low < MOVED < self.high
 
     @property
     def is_inconclusive(self) -> bool:
-        """Whether it may not pass as it stands."""
+        """Whether the estimate is over the threshold but unproved, so that it must not pass."""
         return not self.is_proved and self.change > self.threshold
 
 

@@ -27,7 +27,7 @@ def run_by(series: Series, suite: Suite) -> tuple[str, ...]:
 
 
 def of_record(record: Record) -> Wheels:
-    """One that does not tell its wheels apart has them all change together."""
+    """Return a record's wheels. If it does not list them, they all change with its build."""
     return record.wheels or unknown(record.build or record.commit or "")
 
 

@@ -33,14 +33,17 @@ class _WithoutAsv:
         return [self._environment]
 
     def refresh(self) -> None:
-        """No record is stored, so no file of asv's follows from one."""
+        """Do nothing: no record is stored here, so asv has no files to bring up to date."""
 
     def write_site_files(self, *_: object) -> None:
         raise AssertionError("nothing is published from here")
 
 
 class Anywhere(Workspace):
-    """It has the nearest workspace's repo, ledger and cache, or else those in the user's cache."""
+    """A workspace for the commands that run in any folder.
+
+    It uses the repo, ledger and cache of the nearest workspace, or else those in the user's cache.
+    """
 
     def __init__(self, config_path: Path | None, python: Path) -> None:
         self.typed_in, self.python = Path.cwd(), interpreter.inspect(python)

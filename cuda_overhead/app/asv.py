@@ -38,7 +38,7 @@ class Asv(Protocol):
     def discover(self) -> Catalogue: ...
 
     def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
-        """At least one."""
+        """Return the environments that the specs or the config name. There is at least one."""
 
     def refresh(self) -> None:
         """Bring asv's result files up to date with the records."""

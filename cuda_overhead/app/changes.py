@@ -95,7 +95,10 @@ def _confirmed(stored: Stored, found: Histories, scope: Scope) -> tuple[Historie
         return judging.leads(found, scope.holds)
 
     def whole(found: Histories) -> Iterator[Question]:
-        """Small slowdowns add up, and noise can hide one from the history."""
+        """Yield the questions that judge each range as a whole, from its first commit to its last.
+
+        Small slowdowns add up, and noise can hide one from the history.
+        """
         for stretch in scope.stretches(found):
             for each in stretch.coverage(scope.watched(found, stretch)):
                 if each.needs_verdict:

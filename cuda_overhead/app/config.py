@@ -86,12 +86,12 @@ class Config(BaseModel, frozen=True, strict=True, extra="forbid"):
 
     @property
     def packages(self) -> set[str]:
-        """Those that the matrix names, under "req" or in asv's older flat form."""
+        """The packages that the matrix names, under "req" or in asv's older flat form."""
         return {*(self.matrix.get("req") or self.matrix)}
 
 
 def find(given: Path | None) -> Path:
-    """That file, or else the nearest to the working directory."""
+    """Return the given config file, or else the one nearest to the working directory."""
     nearest = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in NAMES)
     if found := given or next(filter(Path.is_file, nearest), None):
         return found.resolve()

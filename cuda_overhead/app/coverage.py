@@ -13,7 +13,10 @@ from cuda_overhead.worker.generated import Generated
 
 
 def find(workspace: Workspace, revision: str, *, update: bool) -> Coverage:
-    """With `update`, first list each new name whose generated call runs."""
+    """Return what the generated families cover of a revision's API.
+
+    With `update`, first add to a family's list each new name whose generated call runs.
+    """
     if not (templates := workspace.catalogue.templates):
         raise CannotMeasure(
             "The suite has no generated family. Copy api.* and core_api.* into benchmarks/ from a "

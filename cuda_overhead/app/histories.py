@@ -40,7 +40,7 @@ def read(
     machine: str | None = None,
     only: Collection[str] | None = None,
 ) -> Histories:
-    """On one machine or all. `only` names the commits."""
+    """Read the histories of one machine or of all, keeping the commits in `only` if it is given."""
     store, found = results.store, subject_results.histories(workspace, results.store, machine)
     for history in found if only is not None else ():
         history.keep(set(only or ()).__contains__)
@@ -68,7 +68,7 @@ def read(
 
 
 def with_other_subject(workspace: Workspace, own: Histories) -> list[Histories]:
-    """These and the other subject's, with each release's findings traced to a checkout's."""
+    """Return the histories of both subjects, with releases' findings traced to their commits."""
     if not (results := subject_results.other(workspace)).store.paths():
         return [own]
     other = read(workspace, results)
@@ -91,7 +91,10 @@ def answer(workspace: Workspace, results: SubjectResults, report: Report) -> Ans
 
 
 def _limits(workspace: Workspace, log: CommitLog) -> Callable[[str], Limits]:
-    """As in asv, the patterns of the config are matched against NAME@BRANCH."""
+    """Return a function that gives the config's limits on the findings of a series.
+
+    As in asv, the patterns of the config are matched against NAME@BRANCH.
+    """
     config, revisions = workspace.config, workspace.revisions
 
     @cache

@@ -27,7 +27,7 @@ class _Kept:
 
 
 def read(store: Store, suite: Catalogue, folder: Path, machine: str | None = None) -> list[History]:
-    """Those of one machine or of all: GPUs first, and then the longest."""
+    """Return the histories of one machine or of all: GPUs first, and then the longest."""
     found: list[History] = []
     for name, each in itertools.groupby(
         store.by_commit(annotations=True), lambda entry: entry[0][0]
@@ -86,7 +86,7 @@ def _stamp(paths: list[Path]) -> str:
 
 @functools.cache
 def _code() -> str:
-    """Of all that turns records into a history."""
+    """Return a digest of all the code that turns records into a history."""
     folders = (Path(package.__path__[0]) for package in (analysis, model))
     files = [Path(__file__), *(file for folder in folders for file in sorted(folder.glob("*.py")))]
     return digest([file.read_bytes() for file in files])

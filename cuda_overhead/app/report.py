@@ -40,7 +40,7 @@ class Stored:
 
     @classmethod
     def of(cls, workspace: Workspace, name: str | None, subject: str | None = None) -> "Stored":
-        """Those of the named machine and subject, or of this machine and the workspace's own."""
+        """Open the results of a machine and subject, by default this one and the workspace's."""
         results = subject_results.of(workspace, subject)
         if name is None:
             return cls(workspace, results, machine.identify(workspace.gpu).name)

@@ -67,7 +67,7 @@ class Run:
                 judging.judge_own_leads(self.workspace, self.workspace.recorder(env), own)
 
     def newest(self) -> list[Report]:
-        """For each environment."""
+        """Return a report on the newest commit that was measured in each environment."""
         records = history.by_environment(each.record for each in self.done).values()
         shown = (max(same, key=lambda record: record.commit_date_ms) for same in records)
         return [report.build([record], self.workspace.catalogue) for record in shown]

@@ -35,7 +35,7 @@ def check_replaceable(target: Path, folders: Folders) -> None:
 
 @contextlib.contextmanager
 def replacing(target: Path, folders: Folders) -> Iterator[Path]:
-    """Yields the path at which to make the new site."""
+    """Yield the path at which to make a new site, which then replaces `target`."""
     with scratch_folder(target.parent) as scratch:
         new = scratch / "site"
         yield new

@@ -244,6 +244,6 @@ def _row(paired: Paired) -> Row | None:
 
 
 def _is_lead(base: TimedSide, head: TimedSide) -> bool:
-    """As in a history: the time moved by the threshold, or the driver calls or the GIL changed."""
+    """Return whether the time moved by a history's threshold, or the calls or the GIL changed."""
     does_other = (base.driver_calls, base.gil_releases) != (head.driver_calls, head.gil_releases)
     return does_other or leads.is_beyond("time", base.ns or 0, head.ns or 0, leads.THRESHOLD)

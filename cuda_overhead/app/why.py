@@ -33,22 +33,20 @@ from cuda_overhead.system import CannotMeasure, some_of
 from cuda_overhead.worker.fresh import FreshProcess
 
 MOST_NAMED = 4
-"""Series, in a printed command. For more, it names their families."""
+"""The most series that a printed command names one by one. Past that, it names their families."""
 MOST_GENERATED = 3
 """Of the generated series that a comparison found changed, how many are worth explaining."""
 
 
 def obstacle(series: Series, suite: Suite) -> str | None:
-    """Why it cannot be explained, whatever the sides."""
+    """Return the reason why a series can never be explained, or None if it can be."""
     if series.is_control:
         return "it runs no cuda-python code"
     if series.is_ordinary:
         return "it is not an Operation"
-    return (
-        None
-        if _is_start_up(series, suite)
-        else suite[plain_call(series, suite).operation].uncounted
-    )
+    if _is_start_up(series, suite):
+        return None
+    return suite[plain_call(series, suite).operation].uncounted
 
 
 def command(
@@ -195,7 +193,7 @@ class _Inquiry:
             )
 
     def _judge(self, observed: Observed, profiles: list[Profile]) -> set[str]:
-        """Explain the series if it changed. Gives the modules that had no symbols for that."""
+        """Explain the series if it changed. Return the modules that had no symbols."""
         series, (*base, head) = observed.series, profiles
         if base:
             counted = verdict.judge_counts(base[0].instructions, head.instructions).verdict
@@ -222,7 +220,7 @@ class _Inquiry:
                 self._unchanged.append(series.name())
 
     def _gaps(self) -> dict[str, str]:
-        """Add the failures to the problems, and give the reason for each skip."""
+        """Add the failures to the problems, and return the reason for each skip."""
         skipped = {s.name(): why for s in self._selected if (why := obstacle(s, self._suite))}
         for label, side in zip(("BASE", "HEAD")[-len(self.sides) :], self.sides, strict=True):
             for series, end in side.ended.items():

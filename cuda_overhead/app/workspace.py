@@ -70,7 +70,7 @@ class Workspace:
         return machine.find_gpu()
 
     def cuda_major(self) -> int | None:
-        """Whose bindings are built from a checkout. None takes each commit's newest."""
+        """Return the CUDA major whose bindings to build, or None for each commit's newest."""
         if self._pack and self._pack.checkout:
             return self._pack.checkout.cuda_major
         if self.config.cuda_major:
@@ -80,7 +80,7 @@ class Workspace:
 
     @functools.cached_property
     def variables(self) -> dict[str, str]:
-        """Those that enter an environment's name, so that a run with them has its own history."""
+        """Return the environment variables that give a run its own name and history."""
         major = None if isinstance(self.subject, Releases) else self.cuda_major()
         older = str(major) if major and major < MAJORS[-1] else ""
         at_run_time = {k: v for k, v in os.environ.items() if k not in variables.COMPILING}

@@ -150,7 +150,7 @@ def _publish(workspace: Workspace, _args: Any, stock: Stock) -> None:
 
 
 def _gh_pages(workspace: Workspace, args: Any, stock: Stock) -> None:
-    """asv commits the site in a new repo, which the workspace's own git config does not reach."""
+    """Publish with the workspace's git identity, which asv's new repo would otherwise lack."""
     for role in ("AUTHOR", "COMMITTER"):
         known = git.ask(workspace.folders.root, "var", f"GIT_{role}_IDENT")
         name, email = re.findall(r"(.*) <(.*)>", known)[0] if known else ("cuda-overhead", "")

@@ -70,7 +70,11 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
 
 
 def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compare.Request:
-    """Without --factor, ask what `cuda-overhead compare` does. Other values keep asv's factor."""
+    """Turn asv's arguments into a request for a comparison.
+
+    Without --factor it asks what `cuda-overhead compare` does. Ordinary benchmarks keep asv's
+    factor.
+    """
     selection = workspace.catalogue.select(args.bench, each=True)
     has_factor = _is_factor_given() or not args.use_stats
     if not has_factor:  # a written operation's count is then judged only if asked for by itself
@@ -92,7 +96,10 @@ def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compar
 
 
 def _is_factor_given() -> bool:
-    """asv has filled in its default before a plugin is loaded, so the command is parsed again."""
+    """Return whether the user typed --factor.
+
+    asv has filled in its default before a plugin is loaded, so the command is parsed again.
+    """
     parser, subparsers = make_argparser()
     subparsers.choices["continuous"].set_defaults(factor=None)
     return parser.parse_args().factor is not None
@@ -166,7 +173,7 @@ def _print_conclusion(comparisons: list[Comparison]) -> None:
 
 
 def _rows(paired: Paired, *, head: bool) -> Iterator[Any]:
-    """This run's own samples. asv would read them back from disk, and could find older ones."""
+    """Yield asv's rows from this run's own samples, since those on disk could be older ones."""
     selection = paired.measured
     of_kind = {"time": selection.timed, "track": selection.counted, "value": selection.tracked}
     for judged in paired.comparisons:

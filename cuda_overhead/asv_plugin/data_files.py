@@ -99,7 +99,7 @@ class _Graph(Graph):  # type: ignore[misc]
 
 
 class _LoggedRepo(SubjectRepo):
-    """It answers from the log where it can. asv asks about the range of every step."""
+    """A repo that answers from the commit log where it can, since asv asks about every step."""
 
     def __init__(self, log: CommitLog) -> None:
         super().__init__()
@@ -115,7 +115,7 @@ class _LoggedRepo(SubjectRepo):
 class _Regressions(Regressions):  # type: ignore[misc]
     @classmethod
     def _save_feed(cls, *_: Any) -> None:
-        """We write our own, with the machine's name and links that lead somewhere."""
+        """Skip asv's feed. Ours has the machine's name, and links that lead somewhere."""
 
 
 class DataFiles:
@@ -251,5 +251,5 @@ def _params(history: History) -> dict[str, str]:
 
 
 def _inert(text: str) -> str:
-    """Text with no markup characters. asv's pages take it for HTML in some places only."""
+    """Replace the characters of markup, since asv's pages take some texts for HTML."""
     return text.translate(str.maketrans("<>\"'", "‹›”’"))

@@ -30,7 +30,10 @@ _stock_name = environment.get_env_name
 
 @functools.cache
 def _find_python(version: str) -> str | None:
-    """asv takes the first on PATH, which may be another build than ours, or a shim that fails."""
+    """Return the path of a working Python of that version, preferring our own.
+
+    asv takes the first on PATH, which may be another build than ours, or a shim that fails.
+    """
     if version == interpreter.OWN_VERSION:
         return sys.executable
     for found in filter(

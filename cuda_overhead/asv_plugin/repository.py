@@ -35,7 +35,7 @@ class SubjectRepo(Git):  # type: ignore[misc]
         return super()._run_git([*trust, *args], *others, **options)
 
     def get_new_branch_commits(self, branches: list[str], existing: Collection[str]) -> list[str]:
-        """Oldest first, so that the commits which a stopped run did not reach are still new."""
+        """Return the new commits oldest first, so that those a stopped run missed are still new."""
         new = list(super().get_new_branch_commits(branches, existing))[::-1]
         return list(dict.fromkeys([*self.still_new, *new]))
 

@@ -28,7 +28,7 @@ _DERIVATION = 2
 def write_json(
     path: str | Path, data: Any, api_version: int | None = None, compact: bool = False
 ) -> None:
-    """As asv.util.write_json does, but whole or not at all."""
+    """Write a file as asv.util.write_json does, but whole or not at all."""
     if api_version is not None:
         data = {**data, "version": api_version}
     text = json.dumps(data) if compact else json.dumps(data, indent=4, sort_keys=True)
@@ -42,7 +42,7 @@ def machine_fields(machine: Machine) -> dict[str, str]:
 
 
 def value_of(end: End) -> float | None:
-    """To asv, a time is in seconds, a skip is NaN and a failure is None."""
+    """Return a result as asv stores it: a time in seconds, NaN for a skip, None for a failure."""
     if end.failed is not None or end.skipped is not None:
         return math.nan if end.failed is None else None
     if isinstance(end, Layer):

@@ -12,7 +12,7 @@ from cuda_overhead.model.series import Series
 
 
 def distinct(operations: Suite) -> Suite:
-    """Without the conditions of operations that are there themselves: the call is the same."""
+    """Leave out a call under a condition if the plain call, which is the same, is there too."""
     return {name: kind for name, kind in operations.items() if kind.wraps not in operations}
 
 

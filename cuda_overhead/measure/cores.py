@@ -17,7 +17,9 @@ def choose(requested: Collection[int] | None = None) -> int:
 
 
 def ranked(requested: Collection[int] | None = None) -> list[int]:
-    """From the last of the fastest idle cores, so that runs on one machine tend to get the same.
+    """Return the usable cores, best first.
+
+    The last of the fastest idle cores leads, so that runs on one machine tend to get the same core.
 
     A second hardware thread of a core comes after all first ones.
     """

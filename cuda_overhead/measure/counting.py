@@ -291,7 +291,7 @@ def _groups(suite: Suite, wanted: list[Series]) -> list[list[Series]]:
 
 
 def _take(groups: list[list[Series]]) -> list[Series]:
-    """Another thread may take the last one at any moment."""
+    """Take a group from the shared list, or nothing if another thread has taken the last."""
     with contextlib.suppress(IndexError):
         return groups.pop()
     return []

@@ -48,7 +48,7 @@ class Profiler(counting.Counter):
     def profile(
         self, sides: Sequence[Samples], wanted: list[Series]
     ) -> dict[Series, list[Profile]]:
-        """Every side's profile of each series that has them. The others are in a side's `ended`."""
+        """Return each series' profile on every side. Series with none are in a side's `ended`."""
         if len(sides) == 1:
             counts = [paired_counts.count_alone(self, sides[0], wanted)]
         else:
@@ -92,7 +92,7 @@ class Profiler(counting.Counter):
 
 
 def _trace(reply: Mapping[str, Any], session: counting.Session, roots: list[str]) -> Trace:
-    """The last dump is left out: it has all that followed the last event that was taken."""
+    """Pair the worker's events with their dumps, except the dump of all that came afterwards."""
     dumps = counting.take_dumps(session.dumps, len(reply["events"]))[:-1]
     return Trace([_frame(each, roots) for each in reply["functions"]], reply["events"], dumps)
 
@@ -121,7 +121,7 @@ def with_compiled_lines(profiles: Sequence[Profile], tables: LineTables) -> list
 
 
 def _profiles(counts: Sequence[Work]) -> list[Profile]:
-    """All of them, or none."""
+    """Return the profile of every count, or an empty list if any count lacks one."""
     found = [count.profile for count in counts if isinstance(count, _Profiled) and count.profile]
     return found if len(found) == len(counts) else []
 
@@ -157,7 +157,7 @@ def observe(
 def time_imports(
     sides: Sequence[Samples], suite: Suite, wanted: list[Series], timeout_s: float
 ) -> dict[Series, list[list[imports.Run]]]:
-    """For each series that runs on every side, each side's runs. The sides take turns."""
+    """Return each side's logs of imports, for the series that run on all. The sides take turns."""
 
     def runs(series: Series) -> bool:
         return not any(series in side.ended for side in sides)
@@ -191,6 +191,6 @@ def _frame(described: tuple[str, str, int], roots: list[str]) -> Frame:
 
 
 def _roots(worker: Worker, command: WorkerCommand) -> list[str]:
-    """The folders that its modules come from. Callgrind knows them with their links resolved."""
+    """Return the folders of a worker's modules, also with links resolved, as Callgrind has them."""
     folders = [*worker.start("import_path")["folders"], str(Path(command.spec.benchmarks).parent)]
     return [*folders, *map(os.path.realpath, folders)]

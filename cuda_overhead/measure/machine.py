@@ -99,7 +99,7 @@ def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
 
 
 def describe_host(gpu: Gpu | None) -> dict[str, str]:
-    """Stored with each result."""
+    """Return the facts about this host that are stored with each result."""
     host = {"id": HOST_ID, "kernel": platform.release(), "driver_version": "null"}
     if gpu:
         text = _KERNEL_MODULE.read_text() if _KERNEL_MODULE.exists() else ""

@@ -53,7 +53,7 @@ class Runner:
         quick: bool = False,
         profile: bool = False,
     ) -> Outcome:
-        """In a fresh process."""
+        """Run one ordinary benchmark in a fresh process."""
         if kind.broken:
             return Outcome(failed=kind.broken)
         timeout_s, key = getattr(kind, "timeout", None) or timeout_s, kind.cache_key
@@ -72,7 +72,7 @@ class Runner:
 
     @functools.cached_property
     def _folder(self) -> Path:
-        """It has links to the runner's packages, without the rest of what we have installed."""
+        """A scratch folder with links to the packages of asv's runner, and to no others of ours."""
         folder = Path(tempfile.mkdtemp(prefix="cuda-overhead-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         for package in _RUNNERS_PACKAGES:

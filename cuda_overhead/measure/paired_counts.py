@@ -21,7 +21,7 @@ def count(
     selected: list[Series],
     needs_recount: Callable[[Work, Work], bool],
 ) -> list[Found]:
-    """Each side's counts in the first layout, which a history holds, with the lowest of any."""
+    """Return each side's counts in the first layout, as a history has them, and the lowest seen."""
     found = count_both(counter, sides, selected)
     try_other_layouts(counter, sides, found, selected, needs_recount)
     return found

@@ -96,11 +96,11 @@ def _plan(
 
 
 def _is_pressing(change: Change) -> bool:
-    """Whether it could not pass, or is a change that only the stricter interval fails to prove."""
+    """Return whether a change needs more pairs: it cannot pass yet, or is nearly proved."""
     is_nearly_proved = change.leans and change.low * change.high > 0
     return change.is_inconclusive or is_nearly_proved or change.may_have_only_moved
 
 
 def _may_fail(change: Change) -> bool:
-    """Whether it is pressing, or has the same work and is half way to failing all the same."""
+    """Return whether a change needs more pairs, or is half way to failing with the same work."""
     return _is_pressing(change) or (change.same_work and change.change > change.least / 2)

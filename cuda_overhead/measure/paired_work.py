@@ -33,7 +33,7 @@ class Survey:
         *,
         only_touched: bool = False,
     ) -> None:
-        """With `only_touched`, no generated series is counted if its wheels are the same."""
+        """Count both sides. `only_touched` skips a generated series whose wheels are the same."""
         self._selection, self._suite = selection, selection.suite
         self._builds, self._is_null = [c.build for c in commands], commands[0].spec.null
         self._series = [series for series in selection.timed if not series.is_control]

@@ -15,7 +15,10 @@ from cuda_overhead.subject.line_tables import LineTables
 
 
 def find(builds: Sequence[Build], work: Sequence[Mapping[str, Work]]) -> Reach | None:
-    """`work` has each side's, by the series' names. None says that no function has changed."""
+    """Return which series run the changed code, or None if no function has changed.
+
+    `work` has each side's work, by the series' names.
+    """
     base, head = builds
     if not (base.folder and head.folder):
         return None
@@ -45,7 +48,7 @@ def _changed_modules(base: Path, head: Path) -> Iterator[str]:
 
 
 def _runners(tables: LineTables, work: Mapping[str, Work], modules: set[str]) -> reach.Runners:
-    """Only a module that has changed can hold changed lines, so no other is looked up."""
+    """Return the series that run each line. Of compiled modules, only the changed are looked up."""
     found: dict[SourceLine, set[str]] = defaultdict(set)
     for name, own in work.items():
         for file, lines in own.python_lines.items():

@@ -126,7 +126,7 @@ class Sampler:
         return cost_s
 
     def _schedule(self, plan: Wanted) -> list[Series]:
-        """Operations in shuffled order, round after round, each with its layers side by side."""
+        """Order the batches: operations shuffled in each round, with their layers side by side."""
         batches = {
             series: times
             * (1 if self._options.quick else self.operations[series.operation].batches)
@@ -153,7 +153,7 @@ class Sampler:
     def _sample(
         self, plan: Wanted, advance: progress.Advance, *, ahead: bool
     ) -> tuple[list[tuple[Samples, Batches]], dict[Series, float]]:
-        """Each side's batches, and what each series took."""
+        """Time the plan once, and return each side's batches and the seconds spent per series."""
         # The driver favours one of two contexts, so each side is first in every other pair.
         sides = self.sides[:: -1 if self.count % 2 else 1]
         ours = {series: times for series, times in plan.items() if not series.is_ordinary}

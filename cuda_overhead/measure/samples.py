@@ -20,7 +20,7 @@ Batches = dict[Series, list[Batch]]
 
 @dataclass
 class Samples:
-    """Those of one build, with how to start its workers."""
+    """The samples taken of one build, and the command that starts its workers."""
 
     command: WorkerCommand
     host_probe_ns: int | None = None

@@ -31,7 +31,10 @@ _METHOD = (
 
 
 class WorkCache:
-    """For one build, in one layout of memory. Installed packages can change, and are not kept."""
+    """The stored counts of one build, in one layout of memory.
+
+    Counts of installed packages are not stored, because those packages can change.
+    """
 
     def __init__(self, command: WorkerCommand, suite: Suite, layout: int, valgrind: str) -> None:
         self._command, self._suite = command, suite

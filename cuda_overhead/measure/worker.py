@@ -54,11 +54,14 @@ class WorkerCommand:
         return self.on_null_driver() if operation.generated else self
 
     def laid_out(self, layout: int) -> Self:
-        """With the heap moved by that many steps."""
+        """Return this command with the worker's heap moved by `layout` steps."""
         return replace(self, env=self.env | {"_CUDA_OVERHEAD_LAYOUT": str(layout)})
 
     def traced(self) -> Self:
-        """For an audit. The last file of a library is the one that is called."""
+        """Return this command set up for an audit of the GIL and of calls to libraries.
+
+        Of a library's files, the last is the one that is called.
+        """
         files = (self.spec.libraries.get(name, [])[-1:] for name in ("nvrtc", "nvjitlink"))
         traced = [Path(file) for last in files for file in last]
         return replace(self, env=native.with_gil_watch(self.env, self.cache, traced))
@@ -116,7 +119,7 @@ class Worker:
         return self._command.packages | imported, reply["libraries"]
 
     def open(self, cores: list[int] | None, *, trace: bool = False) -> None:
-        """It is pinned to the first of the cores, and any further threads to the others."""
+        """Open the driver, with the worker on the first core and its threads on the others."""
         if refusal := self.start("open", cores=cores, trace=trace).get("refused"):
             if self._command.spec.null:
                 raise BrokenCommit(f"Before measuring, {refusal}")

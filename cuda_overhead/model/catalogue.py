@@ -71,7 +71,7 @@ class Selection:
 
     @property
     def operations(self) -> Suite:
-        """Those to time. A layer is timed with its whole operation, and with the reference."""
+        """The operations to time. A layer is timed with its whole operation and the reference."""
         names = {REFERENCE, *(series.operation for series in self.timed)} if self.timed else ()
         return {name: kind for name, kind in self.suite.items() if name in names}
 
@@ -137,7 +137,10 @@ class Catalogue:
         return {series: why for series, why in reasons.items() if why}
 
     def select(self, patterns: Sequence[str] | None, *, each: bool = False) -> Selection:
-        """With `each`, every pattern must match, so that a typo takes nothing out of a gate."""
+        """Select the series that match any of the patterns.
+
+        With `each`, every pattern must match, so that a typo takes nothing out of a gate.
+        """
         matches = {pattern: self._matching(pattern) for pattern in patterns or [""]}
         names = list(filter(set[str]().union(*matches.values()).__contains__, self.names))
         unmatched = [pattern for pattern, found in matches.items() if not found]

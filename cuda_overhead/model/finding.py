@@ -142,7 +142,7 @@ class Finding:
 
     @property
     def is_slowdown(self) -> bool:
-        """Whether it is a step or a lead that is slower, and at least partly still there."""
+        """Whether this is a step or a lead that is slower, and at least partly still there."""
         return self.is_slower and self.category in ("step", "lead") and self.standing != "undone"
 
     @property

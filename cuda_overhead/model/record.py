@@ -289,12 +289,12 @@ class Record:
 
     @property
     def is_annotation(self) -> bool:
-        """Whether it only says something of a change, and so makes no commit a measured one."""
+        """Whether the record only describes a change, and so does not make its commit measured."""
         return bool(self.explanations or self.untouched) and not self.ends
 
     @property
     def is_head(self) -> bool:
-        """Whether it sets its commit against the commit `paired_with`."""
+        """Whether the record sets its commit against the commit `paired_with`."""
         return bool(self.paired_with and (self.base_id or self.explanations or self.untouched))
 
     @property
@@ -303,6 +303,6 @@ class Record:
 
     @property
     def failures(self) -> dict[str, str]:
-        """Each reason, with the first operation that it struck."""
+        """Each reason for a failure, with the first operation that failed for it."""
         ends = reversed(list(self._each()))
         return {end.failed: series.operation for series, _, end in ends if end.failed is not None}

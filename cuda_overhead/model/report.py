@@ -129,7 +129,7 @@ class _Place:
 
 @dataclass(frozen=True)
 class SeriesCallChange(CallChange, _Place):
-    """The same, with the series that it is of."""
+    """A change of driver calls, with the series in which it was seen."""
 
     @property
     def alone(self) -> CallChange:

@@ -21,7 +21,7 @@ class Series(NamedTuple):
     layer: str
 
     def name(self, kind: Kind = "time") -> str:
-        """As asv writes it, with any parameters last."""
+        """Return the series' name as asv writes it, with any parameters last."""
         plain, bracket, parameters = self.operation.partition("(")
         method = "" if self.is_ordinary else f".{kind}_{self.layer}"
         return plain + method + bracket + parameters
@@ -33,7 +33,7 @@ class Series(NamedTuple):
 
     @property
     def is_control(self) -> bool:
-        """Whether it runs no cuda-python code, so that no commit can change it."""
+        """Whether the series runs no cuda-python code, so that no commit can change it."""
         return self.layer == "c" or self.operation == REFERENCE
 
     @property

@@ -13,7 +13,7 @@ _BRACES = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|
 
 
 class Twins:
-    """Those of one folder. Its files are read when they are first needed."""
+    """The C twins of one folder of benchmarks. The files are read when they are first needed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -11,7 +11,7 @@ _LEGEND = (
 
 
 def print_conditions(report: Report, out: Output) -> None:
-    """Calls down, and conditions across. A row or a column with no time is left out."""
+    """Print a table with calls down and conditions across, without its empty rows and columns."""
     by_name = {operation.name: operation for operation in report.operations}
     calls: dict[str, dict[str, OperationReport]] = {}
     for each in report.operations:

@@ -61,5 +61,5 @@ def _graph(flame: Flame, row: int, *, paired: bool) -> Any:
 
 
 def _text(name: str) -> str:
-    """Plotly takes tags in any text for markup."""
+    """Escape a name, since Plotly takes tags in any text for markup."""
     return html.escape(printable(name), quote=False)

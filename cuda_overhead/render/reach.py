@@ -10,7 +10,10 @@ MANY, FEW = 20, 5
 
 
 def reach_sentence(running: Sequence[str], *, is_pass: bool, is_selection: bool = False) -> str:
-    """`is_selection` says that only the series which `-b` names were asked."""
+    """Return the sentence that says how many series run the change.
+
+    `is_selection` says that only the series which `-b` names were asked.
+    """
     series = _series(is_selection)
     if not running:
         return f"No {series} runs this change."
@@ -23,7 +26,10 @@ def reach_sentence(running: Sequence[str], *, is_pass: bool, is_selection: bool 
 def print_uncovered(
     found: Sequence[Uncovered], out: Output, *, has_uncounted: bool, is_selection: bool = False
 ) -> None:
-    """`has_uncounted` says that some series were timed without anything known of their code."""
+    """Print the changed code that no series runs.
+
+    `has_uncounted` says that some series were timed without anything known of their code.
+    """
     if not found:
         return
     never, partly = [u for u in found if not u.entered], [u for u in found if u.entered]

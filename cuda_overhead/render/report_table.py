@@ -111,7 +111,7 @@ def _result(layer: Figures) -> Cell:
 
 
 def _cells(layer: Figures, most_ns: float = 0.0) -> list[Cell]:
-    """In the unit of `most_ns`, the longest time of its row."""
+    """Return a layer's cells, in the unit that suits `most_ns`, the longest time of the row."""
     most_ns = most_ns or layer.ns or 0
     value, low, high = layer.overhead_ns, layer.overhead_low, layer.overhead_high
     if value is None or low is None or high is None or layer.budget is None:

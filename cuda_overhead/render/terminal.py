@@ -59,7 +59,7 @@ def paragraph(text: str, style: str = "", indent: str = "") -> None:
 
 
 def command(text: str) -> None:
-    """On one line, however long, so that it can be copied."""
+    """Print a command on one line, however long, so that it can be copied."""
     show(f"  {text}")
     show()
 
@@ -103,7 +103,7 @@ def duration(ns: float, sign: str = "", largest_ns: float = 0.0) -> str:
 
 
 def amount(value: float, unit: str, sign: str = "", largest: float = 0.0) -> str:
-    """Any result, with its unit."""
+    """Format a result of any kind, with its unit."""
     if unit == "ns":
         return text if (text := duration(value, sign, largest)).endswith("s") else f"{text} ns"
     return f"{value:{sign},.0f} {unit}" if abs(value) >= 1000 else f"{value:{sign}.4g} {unit}"

@@ -46,7 +46,10 @@ class Store:
     def paths(
         self, machine: str | None = None, commit: str = "", *, annotations: bool = False
     ) -> list[Path]:
-        """`annotations` adds the records that hold only explanations or untouched series."""
+        """Return the files of the records, for one machine and commit if they are given.
+
+        `annotations` adds the records that hold only explanations or untouched series.
+        """
         found = self.folder.glob(f"*/{commit[:COMMIT_CHARACTERS]}*.json")
         wanted = (path for path in found if annotations or not path.name.endswith(_ANNOTATIONS))
         return sorted(p for p in wanted if machine in (None, p.parent.name) and p.name[0] != ".")

@@ -60,7 +60,7 @@ class Subject(abc.ABC):
 
     @abc.abstractmethod
     def identity(self, commit: str, python: Interpreter) -> str:
-        """Equal for commits with identical wheels. It builds nothing."""
+        """Return a key that is equal for commits with identical wheels, without building them."""
 
     @abc.abstractmethod
     def parts(self, commit: str, python: Interpreter) -> list[Wheel]: ...
@@ -108,7 +108,7 @@ class Subject(abc.ABC):
         return None
 
     def without_core(self) -> "Subject":
-        """The same commits with no cuda-core, if that saves building it."""
+        """Return this subject with no cuda-core, if that saves building it."""
         return self
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:

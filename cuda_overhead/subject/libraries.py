@@ -125,7 +125,10 @@ def _first(source: Source, major: int, folders: list[Path]) -> Library | None:
 
 @functools.cache
 def _host_folders(python_path: tuple[Path, ...]) -> list[Path]:
-    """NVIDIA's wheels in the measured Python, then toolkits, then wheels in the Pythons on PATH."""
+    """Return the folders that may hold NVIDIA's libraries, in the order to search them.
+
+    That is the wheels in the measured Python, then toolkits, then wheels in the Pythons on PATH.
+    """
     named = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")]
     toolkits = [*(Path(root) for root in named if root), *sorted(Path("/usr/local").glob("cuda*"))]
     folders = [lib for site in python_path for lib in site.glob("nvidia/*/lib")]

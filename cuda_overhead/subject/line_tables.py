@@ -37,7 +37,7 @@ def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
 
     @functools.cache
     def own_file(named: str) -> str:
-        """Cython may give only the end of a path. A file of another project gets ""."""
+        """Return the project's file that Cython means by the end of a path, or "" if none."""
         fitting = [name for name in files if f"/{name}".endswith(f"/{posixpath.normpath(named)}")]
         return fitting[0] if len(fitting) == 1 else ""
 

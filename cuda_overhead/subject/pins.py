@@ -25,7 +25,10 @@ def require_compatible(
 
 
 def _conflicts(build: Build, pinned: Collection[str]) -> Iterator[str]:
-    """Core asks for the bindings in an extra for each CUDA major, and one of those must fit."""
+    """Yield each requirement of a pinned package that another pin does not meet.
+
+    Core asks for the bindings in an extra for each CUDA major, and one of those must fit.
+    """
     for found in importlib.metadata.distributions(path=[str(build.folder)]):
         if (package := canonicalize_name(found.name)) not in pinned:
             continue

@@ -47,7 +47,7 @@ class Revisions:
         return found
 
     def in_range(self, spec: str) -> list[str]:
-        """First parents, oldest first."""
+        """Return a range's commits along first parents, oldest first."""
 
         def ask(spelling: str) -> list[str]:
             found = git.run(
@@ -70,7 +70,7 @@ class Revisions:
         return along.index(commit) if commit in along else None
 
     def ancestors(self, commit: str) -> set[str]:
-        """By every parent, and with itself."""
+        """Return a commit and all of its ancestors, through every parent."""
         return set(git.run(self.subject.repo, "rev-list", commit, "--").split())
 
     def describe(self, hashes: Iterable[str]) -> dict[str, Commit]:
@@ -95,7 +95,7 @@ class Revisions:
         }
 
     def _respelled(self, spec: str) -> str:
-        """With git's own spelling for each name that is in another case, or lacks its `v`."""
+        """Respell each name in `spec` as git has it, if it is in another case or lacks its `v`."""
         layout = "--format=%(refname:lstrip=2)"
         names = git.run(
             self.subject.repo, "for-each-ref", layout, "refs/heads", "refs/tags"
@@ -106,7 +106,7 @@ class Revisions:
 
 @dataclass(frozen=True)
 class RecordedRevisions:
-    """For a checkout that is not here. HEAD is the newest commit that has a record."""
+    """The revisions of a checkout that is not here. HEAD is the newest commit with a record."""
 
     log: CommitLog
 
@@ -131,7 +131,7 @@ class RecordedRevisions:
         )
 
     def in_range(self, name: str) -> list[str]:
-        """Up to that commit, oldest first."""
+        """Return the commits up to the named one, oldest first."""
         (along,) = self.log.branches.values()
         return list(filter(None, along[: along.index(self.commit(name)) + 1]))
 

@@ -68,7 +68,7 @@ class Sides:
         return subject if isinstance(subject, Releases) else Releases(self.ledger, self.store)
 
     def resolve(self, name: str, typed_in: Path) -> Named:
-        """The side that a name stands for. A revision wins over a path: ./NAME is the path."""
+        """Return the side that a name stands for. A revision wins, so write a path as ./NAME."""
         name = name.strip()
         if commit := Revisions(self.subject).find(name):
             return Revision(commit)
@@ -121,7 +121,7 @@ class Sides:
         return Pins(tuple(sorted(releases.items())))
 
     def _companions(self, both: Sequence[Named], python: Interpreter) -> dict[str, Wheel]:
-        """The wheels for the packages that a side lacks. They are the same on both sides."""
+        """Return wheels for the packages that a side lacks. They are the same on both sides."""
 
         def parts(subject: Subject, commit: str) -> dict[str, Wheel]:
             return {wheel.package: wheel for wheel in subject.parts(commit, python)}

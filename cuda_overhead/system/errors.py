@@ -77,7 +77,7 @@ def _flush_output() -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Python would fail on the same bytes when it exits, and then replace our status."""
+    """Send a stream to /dev/null, or Python would fail on it at exit and replace our status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -46,7 +46,7 @@ def trusting(repo: Path, arguments: Sequence[str]) -> list[str]:
 
 
 def ask(repo: Path, *arguments: str) -> str:
-    """git's answer, or "" where it fails because there is no such thing."""
+    """Return git's answer, or "" where it fails because there is no such thing."""
     try:
         return run(repo, *arguments).removesuffix("\n")
     except CannotMeasure:

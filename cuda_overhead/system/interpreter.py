@@ -112,7 +112,7 @@ def inspect(executable: Path, variables: Mapping[str, str] | None = None) -> Int
 
 
 def bare(python: Interpreter, cache: Path) -> Interpreter:
-    """The same interpreter, with no packages."""
+    """Return the same interpreter in a virtual environment that has no packages."""
     real = python.executable.resolve()
     place = cache / f"python-{digest((real, python.full_version))}"
     folder = cached_folder(place, lambda new: make_virtualenv(real, new))

@@ -20,7 +20,7 @@ def plain(value: object, without: Iterable[str] = ()) -> Json:
 
 
 def numbers_as_json(data: object) -> bytes:
-    """It writes NaN as null, and numbers ten times as fast as the json module does."""
+    """Encode data as JSON with null for NaN, ten times as fast as the json module for numbers."""
     return _adapter(object).dump_json(data)
 
 

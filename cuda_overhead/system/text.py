@@ -35,7 +35,7 @@ def tolerate_any_encoding() -> None:
 
 
 def encodable(text: str) -> str:
-    """As standard output will have it, for a caller that must know its width."""
+    """Return the text as standard output will show it, for a caller that must know its width."""
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "spelled").decode(encoding)
 

@@ -42,7 +42,7 @@ def main(args: Namespace) -> int:
 
 
 def _switches_s(commits: list[str]) -> list[float]:
-    """From opening the workspace until a worker could start."""
+    """Return each commit's seconds from opening the workspace until a worker could start."""
     found = []
     for commit in commits:
         start_s = time.monotonic()

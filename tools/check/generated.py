@@ -24,7 +24,7 @@ STEP_CHANCE = 1 / 500
 
 
 def workspace(folder: Path, subjects: Sequence[str]) -> tuple[Path, list[str]]:
-    """Its subject is a repo of empty commits. Returns its root, and the commits, oldest first."""
+    """Make a workspace on a repo of empty commits. Return its root and the commits in order."""
     root, repo = common.scratch_workspace(folder / "workspace"), folder / "repo"
     repo.mkdir()
     git.run(repo, "init", "--quiet", "--initial-branch=main")
@@ -92,7 +92,7 @@ def _resampled(model: Record, sizes: dict[tuple[str, str], float], rng: random.R
 
 
 def stock_config(root: Path) -> Path:
-    """With it, asv alone publishes the same results, to html/ beside it."""
+    """Write a config with which asv alone publishes the same results, to html/ beside it."""
     with contextlib.chdir(root):
         workspace = cli.open_workspace()
         workspace.asv.refresh()

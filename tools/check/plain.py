@@ -68,7 +68,7 @@ def bare_loop_ns() -> float:
 
 
 def fresh_ns(instance: FreshProcess, layer: str) -> float:
-    """From outside: the whole life of an interpreter, less that of one that does nothing."""
+    """Time an interpreter's whole life from outside, less that of one that does nothing."""
 
     def life_ns(code: str) -> int:
         begin = time.perf_counter_ns()

@@ -40,7 +40,10 @@ def main(args: Namespace) -> int:
 
 
 def _missed(stored: Stored, line: Line, steps: list[Finding]) -> list[Finding]:
-    """Each night has only the plain records up to its commit, and no other machine's."""
+    """Return the steps that were not nominated on their own night.
+
+    Each night has only the plain records up to its commit, and no other machine's.
+    """
     plain = defaultdict(list)
     records = history.by_environment(stored.results.store.load(stored.machine))
     for record in records[line.history.environment.name]:

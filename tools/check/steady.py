@@ -68,7 +68,7 @@ def _run() -> Json:
 
 
 def _fastest(side: Samples, timed: list[Series]) -> dict[Series, Layer]:
-    """Each worker's fastest batch, less the first decile of its empty calls."""
+    """Return each worker's fastest batch, less the first decile of its empty calls."""
     empties = ([b.empty_ns for each in p.values() for b in each] for p in side.processes)
     empty_ns = [statistics.quantiles(filter(None, each), n=10)[0] for each in empties]
     return {
@@ -84,7 +84,7 @@ def _fastest(side: Samples, timed: list[Series]) -> dict[Series, Layer]:
 
 
 def _overheads(layers: dict[Series, Layer]) -> Json:
-    """Each overhead with its standing, which is judged as on a GPU so that "under" can occur."""
+    """Return each overhead with its standing, judged as on a GPU so that "under" can occur."""
     found = {}
     for series, layer in layers.items():
         twin = layers.get(Series(series.operation, "c"))

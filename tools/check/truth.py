@@ -70,7 +70,7 @@ def _judge(
     rows: dict[Series, tuple[float, float]],
     target: tuple[int, Series] | None = None,
 ) -> None:
-    """Without a target, every series must agree."""
+    """Report how many series agree with the other method. Without a target, all of them must."""
     agreeing = []
     for series, (ours, theirs) in rows.items():
         agrees = abs(ours - theirs) <= max(TOLERANCE * theirs, TOLERANCE_NS)
@@ -105,7 +105,7 @@ def _timeit(
 
 
 def _compile(workspace: Workspace, recorder: Recorder, folder: Path) -> Path:
-    """It links against the null driver's symbols, and loads whichever libcuda.so.1 is in use."""
+    """Compile the standalone C program, which loads whichever libcuda.so.1 is in use."""
     headers, _ = Libraries(workspace.wheels, recorder.platform.python).runtime()
     source, program = Path(__file__).with_name("standalone.c"), folder / "standalone"
     library = native.null_driver(workspace.folders.cache, headers)

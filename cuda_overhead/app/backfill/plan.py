@@ -22,7 +22,7 @@ class Shard:
 
 
 def by_build(commits: Sequence[str], identity: Callable[[str], str | None]) -> dict[str, list[str]]:
-    """Commits with identical wheels, under the oldest: a step belongs to that one."""
+    """Group commits that have identical wheels under the oldest, to which a step belongs."""
     groups: dict[str, list[str]] = {}
     for commit in commits:
         groups.setdefault(identity(commit) or commit, []).append(commit)

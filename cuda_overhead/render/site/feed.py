@@ -32,7 +32,7 @@ Seen = tuple[Line, list[Finding]]
 
 
 def entries(subjects: Iterable[findings.Found], site_url: str | None) -> list[Entry]:
-    """Newest first. Without `site_url`, links to the site are relative to the feed."""
+    """Return the entries, newest first. Without `site_url`, links are relative to the feed."""
     slowdowns = defaultdict(list)
     for line, finding in (pair for found in subjects for pair in findings.of_code(found)):
         if finding.category == "step" and finding.is_slowdown:

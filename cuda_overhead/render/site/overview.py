@@ -64,7 +64,7 @@ def _operation(line: Line, kind: Kind, row: int, report: OperationReport) -> Jso
 
 
 def _spark(line: Line, series: Series, kind: Kind) -> list[list[float]]:
-    """Pairs of a place along the branch, from 0 to 1, and the median of the values near it."""
+    """Return a sparkline: places along the branch, from 0 to 1, each with the median near it."""
     if not (curve := line.curves.get((series, kind))):
         return []
     first, last = min(line.positions.values()), max(line.positions.values())

@@ -122,7 +122,7 @@ class Pages:
         return entry
 
     def _put_numbers(self, folder: str, history: History) -> None:
-        """Twice: each operation's whole history, and all operations for a few rows at a time."""
+        """Write the numbers twice: by operation, and by a few rows of all operations."""
         table: dict[str, dict[str, dict[str, Sequence[float]]]] = {}
         for name, layers in history.layers.items():
             own = table[_file_name(name)] = {}
@@ -205,5 +205,5 @@ def _levels(curve: Curve) -> list[Json]:
 
 
 def _file_name(text: str) -> str:
-    """Safe in a path and a URL whatever the text, and the same at the next publish."""
+    """Return a name for any text that is safe in a path and a URL, and the same at each publish."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

@@ -56,7 +56,7 @@ class Project:
 
 
 def read(repo: Path, commit: str) -> list[Project]:
-    """Those that declare one of our packages, whatever their folders are called."""
+    """Return a commit's projects that declare one of our packages, in whatever folder."""
     files: Files = {}
     for entry in filter(None, git.run(repo, "ls-tree", "-rz", "--full-tree", commit).split("\0")):
         about, _, path = entry.partition("\t")
@@ -80,7 +80,7 @@ def third_party(requirements: Iterable[str]) -> tuple[str, ...]:
 
 
 def tools_changed_s(repo: Path, commit: str, project: Project) -> int:
-    """When the project's build requirements became what they are in this commit."""
+    """Return the time when the project's build requirements became what they are in this commit."""
     place = f":(top,literal){project.folder}{_METADATA}"
     log = git.run(repo, *_LOG, "--raw", "--no-abbrev", commit, "--", place)
     changes = re.findall(r"^(\d+)\n+:\d+ \d+ (\w+)", log, re.MULTILINE)
@@ -95,7 +95,7 @@ def tools_changed_s(repo: Path, commit: str, project: Project) -> int:
 
 
 def headers_changed_s(repo: Path, commit: str, bindings: Project) -> int:
-    """When the bindings were first generated from the CUDA version that they have."""
+    """Return the time when the bindings were first generated from their present CUDA version."""
     places = (f":(top,literal){bindings.folder}{name}" for name in _DRIVER_DECLARATIONS)
     found = git.run(repo, *_LOG, "-1", f"-S{bindings.cuda_version}", commit, "--", *places)
     return int(found) if found else _date_s(repo, commit)

@@ -44,7 +44,7 @@ class Toolkit:
 
     @property
     def label(self) -> str:
-        """Its name in a record, which keeps no path."""
+        """The toolkit's name in a record, which holds no path."""
         return f"cuda-headers-{self.major}.{self.minor}{'+local' if self.users else ''}"
 
     def root(self, cache: BuildCache, pip: Pip) -> Path:

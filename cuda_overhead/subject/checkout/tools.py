@@ -43,7 +43,7 @@ def installed(
 
 
 def _nothing(_folder: Path) -> None:
-    """pip refuses to install an empty list."""
+    """Leave the folder empty, since pip refuses to install an empty list."""
 
 
 def names(folder: Path) -> list[str]:

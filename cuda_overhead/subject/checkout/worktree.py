@@ -36,7 +36,10 @@ class Snapshot:
             self.commit = git.run(self.repo, *command, variables=_IDENTITY).strip()
 
     def _write_tree(self, checkout: Path) -> str:
-        """With the checkout's own settings, but a copy of its index and our store of objects."""
+        """Write the checkout's files as a git tree, and return its hash.
+
+        This uses the checkout's own settings, but a copy of its index and our store of objects.
+        """
         index = self.repo / ".git/snapshot"
         theirs = checkout / git.ask(checkout, "rev-parse", "--git-path", "index")
         if theirs.is_file():

@@ -59,7 +59,7 @@ def _release(package: str, version: str, files: list[pypi_simple.DistributionPac
 
 
 def grow(listed: list[Release], found: list[Release]) -> list[Release]:
-    """New releases go at the end, and known ones gain wheels. Nothing else changes."""
+    """Add new releases at the end and new wheels to known releases. Nothing else changes."""
     unseen = {(release.package, release.version): release for release in found}
     grown = []
     for known in listed:
