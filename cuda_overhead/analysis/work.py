@@ -5,8 +5,6 @@ import math
 from cuda_overhead.analysis import verdict
 from cuda_overhead.model.work import RARE, Work, WorkChange
 
-_LAYOUT_FACTOR = 1.15
-"""The layout of memory has raised a count by 12% at most."""
 _TO_MAKE_A_CALL = 2
 """The fewest instructions that it takes to call a function with an argument."""
 
@@ -57,20 +55,18 @@ def differs_only_in_allocator(base: Work, head: Work) -> bool:
 
 
 def may_be_layout(base: Work, head: Work) -> bool:
-    """Return whether they differ only in instructions, by no more than a layout of memory can."""
-    if not (is_counted(base, head) and _same_calls(base, head)):
-        return False
-    found = change(base, head)
-    if not found.instructions or found.system_calls or found.atomics:
-        return False
-    return max(found.instructions) <= min(found.instructions) * _LAYOUT_FACTOR
-
-
-def needs_recount(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
-    """Return whether counts that are to be judged should be taken in another layout of memory.
+    """Return whether two sides differ only in instructions, which a layout of memory can cause.
 
     No size rules a layout out: one collision in Python's type cache has added 68% to a cheap call.
     """
+    if not (is_counted(base, head) and _same_calls(base, head)):
+        return False
+    found = change(base, head)
+    return bool(found.instructions) and not (found.system_calls or found.atomics)
+
+
+def needs_recount(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
+    """Return whether counts that are to be judged should be taken in another layout of memory."""
     if not is_counted(base, head):
         return False
     return verdict.judge_counted_call(

@@ -11,8 +11,8 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 
 LAYOUTS = 3
-"""Where objects lie decides which of Python's cache entries collide, and that has raised a count by
-12%. So a suspect series is counted in this many layouts, and the lowest stands."""
+"""Where objects lie decides which of Python's cache entries collide, and a collision raises a
+count. So a suspect series is counted in this many layouts, and the lowest stands."""
 
 
 def count(

@@ -51,6 +51,21 @@ def test_a_cheap_call_that_a_collision_has_raised_by_two_thirds_is_counted_again
     assert not work.needs_recount(base, base, factor=1.0, is_generated=is_generated)
 
 
+@pytest.mark.parametrize(
+    ("other", "is_suspect"),
+    [
+        ({"instructions": 2100}, True),
+        ({"instructions": 3360}, True),
+        ({}, False),
+        ({"instructions": 2100, "system_calls": 1}, False),
+        ({"instructions": 2100, "atomics": 1}, False),
+        ({"instructions": 2100, "audit": replace(AUDIT, gil_releases=2)}, False),
+    ],
+)
+def test_instructions_alone_may_be_the_layouts_doing_whatever_their_number(other, is_suspect):
+    assert work.may_be_layout(BASE, replace(BASE, **other)) == is_suspect
+
+
 DUMP = """
 fn=(1) split
 0 100
