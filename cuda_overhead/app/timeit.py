@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from cuda_overhead.analysis import comparison, intervals, leads, report, verdict, wheels
 from cuda_overhead.app import sides, snippets, why
@@ -99,42 +98,56 @@ class Timer:
         )
 
     def _on_range(self, spec: str) -> Timing:
-        workspace, recorder = self._workspace, self._workspace.recorder()
-        if not (commits := workspace.revisions.in_range(spec)):
+        revisions, recorder = self._workspace.revisions, self._workspace.recorder()
+        if not (commits := revisions.in_range(spec)):
             raise CannotMeasure(f"{spec} holds no commits. Write the range as OLD..NEW.")
-        commits = [*filter(None, [workspace.revisions.find(f"{commits[0]}^")]), *commits]
-        self._trials = [newest := self._try(Side.at(recorder, commits[-1]), None)]
+        if before := revisions.find(f"{commits[0]}^"):
+            commits = [before, *commits]
+        newest = self._try(Side.at(recorder, commits[-1]), None)
+        self._trials = [newest]
         self._write(**snippets.batching(self._trials))
-        recorder = replace(
-            recorder, platform=replace(recorder.platform, skips_core=not newest.uses_core)
-        )
+        platform = replace(recorder.platform, skips_core=not newest.uses_core)
+        recorder = replace(recorder, platform=platform)
         commits = self._one_for_each_build(recorder, commits, uses_core=newest.uses_core)
-        about, rows, records = workspace.revisions.describe(commits), {}, []
-        names = {commit: next(iter(about[commit].tags), commit[:8]) for commit in commits}
+        rows, records = self._time_each(recorder, commits)
+        if not records:
+            raise CannotMeasure(f"No build of {spec} could be timed.")
+        found = self._timing(records[-1], self._with_steps(recorder, rows))
+        untimed = len(rows) - len(records)
+        problem = f"{untimed} of {len(rows)} builds could not be timed."
+        return replace(found, problems=[problem] if untimed else [])
+
+    def _time_each(
+        self, recorder: Recorder, commits: list[str]
+    ) -> tuple[dict[str, TimedSide], list[Record]]:
+        """Return a row for every commit, and the records of those that could be timed."""
         say(f"Timing {len(commits)} builds")
         with ThreadPoolExecutor(2) as pool:
-            tried = list(pool.map(lambda commit: self._try_commit(recorder, commit), commits))
-        for commit, trial in zip(commits, tried, strict=True):
+            trials = list(pool.map(lambda commit: self._try_commit(recorder, commit), commits))
+        about, rows, records = self._workspace.revisions.describe(commits), {}, []
+        for commit, trial in zip(commits, trials, strict=True):
+            name = next(iter(about[commit].tags), commit[:8])
             try:
                 if isinstance(trial, CannotMeasure):
                     raise trial
-                records.append(self._sample(recorder, Side.at(recorder, commit)))
-                rows[commit] = _timed(names[commit], trial, records[-1], None)
+                record = self._sample(recorder, Side.at(recorder, commit))
+                rows[commit] = _timed(name, trial, record, None)
+                records.append(record)
             except (Refused, UnmeasurableCommit) as error:
-                reason = str(error).splitlines()[-1]
-                rows[commit] = TimedSide(names[commit], {}, failed=reason)
-        if not records:
-            raise CannotMeasure(f"No build of {spec} could be timed.")
-        timed = [commit for commit in commits if rows[commit].ns is not None]
+                rows[commit] = TimedSide(name, {}, failed=str(error).splitlines()[-1])
+        return rows, records
+
+    def _with_steps(self, recorder: Recorder, rows: dict[str, TimedSide]) -> list[TimedSide]:
+        """Return the rows, each marked if a paired verdict proves a step from the one before."""
+        marked = dict(rows)
+        timed = (commit for commit, row in rows.items() if row.ns is not None)
         for base, head in itertools.pairwise(timed):
             if _is_lead(rows[base], rows[head]) and (step := self._confirm(recorder, base, head)):
-                way: Literal["slower", "faster"] = (
-                    "slower" if step.verdict == "slower" else "faster"
+                is_slower = step.verdict == "slower"
+                marked[head] = replace(
+                    rows[head], step="slower" if is_slower else "faster", change=step.change
                 )
-                rows[head] = replace(rows[head], step=way, change=step.change)
-        untimed = [row.side for row in rows.values() if row.failed]
-        problems = [f"{len(untimed)} builds could not be timed."] if untimed else []
-        return replace(self._timing(records[-1], list(rows.values())), problems=problems)
+        return list(marked.values())
 
     def _one_for_each_build(
         self, recorder: Recorder, commits: list[str], *, uses_core: bool
@@ -154,10 +167,8 @@ class Timer:
     def _confirm(self, recorder: Recorder, base: str, head: str) -> Row | None:
         """Return the verdict if it proves a step. Only a small one needs the work to be counted."""
         both = [Side.at(recorder, commit) for commit in (base, head)]
-        options, usual = (
-            replace(self._options, processes=verdict.LOOKS[0]),
-            snippets.batching(self._trials),
-        )
+        options = replace(self._options, processes=verdict.LOOKS[0])
+        usual = snippets.batching(self._trials)
         for attributes in (usual | {"uncounted": "its time may decide alone"}, usual):
             self._write(**attributes)
             found = _row(self._pair(recorder, both, options))
