@@ -57,6 +57,10 @@ class WorkerCommand:
         """Return this command with the worker's heap moved by `layout` steps."""
         return replace(self, env=self.env | {"_CUDA_OVERHEAD_LAYOUT": str(layout)})
 
+    def scattered(self, seed: int) -> Self:
+        """Return this command with the worker's heap shuffled, for a count. Seed 0 leaves it."""
+        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SCATTER": str(seed)})
+
     def traced(self) -> Self:
         """Return this command set up for an audit of the GIL and of calls to libraries.
 

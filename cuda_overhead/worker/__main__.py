@@ -21,12 +21,9 @@ if __name__ == "__main__":
 
         probe.main()
     else:
-        from cuda_overhead.worker import server
+        from cuda_overhead.worker import layout, server
 
-        # Moves whatever is allocated next. Python's caches are keyed by address.
-        shift = int(os.environ.get("_CUDA_OVERHEAD_LAYOUT", "0"))
-        padding = [bytes(size) for size in range(16, 200, 8) for _ in range(37 * shift)]
-        padding.append(bytes(1040 * shift))  # larger objects come from malloc
+        padding = layout.arrange()
         server.main(sys.argv[1])
     # Every result is delivered. Finalisers would only call into a context that is going away.
     sys.stdout.flush()
