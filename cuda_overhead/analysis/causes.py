@@ -97,7 +97,8 @@ def disagreements(
     count = "is the same" if counted == "same" else "went the other way"
     return [
         f"{series.name()} is {timed} by a paired run on {machine}, but its count {count}. The "
-        "cause is not in the instructions: look at the driver, at waiting, or at the caches."
+        "cause is not in the instructions: look at the driver, at waiting, at the caches, or at "
+        "where the compiler has placed the code."
         for machine, timed in newest.items()
         if timed in ("slower", "faster") and timed != counted
     ]
