@@ -92,7 +92,10 @@ def choose(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, 
 
 
 def choose_counts(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Counts]:
-    """Choose each operation's counts. For each layer a number beats a skip, then the newest."""
+    """Choose each operation's counts from the records.
+
+    For each layer, a result with a count wins over one without. Among equals the newest wins.
+    """
     chosen: dict[str, Counts] = {}
     for record in sorted(records, key=lambda record: (record.started_at, record.id)):
         for name, new in record.counts.items():

@@ -96,7 +96,10 @@ def _only_in(side: _Side, other: _Side) -> dict[Chain, float]:
 
 
 def _package(module: str) -> str:
-    """Return a module's package. Under `cuda`, which several packages share, that has two parts."""
+    """Return a module's package, such as `numpy` or `cuda.core`.
+
+    `cuda` alone would not do, because several packages share that namespace.
+    """
     return ".".join(module.split(".")[: 2 if module.startswith("cuda.") else 1])
 
 

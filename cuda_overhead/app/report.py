@@ -40,7 +40,10 @@ class Stored:
 
     @classmethod
     def of(cls, workspace: Workspace, name: str | None, subject: str | None = None) -> "Stored":
-        """Open the results of a machine and subject, by default this one and the workspace's."""
+        """Open the stored results of the named machine and subject.
+
+        The defaults are this machine, and the subject that the workspace measures.
+        """
         results = subject_results.of(workspace, subject)
         if name is None:
             return cls(workspace, results, machine.identify(workspace.gpu).name)

@@ -165,7 +165,11 @@ class Timer:
         return [next(same) for _, same in itertools.groupby(commits, key)]
 
     def _confirm(self, recorder: Recorder, base: str, head: str) -> Row | None:
-        """Return the verdict if it proves a step. Only a small one needs the work to be counted."""
+        """Compare two commits in pairs, and return the result if it proves a step.
+
+        The first try is by time alone. Only a change of up to 10% could be the same work in moved
+        code, so only then is the comparison repeated with the work counted.
+        """
         both = [Side.at(recorder, commit) for commit in (base, head)]
         options = replace(self._options, processes=verdict.LOOKS[0])
         usual = snippets.batching(self._trials)

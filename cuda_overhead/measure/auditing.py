@@ -12,7 +12,11 @@ from cuda_overhead.model.series import Series
 
 
 def distinct(operations: Suite) -> Suite:
-    """Leave out a call under a condition if the plain call, which is the same, is there too."""
+    """Return the operations that need an audit of their own.
+
+    An operation under a condition makes the same call as its plain operation. So it is left out if
+    the plain one is among `operations`.
+    """
     return {name: kind for name, kind in operations.items() if kind.wraps not in operations}
 
 

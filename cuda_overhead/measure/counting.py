@@ -219,7 +219,7 @@ class Counter:
                 under=(self._valgrind, *self.options, *by_address, output),
                 env=samples.command.env | REPEATABLE,
             )
-            with Worker(command.scattered(layout)) as worker:
+            with Worker(command.shuffled(layout)) as worker:
                 try:
                     session = self._start(worker, job, Path(folder))
                 except CannotMeasure as error:

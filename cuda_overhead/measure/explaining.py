@@ -92,7 +92,10 @@ class Profiler(counting.Counter):
 
 
 def _trace(reply: Mapping[str, Any], session: counting.Session, roots: list[str]) -> Trace:
-    """Pair the worker's events with their dumps, except the dump of all that came afterwards."""
+    """Pair each event of a traced call with the dump of the instructions that led up to it.
+
+    The last dump is left out, because it holds all that ran after the last recorded event.
+    """
     dumps = counting.take_dumps(session.dumps, len(reply["events"]))[:-1]
     return Trace([_frame(each, roots) for each in reply["functions"]], reply["events"], dumps)
 
@@ -191,6 +194,9 @@ def _frame(described: tuple[str, str, int], roots: list[str]) -> Frame:
 
 
 def _roots(worker: Worker, command: WorkerCommand) -> list[str]:
-    """Return the folders of a worker's modules, also with links resolved, as Callgrind has them."""
+    """Return the folders that a worker imports from.
+
+    Each is also given with its links resolved, because Callgrind reports paths that way.
+    """
     folders = [*worker.start("import_path")["folders"], str(Path(command.spec.benchmarks).parent)]
     return [*folders, *map(os.path.realpath, folders)]

@@ -50,4 +50,4 @@ class WorkerStarter:
 
 def _start(side: Samples, on_null: bool) -> Worker:
     command = side.command.on_null_driver() if on_null else side.command
-    return Worker(command.laid_out(random.randrange(LAYOUTS)))
+    return Worker(command.shifted(random.randrange(LAYOUTS)))

@@ -53,13 +53,16 @@ class WorkerCommand:
         """Return the command whose workers run that operation. A generated one uses no GPU."""
         return self.on_null_driver() if operation.generated else self
 
-    def laid_out(self, layout: int) -> Self:
-        """Return this command with the worker's heap moved by `layout` steps."""
-        return replace(self, env=self.env | {"_CUDA_OVERHEAD_LAYOUT": str(layout)})
+    def shifted(self, steps: int) -> Self:
+        """Return this command with the worker's heap moved as a whole, for timing."""
+        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SHIFT": str(steps)})
 
-    def scattered(self, seed: int) -> Self:
-        """Return this command with the worker's heap shuffled, for a count. Seed 0 leaves it."""
-        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SCATTER": str(seed)})
+    def shuffled(self, seed: int) -> Self:
+        """Return this command with the worker's heap shuffled, for counting.
+
+        With seed 0 the heap is not shuffled.
+        """
+        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SHUFFLE": str(seed)})
 
     def traced(self) -> Self:
         """Return this command set up for an audit of the GIL and of calls to libraries.
@@ -123,7 +126,11 @@ class Worker:
         return self._command.packages | imported, reply["libraries"]
 
     def open(self, cores: list[int] | None, *, trace: bool = False) -> None:
-        """Open the driver, with the worker on the first core and its threads on the others."""
+        """Have the worker open the driver.
+
+        The worker is pinned to the first of `cores`, and any threads that an operation starts are
+        pinned to the others.
+        """
         if refusal := self.start("open", cores=cores, trace=trace).get("refused"):
             if self._command.spec.null:
                 raise BrokenCommit(f"Before measuring, {refusal}")

@@ -1,19 +1,23 @@
-"""Change where a worker's objects will lie, since some of Python's caches are keyed by address."""
+"""Change where a worker's objects will lie, since some of Python's caches are keyed by address.
+
+A worker that times calls gets a shifted heap. A worker that counts them again gets a shuffled one.
+"""
 
 import os
 import random
 
 _NAME_SIZES = range(7, 72, 16)
-"""A length of `bytes` for each size of malloc's blocks in which the names of attributes lie."""
+"""Lengths of `bytes` objects that take the same sizes of malloc's blocks as attribute names do."""
 _HOLES = 60_000
-"""For each size. That is more than the imports fill, and fewer than malloc's cache keeps."""
+"""How many free blocks to leave of each size. Some must outlast the imports, and while counting,
+malloc caches at most 65,535 of one size."""
 
 
 def arrange() -> list[object]:
     """Lay the heap out as the host has asked. Return the objects that must stay alive for that."""
-    if seed := int(os.environ.get("_CUDA_OVERHEAD_SCATTER", "0")):
-        return scatter(seed)
-    return shift(int(os.environ.get("_CUDA_OVERHEAD_LAYOUT", "0")))
+    if seed := int(os.environ.get("_CUDA_OVERHEAD_SHUFFLE", "0")):
+        return shuffle(seed)
+    return shift(int(os.environ.get("_CUDA_OVERHEAD_SHIFT", "0")))
 
 
 def shift(steps: int) -> list[object]:
@@ -22,12 +26,13 @@ def shift(steps: int) -> list[object]:
     return [*small, bytes(1040 * steps)]  # larger objects come from malloc
 
 
-def scatter(seed: int) -> list[object]:
+def shuffle(seed: int) -> list[object]:
     """Make the collisions in Python's type cache independent of those under any other seed.
 
-    An entry's place there follows from the address of a name and the number of a type. A shift
-    keeps the distance between two names, and so keeps many collisions. Here malloc is left with
-    holes in a random order, which later names fill, and later types get other numbers.
+    The cache chooses a slot from the address of an attribute's name and the version tag of a type.
+    A shift keeps the distance between two names, and so keeps many collisions. This function frees
+    blocks in a random order, so that later names land far apart. It also uses up a random number
+    of version tags, so that later types get other ones.
     """
     chance = random.Random(seed)
     blocks = [bytes(size) for size in _NAME_SIZES for _ in range(_HOLES)]
@@ -35,5 +40,5 @@ def scatter(seed: int) -> list[object]:
     del blocks
     types: list[object] = [type("Padding", (), {}) for _ in range(chance.randrange(1, 256))]
     for kind in types:
-        hasattr(kind, "anything")  # a type gets its number at its first lookup
+        hasattr(kind, "anything")  # a type gets its version tag at its first lookup
     return types

@@ -24,7 +24,10 @@ STEP_CHANCE = 1 / 500
 
 
 def workspace(folder: Path, subjects: Sequence[str]) -> tuple[Path, list[str]]:
-    """Make a workspace on a repo of empty commits. Return its root and the commits in order."""
+    """Make a workspace whose subject is a repo of empty commits.
+
+    Return the workspace's root, and the commits, oldest first.
+    """
     root, repo = common.scratch_workspace(folder / "workspace"), folder / "repo"
     repo.mkdir()
     git.run(repo, "init", "--quiet", "--initial-branch=main")

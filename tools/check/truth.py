@@ -105,7 +105,10 @@ def _timeit(
 
 
 def _compile(workspace: Workspace, recorder: Recorder, folder: Path) -> Path:
-    """Compile the standalone C program, which loads whichever libcuda.so.1 is in use."""
+    """Compile the standalone C program.
+
+    It links against the null driver's symbols, and loads whichever libcuda.so.1 is in use.
+    """
     headers, _ = Libraries(workspace.wheels, recorder.platform.python).runtime()
     source, program = Path(__file__).with_name("standalone.c"), folder / "standalone"
     library = native.null_driver(workspace.folders.cache, headers)

@@ -22,7 +22,10 @@ class Shard:
 
 
 def by_build(commits: Sequence[str], identity: Callable[[str], str | None]) -> dict[str, list[str]]:
-    """Group commits that have identical wheels under the oldest, to which a step belongs."""
+    """Group the commits that have identical wheels.
+
+    Each group's key is its oldest commit, since that is the one which made any step.
+    """
     groups: dict[str, list[str]] = {}
     for commit in commits:
         groups.setdefault(identity(commit) or commit, []).append(commit)

@@ -122,7 +122,11 @@ class Pages:
         return entry
 
     def _put_numbers(self, folder: str, history: History) -> None:
-        """Write the numbers twice: by operation, and by a few rows of all operations."""
+        """Write a history's numbers in two arrangements.
+
+        One has each operation's whole history. The other has all operations, for a few rows at a
+        time.
+        """
         table: dict[str, dict[str, dict[str, Sequence[float]]]] = {}
         for name, layers in history.layers.items():
             own = table[_file_name(name)] = {}
@@ -205,5 +209,8 @@ def _levels(curve: Curve) -> list[Json]:
 
 
 def _file_name(text: str) -> str:
-    """Return a name for any text that is safe in a path and a URL, and the same at each publish."""
+    """Return a file name that stands for the text.
+
+    Whatever the text, the name is safe in a path and a URL, and the same at the next publish.
+    """
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
