@@ -100,15 +100,15 @@ class Args16(_Pointers):
 
 
 class Args64(_Pointers):
-    count, batches = 64, 3
+    count, batches, counted_calls = 64, 3, 32
 
 
 class Args256(_Pointers):
-    count, batches = 256, 2
+    count, batches, counted_calls = 256, 2, 16
 
 
 class Args512(_Pointers):
-    count, batches = 512, 2
+    count, batches, counted_calls = 512, 2, 16
 
 
 class _DevicePointers(_Packing):
@@ -163,21 +163,21 @@ class DevicePointers256(_DevicePointers):
     """The bindings get CUdeviceptr objects, where Args256 gives them ints."""
 
     upstream_id = "launch.launch_256_args"
-    count = 256
+    count, counted_calls = 256, 16
 
 
 class DevicePointers512(_DevicePointers):
     """The bindings get CUdeviceptr objects, where Args512 gives them ints."""
 
     upstream_id = "launch.launch_512_args"
-    count = 512
+    count, counted_calls = 512, 16
 
 
 class _Scalars512(_Packing):
     """Both Python layers get the same objects, and C the same values."""
 
     version = 2
-    count, batches = 512, 3
+    count, batches, counted_calls = 512, 3, 16
     scalar: ClassVar[float]
 
     def setup(self) -> None:

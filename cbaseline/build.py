@@ -17,7 +17,7 @@ import cffi
 from cbaseline import entry_points, prototypes
 from cuda_overhead.system import CannotMeasure, Interpreter, cached_folder, processes
 from cuda_overhead.system.files import digest, sha256_of
-from cuda_overhead.worker import gil
+from cuda_overhead.worker import allocator, gil
 
 HERE = Path(__file__).parent
 FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra", "-Werror", "-DCUDA_ENABLE_DEPRECATED")
@@ -116,7 +116,9 @@ def with_gil_watch(env: Mapping[str, str], cache: Path, traced: Sequence[Path]) 
     folder, plain = HERE / "gil", {**env, "LC_ALL": "C"}
 
     def build(out: Path) -> None:
-        _cc(["-shared", folder / "watch.c", "-ldl", "-o", out / gil.LIBRARY])
+        _cc(
+            ["-shared", folder / "watch.c", folder / "variables.c", "-ldl", "-o", out / gil.LIBRARY]
+        )
         for library in traced:
             command = ["readelf", "--wide", "--dynamic", "--dyn-syms", str(library)]
             said = processes.output(command, "readelf cannot list a library", env=plain)
@@ -129,9 +131,24 @@ def with_gil_watch(env: Mapping[str, str], cache: Path, traced: Sequence[Path]) 
 
     key = _key(folder.iterdir(), [], *(f"{p.name} {p.stat().st_size}" for p in traced))
     built = cached_folder(cache / f"gil-{key}", build)
-    # By name, because a path in this variable cannot have a space.
-    names = [file.name for file in built.glob("lib*")]
-    return _searching(env, built) | {"LD_PRELOAD": " ".join([*names, env.get("LD_PRELOAD", "")])}
+    return _preloading(env, built)
+
+
+def with_allocator(env: Mapping[str, str], cache: Path) -> dict[str, str]:
+    """Return `env` with counter/allocator.c preloaded, and serving all of Python's objects."""
+    source = HERE / "counter" / "allocator.c"
+
+    def build(out: Path) -> None:
+        _cc(["-shared", "-fno-builtin", source, "-ldl", "-o", out / allocator.LIBRARY])
+
+    built = cached_folder(cache / f"allocator-{_key([source], [])}", build)
+    return _preloading(env, built) | {"PYTHONMALLOC": "malloc"}
+
+
+def _preloading(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Preload the folder's libraries by name, because a path in LD_PRELOAD cannot have a space."""
+    names = [file.name for file in folder.glob("lib*")]
+    return _searching(env, folder) | {"LD_PRELOAD": " ".join([*names, env.get("LD_PRELOAD", "")])}
 
 
 def _searching(env: Mapping[str, str], folder: Path) -> dict[str, str]:
@@ -151,14 +168,14 @@ def counter(cache: Path, include: Path) -> Path:
     return cached_folder(cache / f"counter-{key}", build) / "counter.so"
 
 
-def observer(cache: Path, name: str, python: Interpreter) -> Path:
-    """A library that watches a call for `why`: "frames" or "allocations"."""
-    source = HERE / "counter" / f"{name}.c"
+def frames(cache: Path, python: Interpreter) -> Path:
+    """The library that lets Callgrind tell Python's functions apart, for `why`."""
+    source = HERE / "counter" / "frames.c"
 
     def build(out: Path) -> None:
-        _cc([*_system([python.include]), "-shared", source, "-o", out / f"{name}.so"])
+        _cc([*_system([python.include]), "-shared", source, "-o", out / "frames.so"])
 
-    return cached_folder(cache / f"{name}-{_key([source], [], python.abi)}", build) / f"{name}.so"
+    return cached_folder(cache / f"frames-{_key([source], [], python.abi)}", build) / "frames.so"
 
 
 def call_counter(cache: Path) -> Path:

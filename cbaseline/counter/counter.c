@@ -40,3 +40,17 @@ void keep_state(void) {
 }
 
 void start_over(void) { _exit(START_OVER); }
+
+/* If `is_wanted`, returns IN_DETOUR in a child, which must exit, and then whether that succeeded.
+ * What the child does leaves no trace in this process. */
+enum { NOT_DONE, DONE, IN_DETOUR };
+
+int detour(int is_wanted) {
+    int status;
+    pid_t child = is_wanted ? fork() : -1;
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        return IN_DETOUR;
+    }
+    return child > 0 && waitpid(child, &status, 0) > 0 && status == 0 ? DONE : NOT_DONE;
+}

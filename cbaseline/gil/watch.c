@@ -41,8 +41,22 @@ long releases(void) { return signals; }
 void (*on_call)(int held, const char *symbol, const void *arguments, int status);
 void (*on_cupti)(int held, int domain, unsigned number, const void *data);
 
+/* Calls that are too many for a callback are only tallied, by the address of their name. */
+enum { TALLY_SLOTS = 1024 };
+struct {
+    const char *symbol;
+    long calls;
+} tally[TALLY_SLOTS];
+int is_tallying;
+
 void relay_call(const char *symbol, const void *arguments, int status) {
     if (on_call) on_call(PyGILState_Check(), symbol, arguments, status);
+    for (int slot = 0; is_tallying && slot < TALLY_SLOTS; slot++) {
+        if (!tally[slot].symbol) tally[slot].symbol = symbol;
+        if (tally[slot].symbol != symbol) continue;
+        tally[slot].calls++;
+        break;
+    }
 }
 
 void relay_cupti(__attribute__((unused)) void *user, int domain, unsigned number, const void *data) {

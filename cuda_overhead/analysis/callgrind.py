@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _NAME = re.compile(r"(c?)(fn|ob)=\((\d+)\) ?(.*)")
-_ALLOCATOR = re.compile(r"fn=\((\d+)\) (?:malloc|calloc|realloc|free)['\n]")
-_CALL = re.compile(r"\ncfn=\((\d+)\).*\ncalls=.*\n\S+ (\d+)")
+_CLOCK = re.compile(r"fn=\((\d+)\) _*(?:clock_gettime|gettimeofday|time)[@'\n]")
+_CALL = re.compile(r"\ncfn=\((\d+)\).*\ncalls=(\d+)")
 _TOTALS = ("events", "summary")
 
 
@@ -53,15 +53,14 @@ def totals(dump: str) -> Totals:
     """Return what the dump counted in all. Callgrind leaves out the zeros at a line's end."""
     events, summary = (re.findall(rf"^{key}: (.*)", dump, re.MULTILINE)[0] for key in _TOTALS)
     found = dict(zip(events.split(), map(int, summary.split()), strict=False))
-    return Totals(*(found.get(event, 0) for event in ("Ir", "sysCount", "Ge")))
+    instructions, system_calls, atomics = (found.get(x, 0) for x in ("Ir", "sysCount", "Ge"))
+    return Totals(instructions, system_calls and max(0, system_calls - _clock_reads(dump)), atomics)
 
 
-def in_allocator(dump: str) -> int:
-    """Return the instructions of malloc and its siblings, with all that they call."""
-    numbers = set(_ALLOCATOR.findall(dump))
-    from_outside = (p for p in dump.split("\nfn=(")[1:] if p.partition(")")[0] not in numbers)
-    calls = _CALL.findall("\n".join(from_outside))
-    return sum(int(cost) for callee, cost in calls if callee in numbers)
+def _clock_reads(dump: str) -> int:
+    """Reading a clock is a system call only under Valgrind, which has no vDSO."""
+    numbers = set(_CLOCK.findall(dump))
+    return sum(int(calls) for callee, calls in _CALL.findall(dump) if callee in numbers)
 
 
 def binaries(dump: str) -> set[str]:

@@ -9,7 +9,6 @@ from typing import Literal
 from cuda_overhead.analysis import boundary, comparison
 from cuda_overhead.analysis.boundary import Costs, Frame, Profile
 from cuda_overhead.analysis.lines import Lines
-from cuda_overhead.analysis.verdict import COUNT_MARGIN
 from cuda_overhead.model.comparison import Verdict
 from cuda_overhead.model.explanation import Cause, CauseKind, Explained
 from cuda_overhead.model.record import Record
@@ -18,8 +17,6 @@ from cuda_overhead.model.why import Flame, Group
 
 LEAST_SHARE = 0.01
 """Of the change, or of the largest cause if that is more. Anything smaller is left to "other"."""
-LAYOUT_SHARE = 0.1
-"""Of the change: how much may be the layout's doing before other layouts are tried."""
 OTHER = "other"
 
 
@@ -31,20 +28,6 @@ def of_profiles(
     named = _causes(old, new) if base else _parts(new, LEAST_SHARE * head.instructions)
     found = replace(explained(series, "instructions", *totals, named), lines=lines.listed(old, new))
     return found, Flame(found.name, found.unit, lines.stacks(old, 0), lines.stacks(new, 1))
-
-
-def may_be_layout(base: Profile, head: Profile) -> bool:
-    """Whether the layout of memory could account for much of the difference.
-
-    It changes what the interpreter's lookups cost, but never how often anything is called.
-    """
-    dearer = 0.0
-    for cause in _causes(*_cut(base, head)):
-        if cause.kind in ("python", "cpython") and cause.calls and all(cause.calls):
-            before, after = cause.calls
-            dearer += abs(cause.head / after - cause.base / before) * min(before, after)
-    change = abs(head.instructions - base.instructions)
-    return dearer > max(LAYOUT_SHARE * change, COUNT_MARGIN * base.instructions)
 
 
 def explained(
@@ -92,6 +75,7 @@ def disagreements(
         head.machine.name: change.verdict
         for base, head in pairs
         if (change := comparison.conclusive(base, head, [series]).get((series, "time")))
+        and not change.fault
         and head.operations[series.operation].version == version
     }
     count = "is the same" if counted == "same" else "went the other way"

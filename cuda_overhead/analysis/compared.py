@@ -23,7 +23,7 @@ class Compared:
     """The verdicts that a gate could go by, on the suite's version of each operation."""
     knows_work: bool
     """Otherwise a time that only moved was called slower or faster."""
-    untouched: frozenset[Series]
+    untouched: frozenset[tuple[Series, Kind]]
     explanations: dict[Series, Explained]
     """With only the largest causes that go the way of the whole change."""
 
@@ -36,9 +36,7 @@ def of_head(head: Record, base: Record | None, suite: Catalogue) -> Compared:
         "track": head.counts,
         "value": head.values,
     }
-    named = (
-        (suite.names[n][0], version) for n, version in head.untouched.items() if n in suite.names
-    )
+    named = ((suite.names[n], version) for n, version in head.untouched.items() if n in suite.names)
     return Compared(
         head.paired_with or "",
         head.commit or "",
@@ -49,9 +47,7 @@ def of_head(head: Record, base: Record | None, suite: Catalogue) -> Compared:
             if parts[kind][series.operation].version == suite.versions.get(series.operation)
         },
         bool(head.rule and head.rule.knows_work),
-        frozenset(
-            series for series, version in named if version == suite.versions[series.operation]
-        ),
+        frozenset(each for each, version in named if version == suite.versions[each[0].operation]),
         {each.series: short for each in head.explanations if (short := _shortened(each))},
     )
 

@@ -5,27 +5,26 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from cuda_overhead.analysis import overhead, report, verdict
+from cuda_overhead.analysis.accounting import Account
 from cuda_overhead.analysis.verdict import Change, Pairs
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, RunVerdict, Verdict
-from cuda_overhead.model.record import End, Record, Rule
+from cuda_overhead.model.record import Record, Rule
 from cuda_overhead.model.report import Measured
 from cuda_overhead.model.series import UNITS, Kind, Series
-from cuda_overhead.model.work import Surveyed
+from cuda_overhead.model.work import CountChanges, Surveyed
 from cuda_overhead.system import FINE, UNMEASURED, WORSE, some_of
 
 STATUS = {"pass": FINE, "slower": WORSE, "unmeasured": UNMEASURED}
 _MORE_PAIRS = "Run it again, with more pairs or by instructions."
-
-Ended = Mapping[Series, End]
 
 
 @dataclass(frozen=True)
 class Comparison:
     changes: dict[Series, Change]
     """Every selected series that ran on both sides."""
-    problems: list[str]
-    """Why the run cannot pass, whatever its values."""
     kind: Kind = "time"
+    problems: list[str] = field(default_factory=list)
+    """Why the run cannot pass, whatever its values."""
     inconclusive: list[str] = field(default_factory=list)
     """Why its values cannot pass. A proved slowdown outweighs them."""
     controls: Literal["agree", "inconclusive", "differ"] = "agree"
@@ -44,8 +43,8 @@ class Comparison:
     def by_size(self, factor: float) -> "Comparison":
         """Return this comparison judged by the size of each change, and not by its significance."""
         changes = {
-            series: replace(change, verdict=verdict.by_size(change.change, factor))
-            for series, change in self.changes.items()
+            series: c if c.fault else replace(c, verdict=verdict.by_size(c.change, factor))
+            for series, c in self.changes.items()
         }
         return replace(self, changes=changes, inconclusive=[])
 
@@ -72,33 +71,16 @@ def of_records(
     timed: Collection[Series],
     counted: Collection[Series] = (),
     tracked: Collection[Series] = (),
-    *,
-    untouched: Collection[Series] = (),
 ) -> list[Comparison]:
-    """Return a comparison for each kind that is asked for, from the two records alone.
-
-    If series are `untouched`, they are an answer, and nothing more needs to have been measured.
-    """
+    """Return a comparison for each kind that is asked for, from the two records alone."""
     assert head.rule
     found = []
     if timed or not (counted or tracked):
         found.append(_of_times(base, head, timed, head.rule))
     if counted:
-        old, new = (
-            {s: r.counts[s.operation].layers[s.layer] for s in counted} for r in (base, head)
-        )
-        changes = {
-            s: verdict.judge_counted_call(
-                old[s], new[s], factor=head.rule.factor, is_generated=head.is_generated(s.operation)
-            )
-            for s in counted
-            if old[s].least is not None and new[s].least is not None
-        }
-        found.append(Comparison(changes, _gaps(old, new, counted, "track", head), "track"))
+        found.append(_of_counts(base, head, counted, head.rule.factor))
     if tracked:
         found.append(_of_values(base, head, tracked, head.rule.factor_for_values))
-    if not (untouched or any(each.changes for each in found)):
-        found[0].problems.append("Nothing was measured on both sides.")
     return found
 
 
@@ -125,6 +107,20 @@ def conclusive(
     return found
 
 
+def _of_counts(
+    base: Record, head: Record, selected: Collection[Series], factor: float
+) -> Comparison:
+    """A generated series has no time to confirm its count. So its count must move by as much as a
+    verdict on a time rules out."""
+    changes = {}
+    for series in selected:
+        old, new = (r.counts[series.operation].layers[series.layer] for r in (base, head))
+        least = 1 + verdict.THRESHOLD * head.is_generated(series.operation)
+        if old.instructions is not None and new.instructions is not None:
+            changes[series] = verdict.judge_counts(old, new, factor=max(factor, least))
+    return Comparison(changes, "track")
+
+
 def _of_values(
     base: Record, head: Record, selected: Collection[Series], factor: float
 ) -> Comparison:
@@ -134,7 +130,7 @@ def _of_values(
         for series in selected
         if (before := old[series].value) is not None and (after := new[series].value) is not None
     }
-    return Comparison(changes, _gaps(old, new, selected, "value", head), "value")
+    return Comparison(changes, "value")
 
 
 def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Rule) -> Comparison:
@@ -148,12 +144,12 @@ def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Ru
     )
     empties = base.empty_ns, (head if rule.two_pythons else base).empty_ns
     pairs = {
-        series: Pairs.of(series, layer.ratios, old[series], empties, layer.same_work)
+        series: Pairs.of(series, old[series], layer, empties)
         for series, layer in new.items()
         if layer.ratios and old[series].samples_ns
     }
     changes = {series: verdict.judge(pairs[series], rule) for series in selected if series in pairs}
-    problems, inconclusive = _gaps(old, new, selected, "time", head), _why_inconclusive(changes)
+    problems, inconclusive = list[str](), _why_inconclusive(changes)
     if controls := [found for series, found in pairs.items() if series.is_control]:
         shift = verdict.judge_controls(controls, rule)
         differ = f"The C layers and the reference workload differ by {shift.change:.1%}"
@@ -162,11 +158,11 @@ def _of_times(base: Record, head: Record, selected: Collection[Series], rule: Ru
                 f"{differ} between the sides, so the sides did not meet the same machine. See "
                 "`cuda-overhead doctor`, and run again."
             )
-            return Comparison(changes, problems, "time", inconclusive, "differ")
+            return Comparison(changes, "time", problems, inconclusive, "differ")
         if shift.is_inconclusive:
             inconclusive.append(f"{differ} between the sides, which may be noise. {_MORE_PAIRS}")
-            return Comparison(changes, problems, "time", inconclusive, "inconclusive")
-    return Comparison(changes, problems, "time", inconclusive)
+            return Comparison(changes, "time", problems, inconclusive, "inconclusive")
+    return Comparison(changes, "time", problems, inconclusive)
 
 
 def _why_inconclusive(changes: Mapping[Series, Change]) -> list[str]:
@@ -182,21 +178,21 @@ def reported(
     comparisons: Sequence[Comparison],
     records: Sequence[Record],
     surveyed: Surveyed,
+    account: Account,
     names: Sequence[str],
     caveats: list[str],
 ) -> ComparisonReport:
     """Return the report, from the two records and the sides' names as the user gave them."""
     base, head = records
-    skips = {name: end.skipped or base.ends[name].skipped for name, end in head.ends.items()}
-    skips |= {series.name(): reason for series, reason in surveyed.skipped.items()}
-    judged, caveats = rows(comparisons, records, surveyed), caveats + lost_calls(base, head)
+    judged, caveats = rows(comparisons, records, surveyed), caveats + account.caveats
     return ComparisonReport(
         **vars(Outcome(overall(comparisons), reasons(comparisons), caveats, judged)),
         **vars(report.origin(head)),
         base=Measured(base.commit, names[0], base.packages),
         head=Measured(head.commit, names[1], head.packages),
-        skipped={name: reason for name, reason in skips.items() if reason},
-        untouched=surveyed.untouched_names,
+        skipped=account.skipped,
+        untouched=account.untouched,
+        gaps=account.gaps,
         uncounted=uncounted(comparisons[0], surveyed),
         is_selection=surveyed.is_selection,
         running=surveyed.reach.running if surveyed.reach else None,
@@ -208,15 +204,8 @@ def rows(
     comparisons: Sequence[Comparison], records: Sequence[Record], surveyed: Surveyed
 ) -> list[Row]:
     """Return a row for each time and count, by their verdicts and then largest first."""
-    base, head = records
-    changed = report.call_changes(base.operations, head.operations)
-    calls = {Series(c.operation, c.layer): c.alone for c in changed}
     found = [
-        replace(
-            _row(series, change, each.kind, base),
-            driver_call_changes=calls.get(series),
-            work_changes=surveyed.changes.get(series),
-        )
+        _with_work(_row(series, change, each.kind, *records), surveyed)
         for each in comparisons
         if each.kind != "value"
         for series, change in each.changes.items()
@@ -225,16 +214,15 @@ def rows(
     return sorted(found, key=lambda row: (row.control, order.index(row.verdict), -abs(row.change)))
 
 
-def lost_calls(base: Record, head: Record) -> list[str]:
-    """Return a caveat if generated series ran only on the base, as when a function is removed."""
-    lost = [
-        name
-        for name, counts in head.counts.items()
-        if head.is_generated(name)
-        for layer, count in counts.layers.items()
-        if count.skipped and base.counts[name].layers[layer].least is not None
-    ]
-    return [f"These ran on BASE, and are skipped on HEAD: {some_of(lost)}."] if lost else []
+def _with_work(row: Row, surveyed: Surveyed) -> Row:
+    if not (difference := surveyed.differences.get(row.series)):
+        return row
+    return replace(
+        row,
+        driver_call_changes=difference.calls,
+        work_changes=difference.counts if difference.counts != CountChanges() else None,
+        new_cycles=list(difference.new_cycles) or None,
+    )
 
 
 def uncounted(comparison: Comparison, surveyed: Surveyed) -> dict[str, str]:
@@ -242,7 +230,7 @@ def uncounted(comparison: Comparison, surveyed: Surveyed) -> dict[str, str]:
     return {s.name(): why for s, why in surveyed.uncounted.items() if s in comparison.changes}
 
 
-def _row(series: Series, change: Change, kind: Kind, base: Record) -> Row:
+def _row(series: Series, change: Change, kind: Kind, base: Record, head: Record) -> Row:
     row = Row(
         name=series.name(kind),
         operation=series.operation,
@@ -258,31 +246,14 @@ def _row(series: Series, change: Change, kind: Kind, base: Record) -> Row:
         pairs=change.pairs,
         control=series.is_control,
         null_driver=base.is_generated(series.operation),
+        fault=change.fault,
     )
-    if kind != "time" or not (cost := overhead.over(base.operations[row.operation], row.layer)):
+    if kind != "time":
+        return row
+    old, new = (record.operations[row.operation] for record in (base, head))
+    before, after = (result.layers[row.layer].rare_cost for result in (old, new))
+    row = replace(row, base_rare_cost=before, head_rare_cost=after)
+    if not (cost := overhead.over(old, row.layer)):
         return row
     before_ns, after_ns = cost.value, cost.value + change.head - change.base
     return replace(row, base_overhead_ns=round(before_ns, 2), head_overhead_ns=round(after_ns, 2))
-
-
-def _gaps(
-    base: Ended, head: Ended, selected: Collection[Series], kind: Kind, record: Record
-) -> list[str]:
-    """Return the selected series that should have run on both sides, by why they did not.
-
-    A generated series may be skipped on the head, because a release may drop a function.
-    """
-    found: dict[tuple[str, str], list[str]] = {}
-
-    def note(series: Series, what: str, reason: str | None) -> None:
-        if reason is not None:
-            found.setdefault((what, reason), []).append(series.name(kind))
-
-    for series in selected:
-        before, after = base.get(series), head.get(series)
-        note(series, "failed on BASE", before.failed if before else None)
-        note(series, "failed on HEAD", after.failed if after else None)
-        ran_on_base = not before or (before.skipped, before.failed) == (None, None)
-        if after and ran_on_base and not record.is_generated(series.operation):
-            note(series, "ran on BASE, skipped on HEAD", after.skipped)
-    return [f"{some_of(names)} {what}: {reason}" for (what, reason), names in found.items()]

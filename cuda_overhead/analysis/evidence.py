@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from cuda_overhead.analysis import verdict, wheels
+from cuda_overhead.analysis import verdict, wheels, work
 from cuda_overhead.analysis.compared import Compared
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.verdict import Change
@@ -17,6 +17,7 @@ from cuda_overhead.model.catalogue import Catalogue, plain_call
 from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.series import Kind, Series
+from cuda_overhead.model.work import Work
 
 Sides = tuple[str, str]
 """Two commits: the base and the head."""
@@ -45,7 +46,7 @@ class StoredEvidence:
     def verdict(self, history: History, series: Series, kind: Kind, sides: Sides) -> Change | None:
         """Return the newest verdict of that machine and environment on the sides' wheels."""
         for compared in self._comparisons(history, series, sides):
-            if kind == "time" and series in compared.untouched:
+            if (series, kind) in compared.untouched:
                 return _UNTOUCHED
             if change := compared.changes.get((series, kind)):
                 lacks_counts = kind == "time" and change.is_proved and not compared.knows_work
@@ -58,14 +59,14 @@ class StoredEvidence:
         """Return the sides of each stored verdict that proves a change in the series."""
         return self._changed(history).get((series, kind), [])
 
-    def counted(self, series: Series, sides: Sides) -> Change | None:
-        """Return the change in a call's instructions, on any machine that counted both sides."""
+    def counts(self, series: Series, sides: Sides) -> tuple[float, float] | None:
+        """Return a call's instructions before and after, from any machine that counted both."""
         series = plain_call(series, self._suite.operations)
         for history in self._on_null():
             counts = self._counts(history, series)
             old, new = (counts.get(key, {}) for key in self._keys(history, series, sides))
             for method in sorted(old.keys() & new.keys(), reverse=True):
-                return verdict.judge_counts(old[method], new[method])
+                return old[method], new[method]
         return None
 
     def explained(self, series: Series, sides: Sides, *, is_slower: bool) -> Explained | None:
@@ -90,13 +91,16 @@ class StoredEvidence:
         self, history: History, series: Series, change: Change, sides: Sides
     ) -> bool:
         """Apply the rule for the same work to a verdict that was given without counting."""
-        notes = (history.note(series, history.rows[c]) for c in sides if c in history.rows)
-        calls = [
-            (n.driver_calls, n.gil_releases) for n in notes if n and n.driver_calls is not None
-        ]
-        counted = self.counted(series, sides)
-        is_same_work = counted and not counted.is_proved and all(x == calls[0] for x in calls)
-        return bool(is_same_work) and verdict.by_size(change.change, 1 + verdict.MOVED) == "same"
+        if not (counts := self.counts(series, sides)):
+            return False
+        notes = (
+            history.note(series, history.rows[c]) if c in history.rows else None for c in sides
+        )
+        old, new = (
+            note.work(n) if note else Work(n) for note, n in zip(notes, counts, strict=True)
+        )
+        is_same_work = work.difference(old, new).direction == "same"
+        return is_same_work and verdict.can_be_a_move(change.change, change.base)
 
     def _on_null(self) -> Iterator[History]:
         return (history for history in self._histories() if not history.machine.gpu)

@@ -29,6 +29,8 @@ def judge(audits: Mapping[str, Audit]) -> dict[str, Figures]:
             leaks=leaks,
             gil_releases=audit.gil_releases,
             blocks_with_gil=gil.blocking(audit) or None,
+            cycles=list(audit.cycles) or None,
+            rare_calls=audit.rare_calls or None,
         )
     return judged
 
@@ -43,7 +45,7 @@ def difference(expected: Audit, found: Audit, *, exact: bool = True) -> Differen
     """How the calls differ. Unless `exact`, a layer may bring its own streams and memory."""
     if found.names == expected.names:
         pairs = zip(expected.calls, found.calls, strict=True)
-        changes = [change for pair in pairs for change in _argument_changes(*pair, exact=exact)]
+        changes = [change for pair in pairs for change in argument_changes(*pair, exact=exact)]
         return Difference("other arguments", "; ".join(changes)) if changes else None
     if not found.calls:
         return Difference("no driver call", f"C calls {_listed(expected.names)}")
@@ -58,13 +60,7 @@ def call_change(before: list[str], after: list[str]) -> CallChange | None:
     return CallChange(added, removed) if added or removed else None
 
 
-def audit_change(before: Audit, after: Audit) -> CallChange | None:
-    nothing = CallChange([], [])
-    found = gil.with_changes(call_change(before.names, after.names) or nothing, before, after)
-    return None if found == nothing else found
-
-
-def _argument_changes(expected: Call, found: Call, *, exact: bool) -> list[str]:
+def argument_changes(expected: Call, found: Call, *, exact: bool) -> list[str]:
     old = {**expected.arguments, "status": expected.status}
     new = {**found.arguments, "status": found.status}
     return [

@@ -6,13 +6,14 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from cuda_overhead.analysis import fairness, leads, standing, verdict, wheels
+from cuda_overhead.analysis import fairness, leads, standing, verdict, wheels, work
 from cuda_overhead.analysis.evidence import StoredEvidence
 from cuda_overhead.analysis.line import Curve, Line, Span
 from cuda_overhead.analysis.overview import everyday
 from cuda_overhead.analysis.verdict import Change
 from cuda_overhead.model.finding import Difference, Evidence, Excuse, Finding, Place
 from cuda_overhead.model.series import REFERENCE
+from cuda_overhead.model.work import Work
 
 Found = Mapping[Line, list[Finding]]
 
@@ -74,7 +75,7 @@ class Finder:
                 found.append(self._with_evidence(curve, rest))
             elif change and span in nominated:
                 self.cleared.append((curve.series.name(curve.kind), line.commits[span[1]]))
-        return standing.with_standing(found, curve, threshold)
+        return standing.with_standing(found, line, curve, threshold)
 
     def _proved(self, curve: Curve) -> Iterator[Span]:
         """Yield where a stored verdict proves a change, whether or not the history shows one."""
@@ -101,6 +102,9 @@ class Finder:
         if curve.kind == "time":
             before = change.base if old is None else curve.levels[old]
             after, least = before + change.change * max(before, 1.0), limits.threshold or 0.0
+        if change.fault:
+            found = self._bare(curve, span, before, after)
+            return replace(found, verdict="slower", is_slower=True, fault=change.fault)
         has_level_between = old is not None and new is not None and new - old > 1
         is_shown = change.is_proved or (change.verdict == "moved" and not has_level_between)
         if not is_shown or verdict.by_size(change.change, 1 + least) == "same":
@@ -133,8 +137,9 @@ class Finder:
         """Add what else is known of a change of code, and the commands that would add to it."""
         line, stored_evidence, series = self._line, self._evidence, curve.series
         sides = finding.place.start.hash, finding.place.end.hash
-        counted = stored_evidence.counted(series, sides) if curve.kind != "value" else None
-        is_counted = counted and counted.verdict == ("slower" if finding.is_slower else "faster")
+        counted = stored_evidence.counts(series, sides) if curve.kind != "value" else None
+        direction = counted and work.difference(*map(Work, counted)).direction
+        is_counted = direction == ("more" if finding.is_slower else "less")
         evidence: Evidence = "counted" if is_counted or curve.kind == "track" else "lead"
         if finding.verdict:
             evidence = "moved" if finding.verdict == "moved" else "confirmed"
@@ -151,7 +156,9 @@ class Finder:
             needs_gpu=bool(line.history.machine.gpu) and stored_evidence.needs_gpu(series, sides),
             driver_calls=fairness.call_change(*calls) if len(calls) == 2 else None,
             explained=stored_evidence.explained(series, sides, is_slower=finding.is_slower),
-            outside_counts=curve.kind == "time" and bool(counted) and not is_counted,
+            outside_counts=curve.kind == "time"
+            and bool(counted)
+            and not (is_counted or finding.fault),
         )
 
 
@@ -172,9 +179,11 @@ def _unexplained(
 ) -> Finding | None:
     """Return what the verdicts within its range leave of it, if that is a change by itself."""
     start, stop = finding.place.span
-    within = (f for f in narrower if start <= f.place.span[0] and f.place.position <= stop)
-    if not (explained := [f.size for f in within if f.verdict]):
+    within = [f for f in narrower if start <= f.place.span[0] and f.place.position <= stop]
+    is_new_fault = finding.fault and not any(f.fault for f in within)
+    if is_new_fault or not (explained := [f.size for f in within if f.verdict]):
         return finding
+    finding = replace(finding, fault=None)
     left = finding.size - sum(explained)
     least = max(threshold, change.least if change else 0.0)
     # The errors of all the sizes are shares of the higher level.

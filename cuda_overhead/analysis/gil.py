@@ -6,14 +6,20 @@ from dataclasses import replace
 from cuda_overhead.model.record import Audit
 from cuda_overhead.model.report import CallChange
 
-CAN_BLOCK = re.compile(
-    r"cu\w+Synchronize"
-    r"|cuMemcpy(?!\w*Async|DtoD)\w*"
-    r"|cuMem(Alloc(Host|Managed|Pitch)?|HostAlloc|HostRegister|Free|FreeHost)"
-    r"|cu(Module|Library)(Load\w*|Unload)|cuLink(Add\w+|Complete)|cuGraphInstantiate\w*"
-    r"|nvrtcCompileProgram|nvJitLink(Add\w+|Complete)"
+BLOCKING_KINDS = (
+    r"cu\w+Synchronize",
+    r"cuCtxSynchronize",  # a kind of its own too, since it waits for every stream
+    r"cuMemcpy(?!\w*Async|DtoD)\w*",
+    r"cuMem(Alloc(Host|Managed|Pitch)?|HostAlloc|HostRegister)",
+    r"cuMemFree(Host)?",
+    r"cu(Module|Library)Load\w*",
+    r"cu(Module|Library)Unload",
+    r"cuGraphInstantiate\w*",
+    r"nvrtcCompileProgram",
+    r"(cuLink|nvJitLink)(Add\w+|Complete)",
 )
-"""The calls that may wait for the GPU or for a compiler."""
+"""The calls that may wait for the GPU or for a compiler. Those of one kind do the same job."""
+CAN_BLOCK = re.compile("|".join(BLOCKING_KINDS))
 
 
 def blocking(audit: Audit) -> list[str]:

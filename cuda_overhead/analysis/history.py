@@ -18,9 +18,10 @@ from cuda_overhead.analysis.compared import Compared
 from cuda_overhead.analysis.wheels import Wheels
 from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
-from cuda_overhead.model.record import Environment, Machine, Record
+from cuda_overhead.model.record import Audit, Call, Environment, Machine, Record
 from cuda_overhead.model.report import Figures, Remarks, Times
 from cuda_overhead.model.series import Kind, Series
+from cuda_overhead.model.work import Work
 
 NUMBERS = (*(field.name for field in dataclasses.fields(Times)), "instructions", "value")
 COLUMNS: dict[Kind, str] = {"time": "ns", "track": "instructions", "value": "value"}
@@ -41,6 +42,14 @@ class Note(Remarks):
     """The remarks on a series, kept once for all the rows that have them."""
 
     version: int
+
+    def work(self, instructions: float | None = None) -> Work:
+        """Return as much of the series' work as a history keeps."""
+        if self.driver_calls is None:
+            return Work(instructions)
+        held = self.blocks_with_gil or ()
+        calls = tuple(Call(name, gil_held=name in held) for name in self.driver_calls)
+        return Work(instructions, audit=Audit(calls, self.leaks or {}, self.gil_releases))
 
 
 @dataclass(frozen=True)

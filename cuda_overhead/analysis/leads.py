@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Iterator
 
-from cuda_overhead.analysis import verdict
+from cuda_overhead.analysis import verdict, work
 from cuda_overhead.analysis.line import Curve, Line, Span
 from cuda_overhead.model.series import Kind
+from cuda_overhead.model.work import Work
 
 THRESHOLD = 0.05
 """How far two levels must be apart, as in asv, unless the config says otherwise."""
@@ -19,7 +20,7 @@ def nominated(line: Line, curve: Curve, threshold: float) -> dict[Span, bool]:
     changes = list(_jumps(line, curve, threshold))
     if curve.kind == "time":
         counts = line.curves.get((curve.series, "track"))
-        recounted = _jumps(line, counts, verdict.COUNT_MARGIN) if counts else ()
+        recounted = _count_changes(line, counts) if counts else ()
         timed = [x for x in recounted if None not in line.levels_around(curve, x[0])]
         changes = [*_call_changes(line, curve), *timed, *changes]
     return dict(changes)
@@ -41,18 +42,24 @@ def _jumps(line: Line, curve: Curve, threshold: float) -> Iterator[tuple[Span, b
             yield line.span_before(curve, level), after > before
 
 
+def _count_changes(line: Line, counts: Curve) -> Iterator[tuple[Span, bool]]:
+    for level, (before, after) in enumerate(itertools.pairwise(counts.levels), 1):
+        may_differ = abs(after - before) > work.MARGIN_INSTRUCTIONS and level not in counts.breaks
+        if may_differ and work.difference(Work(before), Work(after)).direction != "same":
+            yield line.span_before(counts, level), after > before
+
+
 def _call_changes(line: Line, curve: Curve) -> Iterator[tuple[Span, bool]]:
-    """Yield where its driver calls or releases of the GIL change. A GPU's run has those too."""
-    audits = {
-        number: (note.driver_calls, note.gil_releases or 0)
-        for number, note in line.history.notes_of(curve.series).items()
-        if note.driver_calls is not None
-    }
-    numbers = line.history.column(curve.series, "note")
+    """Yield where what its audit found changes. A GPU's run has an audit too."""
+    notes = line.history.notes_of(curve.series)
+    audits = {number: own for number, note in notes.items() if (own := note.work().audit)}
     if all(a == b for a, b in itertools.pairwise(audits.values())):
         return
-    for level in range(1, len(curve.levels)):
+    numbers = line.history.column(curve.series, "note")
+    for level in (level for level in range(1, len(curve.levels)) if level not in curve.breaks):
         old, new = (audits.get(numbers[curve.rows[index]]) for index in curve.ends(level))
-        if old and new and old != new and level not in curve.breaks:
-            has_fewer = len(new[0]) + new[1] < len(old[0]) + old[1]
-            yield line.span_before(curve, level), not has_fewer
+        if old and new and old != new:
+            found = work.difference(Work(audit=old), Work(audit=new))
+            if found.fault or found.calls:
+                before, after = (len(each.calls) + (each.gil_releases or 0) for each in (old, new))
+                yield line.span_before(curve, level), bool(found.fault) or after >= before

@@ -23,7 +23,7 @@ _PYTHON_HEADER = re.compile(
     r"|cp?def [^=]*?(?P<c_function>\w+)\(.*:$",
     re.DOTALL,
 )
-_PYTHON_WITHOUT_CODE = re.compile(r"(else|try|finally):$|pass$|global |nonlocal |@|cdef[ :][^=]*$")
+_PYTHON_WITHOUT_CODE = re.compile(r"(else|try|finally):$|pass$|global |nonlocal |cdef[ :][^=]*$")
 _C_COMMENT_OR_STRING = re.compile(rf"/\*.*?\*/|//[^\n]*|{_STRING}", re.DOTALL)
 _C_FUNCTION = re.compile(r"(operator\s*(?:\(\))?[^\s(]*|[\w:~]+)\s*\(")
 _C_NO_FUNCTION = ("__attribute__", "__declspec", "alignas", "decltype")
@@ -41,6 +41,10 @@ class Statement(NamedTuple):
     @property
     def lines(self) -> range:
         return range(self.first, self.last + 1)
+
+    @property
+    def is_decorator(self) -> bool:
+        return self.code.startswith("0 @")
 
 
 class FunctionKey(NamedTuple):
@@ -79,17 +83,21 @@ class _Block(NamedTuple):
 
 def _of_python(text: str) -> Outline:
     found = _Builder()
-    blocks = [_Block(-1, "", found.outline[OUTSIDE])]
+    blocks, decorators = [_Block(-1, "", found.outline[OUTSIDE])], []
     for first, last, indent, code in _logical_lines(text):
         while indent <= blocks[-1].indent:
             blocks.pop()
+        if code.startswith("@"):  # it belongs to the function or the class that follows
+            decorators.append(Statement(first, last, f"0 {''.join(code.split())}", False))
+            continue
         if header := _PYTHON_HEADER.match(code):
             name = f"{blocks[-1].name}.{header[header.lastgroup or 0]}".lstrip(".")
             statements = blocks[-1].statements if header["type"] else found.start(name)
             blocks.append(_Block(indent, name, statements))
         has_code = not (header or _PYTHON_WITHOUT_CODE.match(code))
         plain = f"{indent - blocks[-1].indent} {''.join(code.split())}"
-        blocks[-1].statements.append(Statement(first, last, plain, has_code))
+        blocks[-1].statements.extend([*decorators, Statement(first, last, plain, has_code)])
+        decorators.clear()
     return found.outline
 
 

@@ -60,6 +60,8 @@ class Batch:
     modules: int | None = None
     timer: "Batch | None" = None
     """Where calls are timed singly: no call, timed in the same way, in place of `empty_ns`."""
+    rare_share: float = 0.0
+    """What its process's long loop adds, if the batch was timed without its rare costs."""
 
     @classmethod
     def of(cls, reply: dict[str, Any]) -> "Batch":

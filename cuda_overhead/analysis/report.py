@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from cuda_overhead.analysis import current, fairness, intervals, overhead
+from cuda_overhead.analysis import current, driver_calls, fairness, intervals, overhead
 from cuda_overhead.model.catalogue import Catalogue, Suite, layers_of
 from cuda_overhead.model.record import Audit, Counts, Layer, Record, Result
 from cuda_overhead.model.report import (
@@ -174,6 +174,7 @@ def _figures(
         method="asv" if name == ORDINARY else "quiet core" if record.loudness else "fastest batch",
         never_quiet=not record.is_trusted,
         modules=layer.modules,
+        rare_cost=layer.rare_cost,
         samples_ns=layer.samples_ns,
     )
 
@@ -183,6 +184,6 @@ def call_changes(old: Mapping[str, Result], new: Mapping[str, Result]) -> list[S
     for name in sorted(n for n in old if n in new and old[n].version == new[n].version):
         for layer in sorted(old[name].layers.keys() & new[name].layers.keys()):
             before, after = old[name].layers[layer].audit, new[name].layers[layer].audit
-            if before and after and (found := fairness.audit_change(before, after)):
+            if before and after and (found := driver_calls.change(before, after)):
                 changes.append(SeriesCallChange(name, layer, **vars(found)))
     return changes

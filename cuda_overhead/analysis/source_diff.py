@@ -40,7 +40,7 @@ class SourceDiff:
     def __init__(self, base: Files, head: Files) -> None:
         self.base, self.head = base, head
         self._partners = _partners(base, head)
-        self._outline = functools.cache(
+        self.outline = functools.cache(
             lambda file: outline.of(file.name, file.text) if file else {}
         )
         self._matched = functools.cache(self._match_function)
@@ -62,7 +62,7 @@ class SourceDiff:
 
     def changed_functions(self) -> Iterator[ChangedFunction]:
         for old_file, new_file in self.changed_files():
-            old, new = self._outline(old_file), self._outline(new_file)
+            old, new = self.outline(old_file), self.outline(new_file)
             for key in (key for key in new | old if key != outline.OUTSIDE):
                 whole = Hunk(old.get(key, []), new.get(key, []))
                 if hunks := [hunk for is_same, hunk in _aligned(whole) if not is_same]:
@@ -83,7 +83,7 @@ class SourceDiff:
         """
         holders = (
             key
-            for key, statements in self._outline(old).items()
+            for key, statements in self.outline(old).items()
             if statements and statements[0].first <= line <= statements[-1].last
             if any(line in statement.lines for statement in statements)
         )
@@ -91,7 +91,7 @@ class SourceDiff:
 
     def _match_function(self, old: SourceFile, new: SourceFile, key: FunctionKey) -> dict[int, int]:
         """Return the new number of each of its old lines."""
-        hunks = list(_aligned(Hunk(self._outline(old)[key], self._outline(new).get(key, []))))
+        hunks = list(_aligned(Hunk(self.outline(old)[key], self.outline(new).get(key, []))))
         pairs = [pair for is_same, hunk in hunks if is_same for pair in zip(*hunk, strict=True)]
         pairs += _pair_up([hunk for is_same, hunk in hunks if not is_same])
         return {

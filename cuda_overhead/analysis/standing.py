@@ -4,16 +4,36 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cuda_overhead.analysis.line import Curve
+from cuda_overhead.analysis import work
+from cuda_overhead.analysis.line import Curve, Line
 from cuda_overhead.model.finding import Finding
 
 
-def with_standing(found: Sequence[Finding], curve: Curve, threshold: float) -> list[Finding]:
+def with_standing(
+    found: Sequence[Finding], line: Line, curve: Curve, threshold: float
+) -> list[Finding]:
     """Return the findings of one series, newest first, each with what is left of it."""
     done: list[Finding] = []
     for finding in sorted(found, key=lambda f: (-f.place.span[0], f.place.commits)):
-        done.append(_judged(finding, done, curve, threshold))
+        by_size = _judged(finding, done, curve, threshold)
+        done.append(_by_its_fault(by_size, line, curve, threshold) if finding.fault else by_size)
     return done
+
+
+def _by_its_fault(finding: Finding, line: Line, curve: Curve, threshold: float) -> Finding:
+    """A fault, such as a new wait, may not show in the time. It lasts while the audits show it."""
+    level = line.levels_around(curve, finding.place.span)[0]
+    rows = [] if level is None else curve.rows[curve.starts[level + 1] - 1 :]
+    notes = [(row, note) for row in rows if (note := line.history.note(curve.series, row))]
+    faulty = [bool(work.difference(notes[0][1].work(), note.work()).fault) for _, note in notes]
+    is_small = finding.size <= threshold * abs(finding.before)
+    if any(faulty) and not faulty[-1] and is_small:
+        mended = notes[len(faulty) - faulty[::-1].index(True)][0]
+        name = line.log.label(line.history.points[mended].commit).name
+        return replace(finding, standing="undone", remaining=0.0, undone_in=name)
+    if is_small or faulty[-1:] == [True]:
+        return replace(finding, standing="present", remaining=finding.size, undone_in=None)
+    return finding
 
 
 def _judged(finding: Finding, later: list[Finding], curve: Curve, threshold: float) -> Finding:

@@ -11,11 +11,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cuda_overhead.analysis import intervals
+from cuda_overhead.analysis import intervals, work
 from cuda_overhead.model.comparison import Verdict
 from cuda_overhead.model.record import RATIO_UNIT, Count, Layer, Rule
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.work import RARE
+from cuda_overhead.model.work import Work
 
 LOOKS = (8, 14, 24, 34, 48, 66, 90)
 """The numbers of pairs at which a series is judged."""
@@ -26,11 +26,10 @@ MISSES = 0.05
 MARGIN, MARGIN_NS = 0.01, 2.0
 THRESHOLD = 0.03
 """The change that "same" rules out."""
-MOVED = 0.1
-"""How far a time may move with the same work, by where its code lies. Beyond that, look for a cost
-that no count shows, such as a cache miss."""
+MOVED, MOVED_NS = 0.1, 50.0
+"""A time may move by either with the same work, by where its code lies. Beyond both, look for a
+cost that no count shows. The second is about the time of one cache miss."""
 FEWEST_PAIRS = 4
-COUNT_MARGIN = 0.005
 VALUE_FACTOR = 1.05
 """What confirms a step in a value. Peak memory varies a little, and has no interval to show it."""
 
@@ -48,21 +47,21 @@ class Pairs:
     """How much quicker the head's empty call is."""
     operation: str = ""
     same_work: bool = False
+    fault: str | None = None
 
     @classmethod
-    def of(
-        cls, series: Series, ratios: Sequence[int], base: Layer, empties: Empties, same_work: bool
-    ) -> Self:
+    def of(cls, series: Series, base: Layer, head: Layer, empties: Empties) -> Self:
         has_empty = not (series.layer == "c" or series.is_ordinary or base.timer_ns)
         old_ns, new_ns = (
             statistics.median(each) if has_empty else base.timer_ns for each in empties
         )
         base_ns = statistics.median(base.samples_ns)
-        return cls(ratios, base_ns, old_ns, old_ns - new_ns, series.operation, same_work)
+        gain_ns, about_work = old_ns - new_ns, (head.same_work, head.fault)
+        return cls(head.ratios, base_ns, old_ns, gain_ns, series.operation, *about_work)
 
 
 def ratio(base_ns: Sequence[float], head_ns: Sequence[float]) -> int:
-    """One pair's: the median over its batches, which ran back to back."""
+    """Return one pair's ratio: the median over its batches, which ran back to back."""
     logs = (math.log(head / base) for base, head in zip(base_ns, head_ns, strict=True))
     return round(statistics.median(logs) / RATIO_UNIT)
 
@@ -81,6 +80,8 @@ class Change:
     """The smallest change that counts as slower or faster."""
     threshold: float = math.inf
     same_work: bool = False
+    fault: str | None = None
+    """What in its work makes it slower, whatever the size of the change."""
 
     @property
     def is_proved(self) -> bool:
@@ -96,7 +97,7 @@ class Change:
     def may_have_only_moved(self) -> bool:
         """Whether the same work is proved to take longer, by an amount that may or may not fail."""
         is_longer = self.verdict in ("slower", "moved")
-        return self.same_work and is_longer and self.low < MOVED < self.high
+        return self.same_work and is_longer and self.low < self.least < self.high
 
     @property
     def is_inconclusive(self) -> bool:
@@ -121,15 +122,26 @@ def judge(pairs: Pairs, rule: Rule) -> Change:
     verdict = by_size(change, 1 + least)
     is_proved = (strict_low > 0 and low > margin) or (strict_high < 0 and high < -margin)
     if pairs.same_work:
-        least, threshold = max(least, MOVED), max(threshold, MOVED)
-        if verdict != "same" and by_size(change, 1 + MOVED) == "same":
+        least, threshold = (max(each, may_move_by(scale_ns)) for each in (least, threshold))
+        if verdict != "same" and can_be_a_move(change, scale_ns):
             verdict = "moved"
     if verdict == "same" or not is_proved:
         ends = {by_size(end, 1 + threshold) for end in (low, high)}
         verdict = "same" if ends == {"same"} else "uncertain"
     head_ns = pairs.base_ns + change * scale_ns
     found = Change(pairs.base_ns, head_ns, change, low, high, verdict, len(pairs.ratios))
-    return replace(found, least=least, threshold=threshold, same_work=pairs.same_work)
+    found = replace(found, least=least, threshold=threshold, same_work=pairs.same_work)
+    return _with_fault(found, pairs.fault)
+
+
+def may_move_by(base_ns: float) -> float:
+    """Return the fraction by which a time can change with the same work, and fail nothing."""
+    return max(MOVED, MOVED_NS / max(base_ns, 1.0))
+
+
+def can_be_a_move(change: float, base_ns: float) -> bool:
+    is_short = abs(change) * max(base_ns, 1.0) <= MOVED_NS
+    return is_short or by_size(change, 1 + MOVED) == "same"
 
 
 def judge_controls(controls: Collection[Pairs], rule: Rule) -> Change:
@@ -143,25 +155,20 @@ def judge_controls(controls: Collection[Pairs], rule: Rule) -> Change:
     return judge(Pairs([sign * x for x in typical], 1000.0), replace(rule, factor=1.0))
 
 
-def judge_counts(base: float, head: float, *, factor: float = 1.0) -> Change:
-    """The change in a count. Counts repeat exactly, so its size decides."""
-    change, factor = (head - base) / max(base, 1.0), max(factor, 1 + COUNT_MARGIN)
-    return Change(base, head, change, change, change, by_size(change, factor), 1)
+def judge_counts(base: Count, head: Count, *, factor: float = 1.0) -> Change:
+    """Return the change in a series that both sides have counted. Its size decides."""
+    old, new = Work.of(base), Work.of(head)
+    assert old.instructions is not None
+    assert new.instructions is not None
+    change = (new.instructions - old.instructions) / max(old.instructions, 1.0)
+    difference = work.difference(old, new)
+    verdict = by_size(change, factor) if difference.counts.instructions else "same"
+    found = Change(old.instructions, new.instructions, change, change, change, verdict, 1)
+    return _with_fault(found, head.fault or difference.fault)
 
 
-def judge_counted_call(base: Count, head: Count, *, factor: float, is_generated: bool) -> Change:
-    """Return the change in a series that both sides have counted.
-
-    A generated series has no time to confirm its count. So its count must move by THRESHOLD, which
-    is what a verdict on a time rules out, and a new system call makes it slower by itself.
-    """
-    assert base.least is not None
-    assert head.least is not None
-    if not is_generated:
-        return judge_counts(base.least, head.least, factor=factor)
-    found = judge_counts(base.least, head.least, factor=max(factor, 1 + THRESHOLD))
-    has_new_system_call = head.system_calls - base.system_calls > RARE
-    return replace(found, verdict="slower") if has_new_system_call else found
+def _with_fault(change: Change, fault: str | None) -> Change:
+    return replace(change, verdict="slower", fault=fault) if fault else change
 
 
 def judge_values(base: float, head: float, *, factor: float = 1.0) -> Change:

@@ -44,3 +44,9 @@ def differing(old: Wheels, new: Wheels) -> set[str] | None:
 
 def key(wheels: Wheels, packages: tuple[str, ...]) -> Key:
     return tuple(map(wheels.get, packages))
+
+
+def are_same(series: Series, suite: Suite, old: Wheels, new: Wheels) -> bool:
+    """Return whether the wheels that the series runs are known to be the same in two builds."""
+    packages = run_by(series, suite)
+    return bool(old and new) and key(old, packages) == key(new, packages)

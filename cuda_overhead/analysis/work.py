@@ -1,79 +1,106 @@
-"""Whether a series does the same work on two sides, and whether a change can reach it at all."""
+"""Whether a series does the same work on two builds. Every command, and the history, asks here."""
 
 import math
+from collections.abc import Iterator
+from typing import Literal
 
-from cuda_overhead.analysis import verdict
-from cuda_overhead.model.work import RARE, Work, WorkChange
+from cuda_overhead.analysis import driver_calls
+from cuda_overhead.model.record import Audit
+from cuda_overhead.model.report import CallChange
+from cuda_overhead.model.work import CountChanges, Work, WorkDifference
 
-_TO_MAKE_A_CALL = 2
-"""The fewest instructions that it takes to call a function with an argument."""
+MARGIN, MARGIN_INSTRUCTIONS = 0.005, 30
+"""Two counts are the same within either. Where objects lie moves a count by a few instructions."""
+ATOMIC_INSTRUCTIONS = 50
+"""About as many plain instructions take as long as one that is atomic."""
+GROWTH_BYTES = 1024
+"""Allocating counts as more work once its bytes double and grow by this much. Up to this size,
+glibc serves all blocks equally fast."""
+RARE_SHARE = 0.1
+"""A rare cost is timed and not counted, so it must grow by this part of the call to be more work.
+The instructions tell a smaller one."""
+
+_Pair = tuple[float, float]
 
 
-def is_counted(base: Work, head: Work) -> bool:
-    return base.least is not None and head.least is not None
-
-
-def change(base: Work, head: Work) -> WorkChange:
-    """Return the counts that differ. Both sides must be counted."""
-    assert base.least is not None
-    assert head.least is not None
-
-    def differing(old: float, new: float) -> tuple[float, float] | None:
-        is_close = math.isclose(old, new, rel_tol=verdict.COUNT_MARGIN, abs_tol=RARE)
-        return None if is_close else (old, new)
-
-    is_longer_or_shorter = verdict.judge_counts(base.least, head.least).is_proved
-    return WorkChange(
-        (base.least, head.least) if is_longer_or_shorter else None,
-        differing(base.system_calls, head.system_calls),
-        differing(base.atomics, head.atomics),
+def difference(base: Work, head: Work) -> WorkDifference:
+    """Compare all that is known of both. Only two counted sides can do the same work."""
+    counts, old, new = _count_changes(base, head), base.audit, head.audit
+    calls = driver_calls.change(old, new) if old and new else None
+    cycles = tuple(name for name in new.cycles if name not in old.cycles) if old and new else ()
+    faults = list(_faults(counts, calls, old, new))
+    hidden = [*faults, *_hidden_from_instructions(counts)]
+    rare = _rare_change(base, head)
+    direction: Literal["same", "more", "less", "other", "unknown"]
+    if hidden or cycles or rare > 0 or _rose(counts.instructions):
+        direction = "more"
+    elif counts.instructions or rare < 0:
+        direction = "less"
+    elif calls or counts != CountChanges():
+        direction = "other"
+    else:
+        direction = "unknown" if None in (base.instructions, head.instructions) else "same"
+    return WorkDifference(
+        direction, counts, calls, cycles, "; ".join(faults) or None, "; ".join(hidden) or None
     )
-
-
-def is_same(base: Work, head: Work) -> bool:
-    """Return whether both were counted, and agree in their counts, driver calls and the GIL."""
-    return is_counted(base, head) and _same_calls(base, head) and change(base, head) == WorkChange()
 
 
 def is_untouched(base: Work, head: Work) -> bool:
     """Return whether the series does the same work in the very same code."""
-    return is_same(base, head) and base.files == head.files
+    return base.files == head.files and difference(base, head).direction == "same"
 
 
-def differs_only_in_allocator(base: Work, head: Work) -> bool:
-    """Return whether the counts agree outside malloc and its siblings.
-
-    The state of the heap is then all that sets them apart, as it has by 8% in every layout. If the
-    code has changed they must agree closely, since one more allocation adds little outside.
-    """
-    old, new = base.outside_allocator, head.outside_allocator
-    if old is None or new is None:
-        return False
-    if base.files == head.files:
-        return not verdict.judge_counts(old, new).is_proved
-    return abs(new - old) < _TO_MAKE_A_CALL
-
-
-def may_be_layout(base: Work, head: Work) -> bool:
-    """Return whether two sides differ only in instructions, which a layout of memory can cause.
-
-    No size rules a layout out: one collision in Python's type cache has added 68% to a cheap call.
-    """
-    if not (is_counted(base, head) and _same_calls(base, head)):
-        return False
-    found = change(base, head)
-    return bool(found.instructions) and not (found.system_calls or found.atomics)
+def _count_changes(base: Work, head: Work) -> CountChanges:
+    if base.instructions is None or head.instructions is None:
+        return CountChanges()
+    margin = max(MARGIN * base.instructions, MARGIN_INSTRUCTIONS)
+    instructions = base.instructions, head.instructions
+    system_calls, atomics = (base.system_calls, head.system_calls), (base.atomics, head.atomics)
+    fewer_bytes, more_bytes = sorted(sizes := (base.allocated_bytes, head.allocated_bytes))
+    return CountChanges(
+        instructions if abs(head.instructions - base.instructions) > margin else None,
+        system_calls if driver_calls.rates_differ(*system_calls) else None,
+        None if math.isclose(*atomics, abs_tol=margin / ATOMIC_INSTRUCTIONS) else atomics,
+        sizes if more_bytes > max(2 * fewer_bytes, fewer_bytes + GROWTH_BYTES) else None,
+    )
 
 
-def needs_recount(base: Work, head: Work, *, factor: float, is_generated: bool) -> bool:
-    """Return whether counts that are to be judged should be taken in another layout of memory."""
-    if not is_counted(base, head):
-        return False
-    return verdict.judge_counted_call(
-        base, head, factor=factor, is_generated=is_generated
-    ).is_proved
+def _faults(
+    counts: CountChanges, calls: CallChange | None, old: Audit | None, new: Audit | None
+) -> Iterator[str]:
+    """Yield what costs a real program more than any loop here can show, in words."""
+    if old and new:
+        if waits := driver_calls.new_waits(old, new):
+            yield f"a new call that can block: {', '.join(waits)}"
+        if (
+            held := [name for name in calls.now_with_gil if driver_calls.can_block(name)]
+            if calls
+            else []
+        ):
+            yield f"the GIL newly held in a call that can block: {', '.join(held)}"
+        if leaks := [kind for kind in new.leaks if kind not in old.leaks]:
+            yield f"a new leak: {', '.join(leaks)}"
+        if new.threads > old.threads:
+            yield "a new thread, which competes for the GIL"
+    if _rose(counts.system_calls):
+        yield "a new system call"
 
 
-def _same_calls(base: Work, head: Work) -> bool:
-    old, new = ((w.audit.calls, w.audit.library_calls, w.audit.gil_releases) for w in (base, head))
-    return old == new
+def _hidden_from_instructions(counts: CountChanges) -> Iterator[str]:
+    if _rose(counts.atomics):
+        yield "more atomic instructions"
+    if _rose(counts.allocated_bytes):
+        yield "larger allocations"
+
+
+def _rare_change(base: Work, head: Work) -> int:
+    """Return 1 if the costs that come only now and then have grown, -1 if shrunk, or else 0."""
+    if not (base.loop and head.loop):
+        return 0
+    old, new = base.loop.share, head.loop.share
+    is_large = abs(new - old) > RARE_SHARE + min(old, new) / 2
+    return 0 if not is_large else 1 if new > old else -1
+
+
+def _rose(pair: _Pair | None) -> bool:
+    return pair is not None and pair[1] > pair[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from cuda_overhead.analysis import causes, comparison
 from cuda_overhead.app import sides, why
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure import pairing
+from cuda_overhead.measure import pairing, valgrind
 from cuda_overhead.measure.pairing import Paired, Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.catalogue import Selection, plain_call
@@ -43,13 +43,14 @@ def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bo
             "Only C layers or the reference are selected: no cuda-python code runs."
         )
     if not instructions:
-        return workspace.measurable(selection)
+        return selection
+    valgrind.find()
     every = dict.fromkeys(
         plain_call(s, selection.suite) for s in selection.timed + selection.counted
     )
     if not (counted := [s for s in every if s.layer != "c" and not s.is_ordinary]):
         raise CannotMeasure("Instructions are counted only for an Operation.")
-    return workspace.measurable(Selection(selection.suite, [], counted))
+    return Selection(selection.suite, [], counted)
 
 
 def of_names(
@@ -75,7 +76,7 @@ def of_names(
         if old == new and not (self_check or (base.commit and head.commit)):
             raise CannotMeasure("Both sides have the same wheels. If that is meant: --self-check.")
         paired = judge(workspace, ready.recorders[1], (base, head), how)
-        judged = paired.comparisons, paired.records, paired.surveyed
+        judged = paired.comparisons, paired.records, paired.surveyed, paired.account
         found = comparison.reported(*judged, names, ready.caveats)
         return _with_causes(workspace, ready, names, found) if with_causes else found
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import auditing
+from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.worker import Worker, WorkerCommand
 from cuda_overhead.model.catalogue import all_series
 from cuda_overhead.model.coverage import Coverage, Covered
@@ -59,7 +60,7 @@ def _obstacles(
         names = worker.start("names_in_build", family=family)["names"]
     found = {name: template.why_left_out(name) for name in sorted(names)}
     tried = {f"{family}.{name}": template.of(name) for name, why in found.items() if not why}
-    audited = auditing.audit(command, tried, all_series(tried), timeout_s, seeks_leaks=False)
+    auditing.Auditor(audited := Samples(command), tried, timeout_s).runnable(all_series(tried))
     return found | {
         tried[s.operation].member: e.skipped or e.failed for s, e in audited.ended.items()
     }

@@ -10,7 +10,7 @@ from typing import Literal
 
 from cbaseline import build as native
 from cuda_overhead.app import config
-from cuda_overhead.measure import counting, machine
+from cuda_overhead.measure import machine, valgrind
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.subject import libraries
 from cuda_overhead.subject.checkout import compiling
@@ -39,7 +39,7 @@ def examine(config_path: Path | None) -> Iterator[Check]:
     yield _needed("compiler", native.compiler_version)
     yield _needed("Python", lambda: _python(python))
     yield _needed("git", lambda: processes.output(["git", "--version"], "git does not run").strip())
-    yield _needed("Valgrind", lambda: counting.find_valgrind()[0], or_else="note")
+    yield _needed("Valgrind", valgrind.try_out, or_else="note")
     yield _needed("ccache", compiling.find_ccache, or_else="note")
     yield _needed("objcopy", compiling.find_objcopy, or_else="note")
     yield from _libraries(config_path, python, gpu)

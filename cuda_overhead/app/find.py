@@ -1,5 +1,6 @@
 """Find the commit behind a step. Each probe is paired with one fixed build."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -12,6 +13,8 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import pairing
 from cuda_overhead.measure.pairing import Side
 from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.model.work import WorkDifference
+from cuda_overhead.render import remarks
 from cuda_overhead.subject.base import UnmeasurableCommit
 from cuda_overhead.system import CannotMeasure
 
@@ -47,7 +50,9 @@ class Search:
         if all(ratio(index) is None for index in range(len(commits) - 1, 0, -1)):
             (series,) = self.how.selection.names
             raise CannotMeasure(f"{series} can be measured in under two commits of this range.")
-        if step := bisection.bisect(len(commits), ratio, sign=-1 if self.invert else 1):
+        if step := self._new_fault(prober, commits, ratio) or bisection.bisect(
+            len(commits), ratio, sign=-1 if self.invert else 1
+        ):
             return self._confirm(commits[step[0] : step[1] + 1])
         worse = "better" if self.invert else "worse"
         return self.tell(f"{none}: the range ends no {worse} than it starts.")
@@ -63,7 +68,7 @@ class Search:
         if not selection.single.layer.startswith("bindings") or lean is self.recorder.subject:
             return self.recorder
         try:
-            pairing.log_ratio(prober, (commit, commit), selection, self.how.options, 1)
+            pairing.probe(prober, (commit, commit), selection, self.how.options, 1)
         except UnmeasurableCommit:
             return self.recorder
         return prober
@@ -71,25 +76,45 @@ class Search:
     def _ratio(self, by: Recorder, fixed: str, probe: str, pairs: int) -> float | None:
         how = self.how
         try:
-            value = pairing.log_ratio(by, (fixed, probe), how.selection, how.options, pairs)
+            found = pairing.probe(by, (fixed, probe), how.selection, how.options, pairs)
         except UnmeasurableCommit as error:
             self.warn(f"Stepping round {self.name(probe)}: {error}")
             return None
         if probe == fixed:
-            return value
-        change, said = math.expm1(value), f"{self.name(probe)}: "
-        said += f"{change:+.1%} against {self.name(fixed)}"
-        may_have_moved = verdict.MARGIN < abs(change) <= verdict.MOVED
-        if may_have_moved and pairing.has_same_work(by, (fixed, probe), how.selection, how.options):
+            return found.log_ratio
+        change = math.expm1(found.log_ratio)
+        said = f"{self.name(probe)}: {change:+.1%} against {self.name(fixed)}"
+        may_have_moved = found.base_ns and verdict.can_be_a_move(change, found.base_ns)
+        needs_work = may_have_moved and abs(change) > verdict.MARGIN
+        if needs_work and self._difference(by, fixed, probe).direction == "same":
             self.tell(f"{said}, but with the same work, so that counts as no change")
             return 0.0
         self.tell(said)
-        return value
+        return found.log_ratio
+
+    def _new_fault(
+        self, by: Recorder, commits: list[str], ratio: bisection.Ratio
+    ) -> tuple[int, int] | None:
+        """Return where a fault came in that no time shows, such as a new wait for the GPU."""
+
+        def has_fault(index: int) -> float | None:
+            with contextlib.suppress(UnmeasurableCommit):
+                return float(bool(self._difference(by, commits[0], commits[index]).fault))
+            return None
+
+        last = next(r for i in range(len(commits) - 1, 0, -1) if (r := ratio(i)) is not None)
+        if self.invert or last > verdict.THRESHOLD or self.how.selection.tracked:
+            return None
+        return bisection.bisect(len(commits), has_fault)
+
+    def _difference(self, by: Recorder, base: str, head: str) -> WorkDifference:
+        return pairing.work_difference(by, (base, head), self.how.selection, self.how.options)
 
     def _confirm(self, span: list[str]) -> None:
         """Judge the last commit of `span` against the first, and tell the result."""
         sides = [Side.at(self.recorder, commit) for commit in (span[0], span[-1])]
-        (comparison,) = compare.judge(self.workspace, self.recorder, sides, self.how).comparisons
+        paired = compare.judge(self.workspace, self.recorder, sides, self.how)
+        (comparison,) = paired.comparisons
         if comparison.reasons:
             raise CannotMeasure(f"At {self.name(span[-1])}: {' '.join(comparison.reasons)}")
         (change,), (before, *between, found) = comparison.changes.values(), map(self.name, span)
@@ -102,5 +127,7 @@ class Search:
         self.tell(f"Greatest {self._direction} found: {found}")
         label = "Confirmed" if self.recorder.platform.gpu else "Confirmed (null driver)"
         self.tell(f"{label}: {size}")
+        for remark in (remark for row in paired.rows for remark in remarks.on_work(row)):
+            self.tell(f"  {remark}")
         if between:
             self.warn(f"It may also be one that could not be measured: {', '.join(between)}")

@@ -99,7 +99,7 @@ class Judge:
             except UnmeasurableCommit as error:
                 self._broken.add(commit)
                 return [str(error)]
-        selection = workspace.measurable(workspace.catalogue.named(q.name for q in questions))
+        selection = workspace.catalogue.named(question.name for question in questions)
         options = Options(timeout_s=workspace.timeout_s)
         how = compare.Request(selection, options, value_factor=VALUE_FACTOR, only_touched=True)
         paired = compare.judge(workspace, recorder, sides, how)

@@ -57,10 +57,10 @@ def surroundings(typed_in: Path) -> dict[str, object]:
     return {"folder": str(typed_in), "import_path": (*folders, *own)}
 
 
-def inputs(trials: list[Trial]) -> dict[str, object]:
-    """Return an attribute that changes with the user's files and variables, as the count may."""
-    variables = sorted(each for each in os.environ.items() if each[0] not in ("_", "OLDPWD"))
-    return {"inputs": digest((sorted({trial.inputs for trial in trials}), variables))}
+def variables() -> dict[str, object]:
+    """Return an attribute that changes with any variable, since a statement may read it any way."""
+    every = sorted(each for each in os.environ.items() if each[0] not in ("_", "OLDPWD"))
+    return {"variables": digest(every)}
 
 
 def write_suite(folder: Path, code: Code, attributes: dict[str, object]) -> None:

@@ -12,7 +12,8 @@ from cuda_overhead.app import sides, snippets, why
 from cuda_overhead.app.anywhere import Anywhere
 from cuda_overhead.app.sides import Ready
 from cuda_overhead.app.snippets import SERIES, Code
-from cuda_overhead.measure import pairing, trying
+from cuda_overhead.measure import paired_counts, pairing, trying
+from cuda_overhead.measure.counting import Task
 from cuda_overhead.measure.pairing import Paired, Question, Side
 from cuda_overhead.measure.recorder import Clock, Recorder
 from cuda_overhead.measure.sampler import Options
@@ -167,7 +168,7 @@ class Timer:
     def _confirm(self, recorder: Recorder, base: str, head: str) -> Row | None:
         """Compare two commits in pairs, and return the result if it proves a step.
 
-        The first try is by time alone. Only a change of up to 10% could be the same work in moved
+        The first try is by time alone. Only a small change could be the same work in moved
         code, so only then is the comparison repeated with the work counted.
         """
         both = [Side.at(recorder, commit) for commit in (base, head)]
@@ -178,13 +179,13 @@ class Timer:
             found = _row(self._pair(recorder, both, options))
             if not (found and found.verdict in ("slower", "faster")):
                 return None
-            if verdict.by_size(found.change, 1 + verdict.MOVED) != "same":
+            if found.fault or not verdict.can_be_a_move(found.change, found.base):
                 break
         return found
 
     def _write(self, **attributes: object) -> None:
         folder = self._workspace.folders.benchmarks
-        around = snippets.surroundings(self._workspace.typed_in) | snippets.inputs(self._trials)
+        around = snippets.surroundings(self._workspace.typed_in) | snippets.variables()
         snippets.write_suite(folder, self._code, around | attributes)
         self._selection = Selection(self._workspace.discover_again().operations, [SERIES])
 
@@ -209,9 +210,7 @@ class Timer:
         (samples,) = sampler.sides
         if SERIES in samples.ended:
             raise trying.refusal(samples, SERIES)
-        return recorder.record(
-            None, clock, samples, {}, self._selection, self._options, audits=False
-        )
+        return recorder.record(None, clock, samples, {}, self._selection, self._options)
 
     def _pair(self, recorder: Recorder, both: Sequence[Side], options: Options) -> Paired:
         return pairing.measure(recorder, both, Question(self._selection, options))
@@ -219,7 +218,11 @@ class Timer:
     def _count(self, ready: Ready) -> list[float | None]:
         try:
             counter = ready.recorders[-1].counter(self._selection, self._options)
-            found = counter.count_each([Samples(side.command) for side in ready.sides], [SERIES])
+            on_null = [Samples(side.command.on_null_driver()) for side in ready.sides]
+            if len(on_null) == 1:
+                found = counter.count([Task(on_null[0], [SERIES])])
+            else:
+                found = paired_counts.count(counter, on_null, [SERIES])
         except CannotMeasure as error:
             self._notes.append(str(error))
             return [None] * len(ready.sides)
@@ -249,9 +252,9 @@ def _timed(name: str, trial: Trial, record: Record, instructions: float | None) 
     time = intervals.median(layer.samples_ns, layer.uncertainty_ns)
     ns, low, high = (round(each, 2) for each in (time.value, time.low, time.high))
     audit = trial.audit
-    return TimedSide(
-        name, trial.packages, ns, low, high, instructions, audit.names, audit.gil_releases
-    )
+    found = TimedSide(name, trial.packages, ns, low, high, instructions, audit.names)
+    cycles = list(audit.cycles) or None
+    return replace(found, gil_releases=audit.gil_releases, rare_cost=layer.rare_cost, cycles=cycles)
 
 
 def _row(paired: Paired) -> Row | None:

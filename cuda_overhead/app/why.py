@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.analysis import causes, fairness, imports, report, verdict
-from cuda_overhead.analysis.boundary import Profile
+from cuda_overhead.analysis import causes, driver_calls, imports, report, work
 from cuda_overhead.analysis.lines import Lines
 from cuda_overhead.analysis.source_diff import SourceDiff
 from cuda_overhead.app import sides
@@ -21,13 +20,14 @@ from cuda_overhead.measure.recorder import Clock
 from cuda_overhead.measure.sampler import Options
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.catalogue import Selection, Suite, plain_call
-from cuda_overhead.model.comparison import Row, with_few_generated
+from cuda_overhead.model.comparison import Row, Verdict, with_few_generated
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.report import Measured
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.source import SourceFile
 from cuda_overhead.model.why import Findings, Flame, Observed, Seen, Why
+from cuda_overhead.model.work import WorkDifference
 from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.system import CannotMeasure, some_of
 from cuda_overhead.worker.fresh import FreshProcess
@@ -158,7 +158,7 @@ class _Inquiry:
         found = []
         for series in (series for series in wanted if all(series in side for side in both)):
             *base, head = (side[series] for side in both)
-            calls = fairness.audit_change(*(s.audits[series] for s in self.sides)) if base else None
+            calls = driver_calls.change(*(s.audits[series] for s in self.sides)) if base else None
             found.append(Observed(*series, head, base[0] if base else None, calls))
         return found
 
@@ -170,16 +170,20 @@ class _Inquiry:
         except CannotMeasure as error:
             self._problems.append(str(error))
             return
-        profiles = profiler.profile(self.sides, [each.series for each in observed])
+        counts = profiler.profile(self.sides, [each.series for each in observed])
         by_side = (
-            explaining.with_compiled_lines([each[side] for each in profiles.values()], tables)
+            explaining.with_compiled_lines([each[side].profile for each in counts.values()], tables)
             for side, tables in enumerate(self._tables)
         )
-        profiles = dict(zip(profiles, map(list, zip(*by_side, strict=True)), strict=True))
         stripped: set[str] = set()
-        for each in observed:
-            if each.series in profiles:
-                stripped |= self._judge(each, profiles[each.series])
+        for (series, each), profiles in zip(
+            counts.items(), zip(*by_side, strict=True), strict=True
+        ):
+            if len(each) == 1 or self._has_changed(series, work.difference(*each)):
+                *base, head = profiles
+                told = causes.of_profiles(series, base[0] if base else None, head, self._lines)
+                self._told.append(told)
+                stripped.update(*(profile.stripped() for profile in profiles))
         if any(cause.is_driver_change for told, _ in self._told for cause in told.causes):
             self._notes.append(
                 "The null driver does no work, so a driver call costs more on a GPU than its "
@@ -192,19 +196,19 @@ class _Inquiry:
                 "from a checkout has symbols and lines."
             )
 
-    def _judge(self, observed: Observed, profiles: list[Profile]) -> set[str]:
-        """Explain the series if it changed. Return the modules that had no symbols."""
-        series, (*base, head) = observed.series, profiles
-        if base:
-            counted = verdict.judge_counts(base[0].instructions, head.instructions).verdict
-            for timed in (s for s in self._selected if plain_call(s, self._suite) == series):
-                version = self._suite[timed.operation].version
-                self._notes += causes.disagreements(self._stored_pairs, timed, version, counted)
-            if counted == "same" and not observed.driver_call_changes:
-                self._unchanged.append(series.name("track"))
-                return set()
-        self._told.append(causes.of_profiles(series, base[0] if base else None, head, self._lines))
-        return set().union(*(profile.stripped() for profile in profiles))
+    def _has_changed(self, series: Series, difference: WorkDifference) -> bool:
+        """Return whether there is a change to explain, and note what the causes will not show."""
+        counted: Verdict = "same"
+        if both := difference.counts.instructions:
+            counted = "slower" if both[1] > both[0] else "faster"
+        for timed in (s for s in self._selected if plain_call(s, self._suite) == series):
+            version = self._suite[timed.operation].version
+            self._notes += causes.disagreements(self._stored_pairs, timed, version, counted)
+        if difference.fault_by_counts:
+            self._notes.append(f"{series.name()} has {difference.fault_by_counts}.")
+        if difference.direction == "same":
+            self._unchanged.append(series.name("track"))
+        return difference.direction != "same"
 
     @functools.cached_property
     def _stored_pairs(self) -> list[tuple[Record, Record]]:

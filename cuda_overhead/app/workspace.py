@@ -10,7 +10,7 @@ from pathlib import Path
 from cbaseline import build as native
 from cuda_overhead.app.asv import Asv, AsvEnvironment
 from cuda_overhead.app.config import REPO_VARIABLE, Config
-from cuda_overhead.measure import counting, machine
+from cuda_overhead.measure import machine, valgrind
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model import variables
@@ -133,7 +133,10 @@ class Workspace:
         return locks.held(self.folders.generated / f"measuring-{HOST_ID}.lock")
 
     def measurable(self, selection: Selection, *, quick: bool = False) -> Selection:
-        """Return the selection without the counts that cannot be had or would slow a quick run."""
+        """Return the selection without the counts that cannot be had or would slow a quick run.
+
+        A comparison must account for every series, so it never uses this.
+        """
         if quick and (selection.timed or selection.tracked):
             return dataclasses.replace(selection, counted=[])
         generated = [s for s in selection.counted if selection.suite[s.operation].generated]
@@ -141,7 +144,7 @@ class Workspace:
             selection = _without_some_counts(selection, generated, _NOT_COUNTED_ON_A_GPU)
         try:
             if selection.counted:
-                counting.find_valgrind()
+                valgrind.find()
         except CannotMeasure as error:
             return _without_some_counts(selection, [], str(error))
         return selection

@@ -22,10 +22,11 @@ from cuda_overhead.measure.pairing import Paired, Side
 from cuda_overhead.model.comparison import Verdict
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
-from cuda_overhead.render import heading, terminal
+from cuda_overhead.render import heading, remarks, terminal
 from cuda_overhead.render.comparison import (
     MOVED_HEADING,
     print_generated,
+    print_skipped,
     print_uncounted,
     print_untouched,
 )
@@ -84,7 +85,7 @@ def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compar
         ]
         selection = replace(selection, counted=counted)
     return compare.Request(
-        workspace.measurable(selection, quick=args.quick),
+        selection,
         replace(options.from_arguments(workspace, args), recounts=is_noise_check),
         factor=args.factor if has_factor else 1.0,
         value_factor=None if has_factor else args.factor,
@@ -109,17 +110,26 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
     if workspace.machine.driver == "null":
         heading.print_null_label(terminal)
     heading.print_loudness(paired.records[1].loudness, terminal)
+    judged = [row for row in paired.rows if not row.control]
+    for sentence in remarks.faults(judged):
+        terminal.paragraph(sentence, "bold red")
+    remarks.print_call_changes(judged, terminal)
     reach, is_selection = paired.surveyed.reach, paired.surveyed.is_selection
     if reach:
         is_pass = comparison.overall(paired.comparisons) == "pass"
         terminal.paragraph(
             reach_sentence(reach.running, is_pass=is_pass, is_selection=is_selection), "bold"
         )
-    if any(_rows(paired, head=True)) and any(judged.changes for judged in paired.comparisons):
+    if any(_rows(paired, head=True)) and any(each.changes for each in paired.comparisons):
         _print_table(cast(Adapter, workspace.asv), args, paired)
+    for row in (
+        row for row in judged if row.verdict in ("slower", "faster") and not row.null_driver
+    ):
+        for remark in remarks.on_work(row):
+            terminal.paragraph(f"{row.name}: {remark}", indent="  ")
     generated = [row for row in paired.rows if row.null_driver]
     print_generated(generated, terminal)
-    for caveat in comparison.lost_calls(*paired.records):
+    for caveat in paired.account.caveats:
         terminal.paragraph(caveat, "yellow")
     for name, text in paired.details.items() if args.show_stderr else ():
         print(f"{name}:\n{text}")
@@ -128,7 +138,8 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
         if found := [s for s in times.having(verdict) if _is_written(paired, s)]:
             listed = ", ".join(f"{s.name()} ({times.changes[s].change:+.0%})" for s in found)
             terminal.paragraph(f"{words}: {listed}", style)
-    print_untouched(paired.surveyed.untouched_names, terminal)
+    print_untouched(paired.account.untouched, terminal)
+    print_skipped(paired.account.skipped, terminal)
     uncounted = comparison.uncounted(times, paired.surveyed)
     print_uncounted(uncounted, terminal)
     print_uncovered(

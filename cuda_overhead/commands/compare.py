@@ -49,7 +49,13 @@ def _compare(args: Namespace, workspace: Workspace, typed_in: Path) -> Outcome:
     selection = compare.select(workspace, args.bench, instructions=args.instructions)
     options = Options(args.pairs, timeout_s=workspace.timeout_s, recounts=args.self_check)
     only_touched = not (args.bench or args.self_check)
-    how = compare.Request(selection, options, only_touched=only_touched, with_reach=True)
+    how = compare.Request(
+        selection,
+        options,
+        only_touched=only_touched,
+        with_reach=True,
+        may_time=not args.instructions,
+    )
     found = compare.of_names(
         workspace,
         names,

@@ -1,4 +1,4 @@
-"""Find the work of each series, in workers that run under Callgrind on the null driver.
+"""Find the work of each series on one build, in workers under Callgrind on the null driver.
 
 What a call costs in instructions depends a little on all that its process has run before. So the
 series of one family and layer are counted in the suite's order, in a fork that starts from the
@@ -7,7 +7,6 @@ same state as every other. A count is then the same whichever series were asked 
 
 import contextlib
 import os
-import shutil
 import tempfile
 import zlib
 from collections import defaultdict
@@ -15,78 +14,64 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from cbaseline import build as native
 from cuda_overhead.analysis import callgrind
-from cuda_overhead.measure import auditing
-from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.analysis.opened_files import OpenedFiles
+from cuda_overhead.measure import valgrind
+from cuda_overhead.measure.auditing import Auditor
+from cuda_overhead.measure.requests import Restart, request
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.work_cache import WorkCache
+from cuda_overhead.measure.work_cache import Counting, WorkCache
 from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.catalogue import Suite, all_series, is_counted
-from cuda_overhead.model.record import Counts
+from cuda_overhead.model.record import Counts, Layer
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.work import Work
-from cuda_overhead.system import CannotMeasure, Interpreter, processes, say
+from cuda_overhead.model.work import Work, WorkDifference
+from cuda_overhead.system import CannotMeasure, say
+from cuda_overhead.worker.counting import CALLS
+from cuda_overhead.worker.long_loop import RAREST_CALLS
 from cuda_overhead.worker.snippet import Snippet
 
 Found = dict[Series, Work]
 
 SLOWDOWN = 10
 """How much longer a request may take under Callgrind."""
-_OFF = ("vgdb", "instr-atstart", "collect-atstart", "dump-line", "read-inline-info")
-_ON = ("command-line-only", "collect-bus", "collect-systime")
-_OPTIONS = (
-    *("--tool=callgrind", "--quiet"),
-    *(f"--{option}=yes" for option in _ON),
-    *(f"--{option}=no" for option in _OFF),
-)
 _BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
-_PARTS_OF_A_GENERATED_FAMILY = 4
+_PARTS_OF_A_GENERATED_FAMILY = 8
 _EMPTY_CALLS = 1000
 _WORTH_SAYING = 200
 """So many series take long enough for a silent log to look stuck."""
-REPEATABLE = {
-    "PYTHONHASHSEED": "0",
-    # What an allocation costs depends on all earlier ones, unless it comes from this cache.
-    "PYTHONMALLOC": "malloc",
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
-}
-_FREE_THREADED = "free-threaded Python cannot use the allocator that makes counts repeat"
+_PERIODS = 4
+"""A count holds a rare cost at least this often, if a long loop does."""
 
 
-class ValgrindFails(CannotMeasure):
-    """A worker that starts by itself does not start under Valgrind. That is no commit's fault."""
+class Task(NamedTuple):
+    """Series to count on one side. Tasks run side by side, since no count depends on the load."""
 
+    side: Samples
+    wanted: Sequence[Series]
+    layout: int = 0
+    calls: Mapping[Series, int] = {}
+    """How many calls to count, where the series' own long loop is not to decide."""
 
-def find_valgrind() -> tuple[str, Path]:
-    """The program, and the folder that holds valgrind/callgrind.h."""
-    remedy = "Install it (`apt install valgrind`, `dnf install valgrind-devel`)."
-    program = shutil.which("valgrind")
-    if program is None:
-        raise CannotMeasure(f"Instructions are not counted: no Valgrind. {remedy}")
-    for include in (Path(program).resolve().parents[1] / "include", Path("/usr/include")):
-        if (include / "valgrind/callgrind.h").is_file():
-            return program, include
-    raise CannotMeasure(f"Instructions are not counted: Valgrind lacks callgrind.h. {remedy}")
-
-
-def refusal(python: Interpreter) -> str | None:
-    """Why nothing can be counted in this Python."""
-    return _FREE_THREADED if python.version.endswith("t") else None
+    def counting(self, series: Series) -> Counting:
+        return Counting(series, self.layout, self.calls.get(series))
 
 
 @dataclass
 class Job:
-    """What is left to count on one side. Several workers may share it."""
+    """What is left of a task. Several workers may share it."""
 
+    task: Task
     samples: Samples
-    """With the audits of the series to count, and the ends of those that cannot be."""
+    """With the audits of the wanted series, and the ends of those that cannot be counted."""
     cache: WorkCache
-    wanted: list[Series]
+    calls: dict[Series, int]
+    """For each wanted series."""
     groups: list[list[Series]]
     found: Found = field(default_factory=dict)
 
@@ -100,131 +85,152 @@ class Session:
     around_calls: int
     """The instructions that any count includes once."""
     empty_call: float
+    opened_at_start: OpenedFiles
+    inputs_at_start: str
 
 
 class Counter:
-    options: ClassVar[tuple[str, ...]] = _OPTIONS
+    options: ClassVar[tuple[str, ...]] = valgrind.OPTIONS
 
     def __init__(
         self, cache: Path, operations: Suite, timeout_s: float, *, reuses: bool = True
     ) -> None:
         """`reuses` says whether work that an earlier command has found will do."""
-        self._valgrind, include = find_valgrind()
-        self._version = processes.output([self._valgrind, "--version"], "Valgrind does not run")
-        self._library = native.counter(cache, include)
+        self._library = native.counter(cache, valgrind.find()[1])
+        self._version = valgrind.version()
         self._suite, self._timeout_s, self._slow_s = operations, timeout_s, timeout_s * SLOWDOWN
         self._reuses = reuses
 
-    def count(self, side: Samples, wanted: list[Series], layout: int = 0) -> Found:
-        """Count one side, timed before or not. `layout` picks one arrangement of the heap."""
-        return self.count_each([side], wanted, layout)[0]
+    def count(self, tasks: Sequence[Task]) -> list[Found]:
+        """Return the work of each task's series. Its side gains the audits that this takes.
 
-    def count_each(
-        self, sides: Sequence[Samples], wanted: list[Series], layout: int = 0
-    ) -> list[Found]:
-        """Count the sides at once, because a count does not depend on what else is running."""
-        sides = [s if s.command.spec.null else Samples(s.command.on_null_driver()) for s in sides]
-        caches = [WorkCache(side.command, self._suite, layout, self._version) for side in sides]
-        found: list[Found] = [{} for _ in sides]
+        Every side must be on the null driver.
+        """
+        for task in tasks:
+            valgrind.require_countable(task.side.command.interpreter)
+        caches = [WorkCache(task.side.command, self._suite, self._version) for task in tasks]
+        found: list[Found] = [{} for _ in tasks]
         # What two sides share is counted on the first alone, and the second then has it too.
-        while any(missing := self._missing(sides, caches, wanted, found)):
-            busy = [each for each in zip(sides, caches, missing, found, strict=True) if each[2]]
+        while any(missing := self._missing(tasks, caches, found)):
+            left = (task._replace(wanted=own) for task, own in zip(tasks, missing, strict=True))
+            busy = [each for each in zip(left, caches, found, strict=True) if each[0].wanted]
             if (total := sum(map(len, missing))) >= _WORTH_SAYING:
                 say(f"Counting the instructions of {total:,} series")
             cores = max(1, len(os.sched_getaffinity(0)) // len(busy))
             with ThreadPoolExecutor(len(busy)) as pool:
-                for done in [pool.submit(self._fill, *each, layout, cores) for each in busy]:
+                for done in [pool.submit(self._fill, *each, cores) for each in busy]:
                     done.result()
-        return [{series: own[series] for series in wanted} for own in found]
+        return [{s: own[s] for s in task.wanted} for task, own in zip(tasks, found, strict=True)]
 
     def _missing(
-        self,
-        sides: Sequence[Samples],
-        caches: list[WorkCache],
-        wanted: list[Series],
-        found: list[Found],
+        self, tasks: Sequence[Task], caches: list[WorkCache], found: list[Found]
     ) -> list[list[Series]]:
-        """Add what is known without counting to `found`, and return what each side must count."""
+        """Add what is known without counting to `found`, and return what each task must count."""
         missing: list[list[Series]] = []
         taken: set[Path | None] = set()
-        for side, cache, own in zip(sides, caches, found, strict=True):
+        for task, cache, own in zip(tasks, caches, found, strict=True):
             missing.append([])
-            for series in (series for series in wanted if series not in own):
-                if known := self._known(side, cache, series):
+            for series in (series for series in task.wanted if series not in own):
+                if known := self._known(task, cache, series):
                     own[series] = known
-                elif not (self._reuses and (place := cache.place(series)) and place in taken):
+                elif not (
+                    self._reuses and (at := cache.place(task.counting(series))) and at in taken
+                ):
                     missing[-1].append(series)
-            taken.update(map(cache.place, missing[-1]))
+            taken.update(cache.place(task.counting(series)) for series in missing[-1])
         return missing
 
-    def _known(self, side: Samples, cache: WorkCache, series: Series) -> Work | None:
-        if why := refusal(side.command.interpreter) or self._suite[series.operation].uncounted:
+    def _known(self, task: Task, cache: WorkCache, series: Series) -> Work | None:
+        if why := self._suite[series.operation].uncounted:
             return Work(skipped=why)
-        if ended := side.ended.get(series):
-            return Work(None, ended.skipped, ended.failed)
-        return cache.get(series) if self._reuses else None
+        if ended := task.side.ended.get(series):
+            return Work(skipped=ended.skipped, failed=ended.failed)
+        return cache.get(task.counting(series)) if self._reuses else None
 
-    def _fill(
-        self,
-        side: Samples,
-        cache: WorkCache,
-        wanted: list[Series],
-        found: Found,
-        layout: int,
-        cores: int,
-    ) -> None:
-        groups = _groups(self._suite, wanted)
-        runnable = [series for group in groups for series in group if series not in side.ended]
+    def _fill(self, task: Task, cache: WorkCache, found: Found, cores: int) -> None:
+        samples = task.side.with_audits_alone()
+        auditor = Auditor(samples, self._suite, self._timeout_s)
+        auditor.audit(list(task.wanted), cores)
+        audited = (series for series in task.wanted if series in samples.audits)
+        calls = {s: task.calls.get(s) or self._calls_to_count(samples, s) for s in audited}
+        groups = _groups(self._suite, set(calls))
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
-        samples = auditing.audit(
-            side.command, self._suite, runnable, self._timeout_s, seeks_leaks=False
-        )
-        groups = [kept for group in groups if (kept := [s for s in group if s in samples.audits])]
-        job = Job(samples, cache, wanted, sorted(groups, key=len))
-        workers = min(cores, _MOST_WORKERS, 1 + len(groups) // _GROUPS_FOR_A_WORKER)
+        runnable = set(auditor.runnable([series for group in groups for series in group]))
+        groups = sorted(([s for s in group if s in runnable] for group in groups), key=len)
+        job = Job(task, samples, cache, calls, list(filter(None, groups)))
+        workers = min(cores, _MOST_WORKERS, 1 + len(job.groups) // _GROUPS_FOR_A_WORKER)
         with ThreadPoolExecutor(workers) as pool:
-            for done in [pool.submit(self._work_on, job, layout) for _ in range(workers)]:
+            for done in [pool.submit(self._work_on, job) for _ in range(workers)]:
                 done.result()
-        ended = {s: Work(None, end.skipped, end.failed) for s, end in samples.ended.items()}
-        found |= (counted := ended | job.found)
-        self._keep(cache, counted)
+        for series in task.wanted:
+            ended = samples.ended.get(series)
+            uncounted = ended and Work(skipped=ended.skipped, failed=ended.failed)
+            found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
 
-    def _keep(self, cache: WorkCache, found: Mapping[Series, Work]) -> None:
-        for series, work in found.items():
-            cache.put(series, work)
+    def _usual_calls(self, series: Series) -> int:
+        """Half of a timed batch, so that work which comes only in some calls is counted too."""
+        kind = self._suite[series.operation]
+        return kind.counted_calls or max(CALLS, kind.calls // 2)
 
-    def _work_on(self, job: Job, layout: int) -> None:
+    def _calls_to_count(self, samples: Samples, series: Series) -> int:
+        """Return the usual number of calls, doubled until they hold any rare cost several times.
+
+        Noise in the measured period seldom changes that number.
+        """
+        calls, loop = self._usual_calls(series), samples.long_loop(series)
+        if loop and samples.has_rare_cost(series) and not loop.is_renewed:
+            while calls < min(_PERIODS * loop.every, RAREST_CALLS):
+                calls *= 2
+        return calls
+
+    def _work_on(self, job: Job) -> None:
         """Take groups, the largest first, until none is left. A crash costs a new worker."""
         while job.groups:
-            with contextlib.suppress(Restart), self._session(job, layout) as session:
+            with contextlib.suppress(Restart), self._session(job) as session:
                 while group := _take(job.groups):
                     try:
-                        job.found |= dict(self._count_group(session, job, group))
+                        found = dict(self._count_group(session, job, group))
                     except Restart:
                         if rest := [series for series in group if series not in job.samples.ended]:
                             job.groups.append(rest)
                         raise
+                    job.found |= found
+                    self._keep(session, job, found)
                     session.worker.start("start_over")
 
+    def _keep(self, session: Session, job: Job, found: Found) -> None:
+        """Store a fork's counts, unless it took something that cannot be checked again."""
+        (in_fork := OpenedFiles(session.opened_at_start.working_folder)).take_in(
+            _take_log(session.dumps)
+        )
+        if session.opened_at_start.is_complete and in_fork.is_complete:
+            inputs = [
+                session.inputs_at_start,
+                job.cache.keep_inputs(in_fork, job.samples.variables),
+            ]
+            for series, work in found.items():
+                job.cache.put(job.task.counting(series), work, inputs)
+
     @contextlib.contextmanager
-    def _session(self, job: Job, layout: int) -> Iterator[Session]:
-        samples = job.samples
-        spec = samples.command.spec  # Valgrind takes a second to load the linker, which is unused
-        by_address = _BY_ADDRESS if samples.command.build.line_tables else ()
+    def _session(self, job: Job) -> Iterator[Session]:
+        command = job.samples.command
+        spec = command.spec  # Valgrind takes a second to load the linker, which is unused
+        by_address = _BY_ADDRESS if command.build.line_tables else ()
         with tempfile.TemporaryDirectory() as folder:
-            output = f"--callgrind-out-file={folder.replace('%', '%%')}/dump"
+            escaped = folder.replace("%", "%%")
+            files = f"--callgrind-out-file={escaped}/dump", f"--log-file={escaped}/log"
             command = replace(
-                samples.command,
+                command.repeatable(job.task.layout),
                 spec=replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
-                under=(self._valgrind, *self.options, *by_address, output),
-                env=samples.command.env | REPEATABLE,
+                under=valgrind.command(*self.options, *by_address, "--trace-syscalls=yes", *files),
             )
-            with Worker(command.shuffled(layout)) as worker:
+            with Worker(command) as worker:
                 try:
                     session = self._start(worker, job, Path(folder))
-                except CannotMeasure as error:
-                    message = f"Instructions are not counted. Under Valgrind: {error}"
-                    raise ValgrindFails(message) from None
+                except CannotMeasure as error:  # the same worker has just started by itself
+                    said = (x for x in _take_log(Path(folder)).splitlines() if "SYSCALL[" not in x)
+                    words = [f"Under Valgrind: {error}", *list(said)[:3]]
+                    raise valgrind.NotCounted(" ".join(" ".join(words).split())) from None
                 yield session
 
     def _start(self, worker: Worker, job: Job, dumps: Path) -> Session:
@@ -234,46 +240,59 @@ class Counter:
 
         worker.hello()
         worker.open(None)
-        for series in (s for s in job.wanted if issubclass(self._suite[s.operation], Snippet)):
+        for series in (s for s in job.calls if issubclass(self._suite[s.operation], Snippet)):
             if series not in job.samples.ended:  # its set-up would take minutes once counting is on
                 request(worker, job.samples, "prepare", series, self._suite, self._slow_s)
         worker.start("start_counting", library=str(self._library))
         once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
         worker.start("keep_state")
-        return Session(worker, dumps, 2 * once - twice, (twice - once) / _EMPTY_CALLS)
+        (opened := OpenedFiles(str(Path.cwd()))).take_in(_take_log(dumps))
+        around_calls, empty_call = 2 * once - twice, (twice - once) / _EMPTY_CALLS
+        return Session(
+            worker, dumps, around_calls, empty_call, opened, job.cache.keep_inputs(opened)
+        )
 
     def _count_group(
         self, session: Session, job: Job, group: list[Series]
     ) -> Iterator[tuple[Series, Work]]:
+        """Yield the work of the group's wanted series. The others run only to set the state."""
         samples = job.samples
-        for stale in session.dumps.glob("dump.*"):  # each fork numbers its own from 1 again
-            stale.unlink()
         for series in group:
-            if reply := request(
-                session.worker, samples, "count", series, self._suite, self._slow_s
-            ):
-                dump, calls = take_dump(session.dumps), reply["calls"]
-                totals = callgrind.totals(dump)
+            for stale in session.dumps.glob("dump.*"):
+                stale.unlink()
+            usual = self._usual_calls(series)
+            calls = job.calls.get(series, usual)
+            how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
+            reply = request(
+                session.worker, samples, "count", series, self._suite, self._slow_s, **how
+            )
+            if reply and series in job.calls and not reply["is_whole"]:
+                samples.ended[series] = Layer(failed=f"it fails in a count of {calls:,} calls")
+            elif reply and series in job.calls:
+                # A longer count is made in a fork, which numbers its dumps from 1 again.
+                dump = take_dump(session.dumps, "dump.1" if calls > usual else "dump.*")
+                totals, lines = callgrind.totals(dump), samples.python_lines[series]
                 per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
-                files = [*callgrind.binaries(dump), *samples.python_lines[series]]
                 work = Work(
                     instructions=round(per_call, 1),
-                    system_calls=round(totals.system_calls / calls, 3),
+                    system_calls=round(totals.system_calls / calls, 5),
                     atomics=round(totals.atomics / calls, 3),
-                    outside_allocator=round(per_call - callgrind.in_allocator(dump) / calls, 1),
+                    allocated_bytes=round(reply["allocated_bytes"] / usual),
                     audit=samples.audits[series],
-                    files=job.cache.checksums(files),
-                    python_lines=job.cache.within_build(samples.python_lines[series]),
+                    loop=samples.long_loop(series),
+                    calls=calls,
+                    files=job.cache.checksums([*callgrind.binaries(dump), *lines]),
+                    python_lines=job.cache.within_build(lines),
                     addresses=job.cache.within_build(callgrind.addresses(dump)),
                 )
                 yield series, work
 
 
-def _groups(suite: Suite, wanted: list[Series]) -> list[list[Series]]:
-    """Return the series to count in each fork: a family's in one layer, up to the last wanted.
+def _groups(suite: Suite, wanted: set[Series]) -> list[list[Series]]:
+    """Return the series to run in each fork: a family's in one layer, up to the last wanted.
 
     An operation that runs only on request is by itself, so that no other needs it. A generated
-    family is dealt into parts by its names, so that workers can share it.
+    family is dealt into parts, so that workers can share it. The members of a class stay together.
     """
     groups: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
     for series in all_series(suite):
@@ -281,11 +300,10 @@ def _groups(suite: Suite, wanted: list[Series]) -> list[list[Series]]:
         if is_counted(kind, series.layer) and not kind.uncounted:
             together = series.operation if kind.on_request else series.family
             parts = _PARTS_OF_A_GENERATED_FAMILY if kind.generated else 1
-            part = zlib.crc32(series.operation.encode()) % parts
-            groups[together, series.layer, part].append(series)
-    asked = set(wanted)
+            owner = series.operation.removeprefix(series.family).partition("_")[0]
+            groups[together, series.layer, zlib.crc32(owner.encode()) % parts].append(series)
     for group in groups.values():
-        while group and group[-1] not in asked:
+        while group and group[-1] not in wanted:
             group.pop()
     return list(filter(None, groups.values()))
 
@@ -297,25 +315,38 @@ def _take(groups: list[list[Series]]) -> list[Series]:
     return []
 
 
-def take_dump(folder: Path) -> str:
-    return take_dumps(folder, 1)[0]
+def _take_log(folder: Path) -> str:
+    """Return what Valgrind has logged since this was last called."""
+    with contextlib.suppress(FileNotFoundError), (folder / "log").open("r+b") as log:
+        text = os.fsdecode(log.read().lstrip(b"\0"))  # Valgrind writes on where it was
+        log.truncate(0)
+        return text
+    return ""
 
 
-def take_dumps(folder: Path, count: int) -> list[str]:
-    """Return the newest dumps. An older one is a first try, or of a series that then failed."""
-    dumps = sorted(folder.glob("dump.*"), key=lambda path: int(path.suffix[1:]))
+def take_dump(folder: Path, pattern: str = "dump.*") -> str:
+    return take_dumps(folder, 1, pattern)[0]
+
+
+def take_dumps(folder: Path, count: int, pattern: str = "dump.*") -> list[str]:
+    """Return the newest dumps, and delete all. An older one is of a warm-up."""
+    dumps = sorted(folder.glob(pattern), key=lambda path: int(path.suffix[1:]))
     texts = [dump.read_text("utf-8", "surrogateescape") for dump in dumps[-count:]]
     if len(texts) < count or not all(map(callgrind.is_whole, texts)):
         raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
-    for dump in dumps:
+    for dump in folder.glob("dump.*"):
         dump.unlink()
     return texts
 
 
-def by_operation(found: Found, operations: Suite) -> dict[str, Counts]:
+def by_operation(
+    found: Found, operations: Suite, differences: Mapping[Series, WorkDifference]
+) -> dict[str, Counts]:
+    """Return the counts as a record has them. The head of a comparison has `differences`."""
     counts: dict[str, Counts] = {}
-    for (name, layer), work in found.items():
-        kind = operations[name]
-        counts.setdefault(name, Counts(kind.version, {}, kind.upstream_id))
-        counts[name].layers[layer] = work.count
+    for series, work in found.items():
+        kind, difference = operations[series.operation], differences.get(series)
+        own = counts.setdefault(series.operation, Counts(kind.version, {}, kind.upstream_id))
+        fault = difference.fault_by_counts if difference else None
+        own.layers[series.layer] = replace(work.count, fault=fault)
     return counts

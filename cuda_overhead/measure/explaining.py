@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from cbaseline import build as native
-from cuda_overhead.analysis import boundary, callgrind, causes, imports, symbols
+from cuda_overhead.analysis import boundary, callgrind, imports, symbols
 from cuda_overhead.analysis.boundary import Frame, Profile
 from cuda_overhead.analysis.python_lines import Trace
-from cuda_overhead.measure import auditing, counting, paired_counts
+from cuda_overhead.measure import auditing, counting, paired_counts, valgrind
 from cuda_overhead.measure.platform import Platform
-from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.measure.requests import Restart, request
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.work_cache import WorkCache
 from cuda_overhead.measure.worker import Worker, WorkerCommand
 from cuda_overhead.model.catalogue import Suite
 from cuda_overhead.model.record import Layer
@@ -25,12 +24,11 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.why import Seen
 from cuda_overhead.model.work import Work
 from cuda_overhead.subject.line_tables import LineTables
-from cuda_overhead.system import CannotMeasure
 
 
-@dataclass(frozen=True)
-class _Profiled(Work):
-    profile: Profile | None = None
+@dataclass(frozen=True, kw_only=True)
+class Profiled(Work):
+    profile: Profile
 
 
 class Profiler(counting.Counter):
@@ -40,25 +38,26 @@ class Profiler(counting.Counter):
 
     def __init__(self, platforms: Sequence[Platform], operations: Suite, timeout_s: float) -> None:
         cache, pythons = platforms[0].folders.cache, [each.python for each in platforms]
-        if reason := next(filter(None, map(counting.refusal, pythons)), None):
-            raise CannotMeasure(f"Instructions are not counted: {reason}.")
+        for python in pythons:
+            valgrind.require_countable(python)
         super().__init__(cache, operations, timeout_s, reuses=False)
-        self._frames = {p.executable: native.observer(cache, "frames", p) for p in pythons}
+        self._frames = {p.executable: native.frames(cache, p) for p in pythons}
 
     def profile(
         self, sides: Sequence[Samples], wanted: list[Series]
-    ) -> dict[Series, list[Profile]]:
+    ) -> dict[Series, list[Profiled]]:
         """Return each series' profile on every side. Series with none are in a side's `ended`."""
         if len(sides) == 1:
             counts = [paired_counts.count_alone(self, sides[0], wanted)]
         else:
-            counts = paired_counts.count(self, sides, wanted, _needs_recount)
+            counts = paired_counts.count(self, sides, wanted)
         for side, found in zip(sides, counts, strict=True):
             ended = ((s, count) for s, count in found.items() if count.instructions is None)
             side.ended |= {s: Layer(skipped=end.skipped, failed=end.failed) for s, end in ended}
-        return {s: each for s in wanted if (each := _profiles([side[s] for side in counts]))}
+        every = {s: [w for side in counts if isinstance(w := side[s], Profiled)] for s in wanted}
+        return {series: each for series, each in every.items() if len(each) == len(sides)}
 
-    def _keep(self, cache: WorkCache, found: Mapping[Series, Work]) -> None:
+    def _keep(self, session: counting.Session, job: counting.Job, found: counting.Found) -> None:
         """Profiles are too large to keep."""
 
     def _count_group(
@@ -74,12 +73,15 @@ class Profiler(counting.Counter):
         started = worker.start("start_naming", library=str(self._frames[samples.command.python]))
         empty = boundary.size(take()) / started["calls"]
         profiles = {}
-        for series in (series for series in counts if series in job.wanted):
-            action = "count_by_function"
-            if reply := request(worker, samples, action, series, self._suite, self._slow_s):
+        for series, work in counts.items():
+            action, calls = "count_by_function", work.calls
+            if reply := request(
+                worker, samples, action, series, self._suite, self._slow_s, calls=calls
+            ):
                 named = [_frame(each, roots) for each in reply["functions"]]
-                total = counts[series].instructions or 0.0
-                profiles[series] = Profile(take(), reply["calls"], named, roots, empty, total)
+                profiles[series] = Profile(
+                    take(), calls, named, roots, empty, work.instructions or 0.0
+                )
         # Last, because tracing slows a function for good.
         idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
         for series, profile in profiles.items():
@@ -88,7 +90,7 @@ class Profiler(counting.Counter):
             ):
                 weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
                 lined = replace(profile, python_lines=weights, python_callers=callers)
-                yield series, _Profiled(profile.instructions, profile=lined)
+                yield series, Profiled(**vars(counts[series]), profile=lined)
 
 
 def _trace(reply: Mapping[str, Any], session: counting.Session, roots: list[str]) -> Trace:
@@ -123,30 +125,17 @@ def with_compiled_lines(profiles: Sequence[Profile], tables: LineTables) -> list
     return [replace(profile, compiled_lines=lines) for profile in profiles]
 
 
-def _profiles(counts: Sequence[Work]) -> list[Profile]:
-    """Return the profile of every count, or an empty list if any count lacks one."""
-    found = [count.profile for count in counts if isinstance(count, _Profiled) and count.profile]
-    return found if len(found) == len(counts) else []
-
-
-def _needs_recount(*counts: Work) -> bool:
-    return bool(both := _profiles(counts)) and causes.may_be_layout(*both)
-
-
 def observe(
     platform: Platform, command: WorkerCommand, suite: Suite, wanted: list[Series], timeout_s: float
 ) -> tuple[Samples, dict[Series, Seen]]:
     """Audit the series, and watch those that run. The others are in the samples' `ended`."""
     samples = auditing.audit(command, suite, wanted, timeout_s)
-    library = native.observer(platform.folders.cache, "allocations", platform.python)
-    sees_all = not counting.refusal(platform.python)  # or Python allocates past the library
-    env = command.env | (counting.REPEATABLE if sees_all else {})
-    # LD_PRELOAD cannot hold a path with a blank, so the loader is left to find the file.
-    env["LD_LIBRARY_PATH"] += f":{library.parent}"
-    env["LD_PRELOAD"] = f"{library.name} {env.get('LD_PRELOAD', '')}"
+    sees_all = not platform.python.version.endswith("t")  # or Python allocates past our library
+    watching = command.repeatable()
+    watching = watching if sees_all else replace(watching, env=watching.env | {"PYTHONMALLOC": ""})
     found: dict[Series, Seen] = {}
     while todo := [s for s in wanted if s not in found and s not in samples.ended]:
-        with contextlib.suppress(Restart), _opened(replace(command, env=env)) as worker:
+        with contextlib.suppress(Restart), _opened(watching) as worker:
             roots = _roots(worker, command)
             for series in todo:
                 if reply := request(worker, samples, "observe", series, suite, timeout_s):

@@ -1,76 +1,90 @@
-"""Count instructions in more than one layout of memory, where a layout may mislead."""
+"""Count two builds, and count again until a difference between them is no accident of counting."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis import work
-from cuda_overhead.measure.counting import Counter, Found
+from cuda_overhead.measure.counting import Counter, Found, Task
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 
-LAYOUTS = 3
-"""Where objects lie decides which of Python's cache entries collide, and a collision raises a
-count. So a suspect series is counted in this many layouts, and the lowest stands."""
+ROUNDS = ((1, 2), (3, 4))
+"""The layouts that are tried after the first, two at a time. Where objects lie decides which entries
+of Python's caches collide. A collision can only add, so the lowest count stands."""
+SMALL, SMALL_INSTRUCTIONS = 0.02, 1400
+"""Collisions of either size are common enough to come three times in a row. A larger one is possible
+too, as in a loop over a launch's arguments, but rare."""
 
 
-def count(
-    counter: Counter,
-    sides: Sequence[Samples],
-    selected: list[Series],
-    needs_recount: Callable[[Work, Work], bool],
-) -> list[Found]:
-    """Return each side's counts in the first layout, as a history has them, and the lowest seen."""
-    found = count_both(counter, sides, selected)
-    try_other_layouts(counter, sides, found, selected, needs_recount)
+def count(counter: Counter, sides: Sequence[Samples], wanted: list[Series]) -> list[Found]:
+    """Return the work of both sides. This is the one rule for counting again.
+
+    Two counts that differ must be of equally many calls. The side with the higher count is then
+    counted in two more layouts, and in another two if a small difference remains. If that makes it
+    the lower one, the other side has its turn.
+    """
+    found = counter.count([Task(side, wanted) for side in sides])
+    _even_out_calls(counter, sides, found)
+    for layouts in ROUNDS:
+        tried: list[set[Series]] = [set(), set()]
+        only_small = layouts != ROUNDS[0]
+        while any(
+            new := [set(_higher(found, n, only_small=only_small)) - tried[n] for n in (0, 1)]
+        ):
+            tried = [own | more for own, more in zip(tried, new, strict=True)]
+            _try_layouts(counter, sides, found, new, layouts)
     return found
 
 
-def count_both(counter: Counter, sides: Sequence[Samples], selected: list[Series]) -> list[Found]:
-    """Return both sides' work in the first layout."""
-    found = counter.count_each(sides, selected)
-    _take_out_the_heap(found, selected)
-    return found
+def count_alone(counter: Counter, side: Samples, wanted: list[Series]) -> Found:
+    """Count in two layouts at once, since one side alone cannot show that it needs a recount."""
+    found, again = counter.count([Task(side, wanted, layout) for layout in range(2)])
+    return {series: _lowest(found[series], again[series]) for series in wanted}
 
 
-def try_other_layouts(
+def _higher(found: list[Found], number: int, *, only_small: bool = False) -> Iterator[Series]:
+    """Yield the series whose instructions differ, and are more on that side."""
+    base, head = found
+    for series in base:
+        if both := work.difference(base[series], head[series]).counts.instructions:
+            excess = both[number] - both[1 - number]
+            is_small = excess <= max(SMALL * both[0], SMALL_INSTRUCTIONS)
+            if excess > 0 and (is_small or not only_small):
+                yield series
+
+
+def _even_out_calls(counter: Counter, sides: Sequence[Samples], found: list[Found]) -> None:
+    """A rare cost lengthens the count of the side that has it. The other may have a small one."""
+    differing = [*_higher(found, 0), *_higher(found, 1)]
+    calls = {series: max(own[series].calls for own in found) for series in differing}
+    tasks = [
+        Task(side, [series for series in calls if own[series].calls < calls[series]], 0, calls)
+        for side, own in zip(sides, found, strict=True)
+    ]
+    for own, again in zip(found, counter.count(tasks), strict=True):
+        own |= {series: each for series, each in again.items() if each.instructions is not None}
+
+
+def _try_layouts(
     counter: Counter,
     sides: Sequence[Samples],
     found: list[Found],
-    selected: list[Series],
-    needs_recount: Callable[[Work, Work], bool],
+    wanted: list[set[Series]],
+    layouts: Sequence[int],
 ) -> None:
-    """Add any lower count to `found`, for those of the selected series that still need one."""
-    base, head = found
-    for layout in range(1, LAYOUTS):
-        if not (selected := [s for s in selected if needs_recount(base[s], head[s])]):
-            break
-        for side, again in zip(found, counter.count_each(sides, selected, layout), strict=True):
-            _keep_lowest(side, again)
-        _take_out_the_heap(found, selected)
+    tasks, owners = [], []
+    for side, own, suspects in zip(sides, found, wanted, strict=True):
+        calls = {series: each.calls for series, each in own.items() if series in suspects}
+        tasks += [Task(side, list(calls), layout, calls) for layout in layouts]
+        owners += [own] * len(layouts)
+    for own, again in zip(owners, counter.count(tasks), strict=True):
+        own |= {series: _lowest(own[series], each) for series, each in again.items()}
 
 
-def count_alone(counter: Counter, side: Samples, selected: list[Series]) -> Found:
-    """Count in two layouts at once, since one side alone cannot show that it needs a recount."""
-    with ThreadPoolExecutor(2) as pool:
-        found, again = pool.map(lambda layout: counter.count(side, selected, layout), range(2))
-    _keep_lowest(found, again)
-    return found
-
-
-def _take_out_the_heap(found: list[Found], selected: list[Series]) -> None:
-    """Where only the allocator's cost differs, let the lower count stand for both sides."""
-    for series in selected:
-        both = [side[series] for side in found]
-        if work.differs_only_in_allocator(*both) and work.change(*both).instructions:
-            lowest = min(each.least or 0 for each in both)
-            for side in found:
-                side[series] = replace(side[series], lowest=lowest)
-
-
-def _keep_lowest(found: Found, again: Found) -> None:
-    for series, other in again.items():
-        if other.instructions and other.instructions < (found[series].least or 0):
-            first = found[series].instructions
-            found[series] = replace(other, instructions=first, lowest=other.instructions)
+def _lowest(first: Work, again: Work) -> Work:
+    if first.instructions is None or again.instructions is None:
+        return first
+    if again.instructions >= first.instructions:
+        return first
+    return replace(again, in_first_layout=first.in_first_layout or first.instructions)

@@ -37,9 +37,7 @@ def sample(
     start_up_s = (time.monotonic() - start_s) / looks[0] - sum(sampler.cost_s.values())
 
     def still_running(among: Collection[Series]) -> dict[Series, Pairs]:
-        found = {s: pairs_of(base, head, s) for s in among if base.measured(s) and head.measured(s)}
-        head.ratios |= {series: tuple(pairs.ratios) for series, pairs in found.items()}
-        return found
+        return {s: pairs_of(base, head, s) for s in among if base.measured(s) and head.measured(s)}
 
     two_pythons = _in_two_pythons(base, head)
     wanted = [s for s in sampler.cost_s if s in selected or s.is_control]
@@ -69,12 +67,10 @@ def sample(
 
 
 def pairs_of(base: Samples, head: Samples, series: Series) -> Pairs:
-    ratios = [
-        verdict.ratio(ours, theirs)
-        for ours, theirs in zip(base.batch_ns[series], head.batch_ns[series], strict=True)
-    ]
+    """Return the series' pairs so far, and leave their ratios in the head's samples."""
+    head.ratios[series] = tuple(map(verdict.ratio, base.loop_ns(series), head.loop_ns(series)))
     empties = base.empty_ns, (head if _in_two_pythons(base, head) else base).empty_ns
-    return Pairs.of(series, ratios, base.layer(series), empties, series in head.same_work)
+    return Pairs.of(series, base.layer(series), head.layer(series), empties)
 
 
 def _in_two_pythons(base: Samples, head: Samples) -> bool:

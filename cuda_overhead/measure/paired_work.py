@@ -1,28 +1,30 @@
 """Find the work of two sides before they are timed, and from that what is worth timing."""
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis import wheels, work
-from cuda_overhead.measure import paired_counts, reaching
-from cuda_overhead.measure.counting import Counter, Found, refusal
+from cuda_overhead.measure import paired_counts, reaching, tripwires
+from cuda_overhead.measure.counting import Found
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.sampler import Options
 from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.valgrind import NotCounted
 from cuda_overhead.measure.worker import WorkerCommand
-from cuda_overhead.model.catalogue import Selection, is_counted, layers_of, plain_call
+from cuda_overhead.model.catalogue import Selection, layers_of, plain_call
 from cuda_overhead.model.reach import Reach
-from cuda_overhead.model.series import Series
-from cuda_overhead.model.work import Work, WorkChange
+from cuda_overhead.model.series import Kind, Series
+from cuda_overhead.model.work import Work, WorkDifference
 from cuda_overhead.subject.base import UnmeasurableCommit
-from cuda_overhead.system import CannotMeasure
 
 _NOT_AN_OPERATION = "it is not an Operation"
 
 
 class Survey:
-    """The work of the selected series on both sides, as far as it can be counted."""
+    """The work of the selected series on both sides, as far as it can be counted.
+
+    With `only_touched`, a series that the change cannot reach is left out of all further work.
+    """
 
     def __init__(
         self,
@@ -33,126 +35,154 @@ class Survey:
         *,
         only_touched: bool = False,
     ) -> None:
-        """Count both sides. `only_touched` skips a generated series whose wheels are the same."""
         self._selection, self._suite = selection, selection.suite
         self._builds, self._is_null = [c.build for c in commands], commands[0].spec.null
-        self._series = [series for series in selection.timed if not series.is_control]
-        self._counter: Counter | None = None
+        self._only_touched = only_touched
+        self._series = [
+            s for s in dict.fromkeys(selection.timed + selection.counted) if not s.is_control
+        ]
+        calls = list(dict.fromkeys(map(self._call, self._series)))
+        self._unreached = set[Series]()
+        self._has_tripwires = False
+        """Whether every other series is known to run changed code."""
+        if only_touched:
+            self._find_unreached(commands[1], calls, options.timeout_s)
         self._found: list[Found] = [{}, {}]
-        self._obstacle = next(filter(None, (refusal(c.interpreter) for c in commands)), None)
+        self._obstacle: str | None = None
         """Why nothing can be counted."""
-        calls = dict.fromkeys(plain_call(series, self._suite) for series in self._series)
-        generated = (s for s in selection.counted if self._suite[s.operation].generated)
-        self.untouched_counts = list(
-            filter(self._has_same_wheels, generated if only_touched else ())
-        )
-        left_out = set(self.untouched_counts)
-        self.counted = [series for series in selection.counted if series not in left_out]
-        """The series whose counts are to be judged."""
-        countable = (s for s in calls if is_counted(self._suite[s.operation], s.layer))
-        wanted = list(dict.fromkeys([*countable, *self.counted]))
-        if self._obstacle or not wanted:
-            return
-        try:
-            self._counter = recorder.counter(selection, options)
-            self._sides = [Samples(each.on_null_driver()) for each in commands]
-            self._found = paired_counts.count_both(self._counter, self._sides, wanted)
-        except CannotMeasure as error:
-            if isinstance(error, UnmeasurableCommit) and self._is_null:
-                raise  # no worker starts, so none would for the timing either
-            if not self._series or any(
-                not self._suite[s.operation].generated for s in self.counted
-            ):
-                raise  # counts are what was asked for
-            self._obstacle = str(error).removeprefix("Instructions are not counted").strip(":. ")
+        if wanted := [
+            c for c in calls if c not in self._unreached and not self._why_never_counted(c)
+        ]:
+            self._count(recorder, commands, wanted, options)
 
-    def same_work(self) -> set[Series]:
-        return {series for series in self._series if work.is_same(*self._of(series))}
+    def left_to_measure(self, *, may_time: bool) -> Selection:
+        """Return what is to be timed, and what is to be judged by its count.
 
-    def changes(self) -> dict[Series, WorkChange]:
-        """Return the counts that differ, for each series that has any."""
-        every = dict.fromkeys([*self._series, *self.counted])
-        counted = (series for series in every if work.is_counted(*self._of(series)))
-        found = {series: work.change(*self._of(series)) for series in counted}
-        return {series: change for series, change in found.items() if change != WorkChange()}
+        With `may_time`, a series whose count cannot be had or stored here is timed instead.
+        """
+        asked = self._selection
+        counts = [s for s in asked.counted if not (s.is_control or self._is_unreached(s))]
+        counted = list(filter(self._has_count, counts))
+        instead = [series for series in counts if may_time and not self._has_count(series)]
+        timed = list(dict.fromkeys(asked.timed + instead))
+        if not self._only_touched:
+            return replace(asked, timed=timed, counted=counted)
+        skipped = self.skipped()
+        timed = [s for s in timed if not (s.is_control or s in skipped or self._is_untouched(s))]
+        names = dict.fromkeys(series.operation for series in timed)
+        twins = [Series(name, "c") for name in names if "c" in layers_of(self._suite[name])]
+        return replace(asked, timed=[*timed, *twins], counted=counted, times_whole_operations=False)
 
-    def uncounted(self) -> dict[Series, str]:
-        """Return the series whose work is not known on both sides, each with the reason."""
-        ends = ((series, side) for series in self._series for side in self._of(series))
-        return {s: side.skipped or side.failed or "" for s, side in ends if side.least is None}
-
-    def reach(self) -> Reach | None:
-        """Return which series run the changed code, and the changed code that none runs."""
-        names = {s.name(): s for s in self._series} | {s.name("track"): s for s in self.counted}
-        both = {name: self._of(series) for name, series in names.items()}
-        if all(side.least is None for sides in both.values() for side in sides):
-            return None
-        return reaching.find(
-            self._builds, [{n: w[side] for n, w in both.items()} for side in (0, 1)]
-        )
-
-    def never_counted(self) -> set[Series]:
-        """Return those that no machine could count, such as start-up."""
-        return set(filter(self._is_never_counted, self._series))
-
-    def untouched(self) -> list[Series]:
-        """Return the series that the change is proved not to reach."""
-        return [] if self._obstacle else list(filter(self._is_untouched, self._series))
+    def untouched(self, measured: Selection) -> list[tuple[Series, Kind]]:
+        """Return the times and counts that were left out, since the change leaves them alone."""
+        done = set(measured.each())
+        rest = (each for each in self._selection.each() if each not in done)
+        return [(s, kind) for s, kind in rest if not s.is_control and self._is_untouched(s)]
 
     def skipped(self) -> dict[Series, str]:
         """Return the series that this machine skips on both sides, which only a null one knows."""
-        if not self._is_null or self._obstacle:
+        if not (self._is_null and self._only_touched):
             return {}
-        tried = (series for series in self._series if not self._is_never_counted(series))
-        both = ((series, *self._of(series)) for series in tried)
+        counted = (series for series in self._series if self._call(series) in self._found[0])
+        both = ((series, *self.work_of(series)) for series in counted)
         return {s: head.skipped for s, base, head in both if base.skipped and head.skipped}
 
-    def narrowed(self) -> Selection:
-        """Return the selection with only the series that may have changed, and their C twins."""
-        left_out = {*self.untouched(), *self.skipped()}
-        timed = [series for series in self._series if series not in left_out]
-        names = dict.fromkeys(series.operation for series in timed)
-        twins = [Series(name, "c") for name in names if "c" in layers_of(self._suite[name])]
-        kept = replace(self._selection, timed=[*timed, *twins], counted=self.counted)
-        return replace(kept, times_whole_operations=False)
+    def uncounted(self) -> dict[Series, str]:
+        """Return the series whose instructions are not known on both sides, with the reasons."""
+        ends = ((series, side) for series in self._series for side in self.work_of(series))
+        return {s: w.skipped or w.failed or "" for s, w in ends if w.instructions is None}
 
-    def counts(self, factor: float) -> list[Found]:
-        """Return each side's work for `counted`, from more layouts of memory where they differ."""
-        for is_generated in (False, True) if self._counter else ():
-            alike = [
-                s for s in self.counted if bool(self._suite[s.operation].generated) == is_generated
-            ]
-            differ = functools.partial(work.needs_recount, factor=factor, is_generated=is_generated)
-            assert self._counter
-            paired_counts.try_other_layouts(self._counter, self._sides, self._found, alike, differ)
-        return [{series: self._of(series)[side] for series in self.counted} for side in (0, 1)]
+    def never_counted(self) -> set[Series]:
+        """Return the series that no machine can count, such as start-up."""
+        return {series for series in self._series if self._why_never_counted(self._call(series))}
 
-    def try_other_layouts(self, suspects: Iterable[Series]) -> None:
-        """Count these again where the layout of memory may be all that sets their counts apart."""
-        calls = dict.fromkeys(plain_call(series, self._suite) for series in suspects)
-        if self._counter and (counted := [series for series in calls if series in self._found[0]]):
-            paired_counts.try_other_layouts(
-                self._counter, self._sides, self._found, counted, work.may_be_layout
-            )
+    def share_audits(self, sides: Sequence[Samples]) -> None:
+        """Give the sides that are to be timed the audits that counting has made."""
+        for side, found in zip(sides, self._found, strict=True) if self._is_null else ():
+            side.adopt_audits(found)
 
-    def _of(self, series: Series) -> tuple[Work, Work]:
-        """A call under a condition does the work of the plain call."""
-        call = plain_call(series, self._suite)
-        why = self._obstacle or self._suite[call.operation].uncounted or _NOT_AN_OPERATION
+    def differences(self, sides: Sequence[Samples] = ()) -> dict[Series, WorkDifference]:
+        """Return how each series' work differs, with what the timed `sides` have seen of it."""
+        found = {}
+        for series in (series for series in self._series if not self._is_unreached(series)):
+            found[series] = work.difference(*self.work_of(series))
+            if sides and not found[series].fault:
+                found[series] = work.difference(*self._as_timed(series, sides))
+        return found
+
+    def reach(self) -> Reach | None:
+        """Return which series run the changed code, and the changed code that none runs."""
+        both = {series.name(kind): self.work_of(series) for series, kind in self._selection.each()}
+        is_known = any(side.instructions is not None for sides in both.values() for side in sides)
+        if self._obstacle or not (is_known or self._has_tripwires):
+            return None
+        by_side = [{name: sides[number] for name, sides in both.items()} for number in (0, 1)]
+        return reaching.find(self._builds, by_side)
+
+    def work_of(self, series: Series) -> tuple[Work, Work]:
+        call = self._call(series)
+        why = self._why_never_counted(call) or self._obstacle or "the change does not reach it"
         base, head = (side.get(call) or Work(skipped=why) for side in self._found)
         return base, head
 
-    def _is_never_counted(self, series: Series) -> bool:
-        call = plain_call(series, self._suite)
-        return call.is_ordinary or bool(self._suite[call.operation].uncounted)
+    def _find_unreached(self, head: WorkerCommand, calls: list[Series], timeout_s: float) -> None:
+        """A series that is never counted, or is generated, runs only the wheels of its layer."""
+        by_wheels = (
+            c for c in calls if self._why_never_counted(c) or self._suite[c.operation].generated
+        )
+        old, new = (build.wheels for build in self._builds)
+        self._unreached = {c for c in by_wheels if wheels.are_same(c, self._suite, old, new)}
+        rest = [call for call in calls if not (call.is_ordinary or call in self._unreached)]
+        found = tripwires.unreached(self._builds[0], head, self._suite, rest, timeout_s)
+        self._has_tripwires = found is not None
+        self._unreached |= found or set()
+
+    def _count(
+        self,
+        recorder: Recorder,
+        commands: Sequence[WorkerCommand],
+        wanted: list[Series],
+        options: Options,
+    ) -> None:
+        try:
+            counter = recorder.counter(self._selection, options)
+            sides = [Samples(each.on_null_driver()) for each in commands]
+            self._found = paired_counts.count(counter, sides, wanted)
+        except NotCounted as error:
+            self._obstacle = error.reason
+        except UnmeasurableCommit as error:
+            if self._is_null:
+                raise  # no worker starts, so none would for the timing either
+            self._obstacle = str(error)
+
+    def _is_unreached(self, series: Series) -> bool:
+        return self._call(series) in self._unreached
 
     def _is_untouched(self, series: Series) -> bool:
-        """What is never counted, such as start-up, is left out only if its wheels are identical."""
-        if not self._is_never_counted(series):
-            return work.is_untouched(*self._of(series))
-        return self._has_same_wheels(series)
+        """A series that has tripped a wire runs changed code, even if too rarely for its count."""
+        if self._has_tripwires or self._is_unreached(series):
+            return self._is_unreached(series)
+        return self._only_touched and work.is_untouched(*self.work_of(series))
 
-    def _has_same_wheels(self, series: Series) -> bool:
-        packages = wheels.run_by(series, self._suite)
-        base, head = (wheels.key(build.wheels, packages) for build in self._builds)
-        return all(build.wheels for build in self._builds) and base == head
+    def _has_count(self, series: Series) -> bool:
+        """Return whether counting could be tried, and this machine's records can hold the count."""
+        return not self._obstacle and (
+            self._is_null or bool(self._suite[series.operation].generated)
+        )
+
+    def _as_timed(self, series: Series, sides: Sequence[Samples]) -> list[Work]:
+        """Return its work with the sides' own audits and long loops. A GPU takes other paths."""
+        both = list(self.work_of(series))
+        audits = [side.audits.get(series) or side.audits.get(self._call(series)) for side in sides]
+        if all(audits):
+            both = [replace(own, audit=audit) for own, audit in zip(both, audits, strict=True)]
+        if all(loops := [side.long_loop(series) for side in sides]):
+            both = [replace(own, loop=loop) for own, loop in zip(both, loops, strict=True)]
+        return both
+
+    def _call(self, series: Series) -> Series:
+        """A call under a condition does the work of the plain call."""
+        return plain_call(series, self._suite)
+
+    def _why_never_counted(self, call: Series) -> str | None:
+        return _NOT_AN_OPERATION if call.is_ordinary else self._suite[call.operation].uncounted

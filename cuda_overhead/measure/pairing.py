@@ -5,10 +5,12 @@ import secrets
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from cuda_overhead.analysis import comparison, verdict
+from cuda_overhead.analysis import accounting, comparison, verdict, wheels
+from cuda_overhead.analysis.accounting import Account
 from cuda_overhead.analysis.comparison import STATUS, Comparison
-from cuda_overhead.measure import paired_times
+from cuda_overhead.measure import paired_counts, paired_times
 from cuda_overhead.measure.paired_work import Survey
 from cuda_overhead.measure.recorder import Clock, Recorder
 from cuda_overhead.measure.sampler import Options, Sampler
@@ -17,7 +19,7 @@ from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Selection
 from cuda_overhead.model.comparison import Row
 from cuda_overhead.model.record import RATIO_UNIT, Record, Rule
-from cuda_overhead.model.work import Surveyed
+from cuda_overhead.model.work import Surveyed, WorkDifference
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.system import CannotMeasure
 
@@ -52,6 +54,8 @@ class Question:
     """Time only those of the selected series that the change can reach."""
     with_reach: bool = False
     """Also find the changed code that no selected series runs."""
+    may_time: bool = True
+    """Time a series whose count cannot be had. Otherwise it is a gap."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Paired:
     details: dict[str, str]
     measured: Selection
     surveyed: Surveyed
+    account: Account
 
     @property
     def status(self) -> int:
@@ -71,12 +76,15 @@ class Paired:
     @property
     def stored(self) -> list[Record]:
         """The records to keep: both sides' if anything was measured, and one of what was not."""
-        kept, head, suite = (
-            self.records if self.measured.names else [],
-            self.records[1],
-            self.measured.suite,
-        )
-        if not (names := {s.name(): suite[s.operation].version for s in self.surveyed.untouched}):
+        kept = self.records if self.measured.names else []
+        (base, head), suite = self.records, self.measured.suite
+        # A history knows by itself that a count stays the same on the same wheels.
+        names = {
+            series.name(kind): suite[series.operation].version
+            for series, kind in self.surveyed.untouched
+            if kind == "time" or not wheels.are_same(series, suite, base.wheels, head.wheels)
+        }
+        if not names:
             return kept
         bare = replace(
             head, operations={}, counts={}, values={}, generated=(), base_id=None, rule=None
@@ -94,12 +102,15 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
         raise CannotMeasure("One pair cannot tell a change from noise. Ask for 8, or leave it out.")
     clock, commands, rule = Clock(), [side.command for side in both], Rule(asked.factor)
     survey = Survey(recorder, commands, asked.selection, options, only_touched=asked.only_touched)
-    selection = survey.narrowed() if asked.only_touched else asked.selection
+    selection = survey.left_to_measure(may_time=asked.may_time)
     sides = list(map(Samples, commands))
     if selection.timed:
         sampler = recorder.sampler(commands, selection.operations, options)
-        rule, sides = _time(sampler, selection, asked, survey), sampler.sides
-    counts = survey.counts(asked.factor)
+        survey.share_audits(sides := sampler.sides)
+        with recorder.auditing(sides, selection, options):
+            rule = _time(sampler, selection, asked, survey)
+    sides[1].differences = differences = survey.differences(sides)
+    counts = ({s: survey.work_of(s)[number] for s in selection.counted} for number in (0, 1))
     base, head = (
         recorder.record(side.commit, clock, samples, found, selection, options)
         for side, samples, found in zip(both, sides, counts, strict=True)
@@ -108,69 +119,73 @@ def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired
     rule = replace(rule, value_factor=value_factor, knows_work=True)
     base = replace(base, paired_with=head.commit)
     head = replace(head, paired_with=base.commit, base_id=base.id, rule=rule)
-    surveyed = Surveyed(survey.changes(), survey.uncounted())
+    surveyed = Surveyed(
+        differences, survey.uncounted(), survey.untouched(selection), survey.skipped()
+    )
     if asked.with_reach:
         surveyed = replace(surveyed, reach=survey.reach(), is_selection=not asked.only_touched)
-    if asked.only_touched:
-        surveyed = replace(
-            surveyed,
-            untouched=survey.untouched(),
-            skipped=survey.skipped(),
-            untouched_counts=survey.untouched_counts,
-        )
-    parts = selection.timed, selection.counted, selection.tracked
-    untouched = surveyed.untouched + surveyed.untouched_counts
-    comparisons = comparison.of_records(base, head, *parts, untouched=untouched)
+    first, *rest = comparison.of_records(
+        base, head, selection.timed, selection.counted, selection.tracked
+    )
+    judged = [(series, each.kind) for each in (first, *rest) for series in each.changes]
+    account = accounting.settle(asked.selection, judged, surveyed, base, head)
+    comparisons = [replace(first, problems=account.problems + first.problems), *rest]
     details = sides[0].details | sides[1].details
-    return Paired(comparisons, [base, head], details, selection, surveyed)
+    return Paired(comparisons, [base, head], details, selection, surveyed, account)
 
 
 def _time(sampler: Sampler, selection: Selection, asked: Question, survey: Survey) -> Rule:
-    """Take the pairs, and leave in the head's samples which series do the same work."""
-    base, head = sampler.sides
-    head.same_work = survey.same_work()
+    """Take the pairs. A series that is unlikely to fail gets more only if it looks slower."""
+    sampler.sides[1].differences = differences = survey.differences(sampler.sides)
+    hurried = {series for series, found in differences.items() if found.direction == "same"}
     # What is never counted is also the slowest to time, and a pattern is how to ask for more of it.
-    hurried = head.same_work | (survey.never_counted() if asked.only_touched else set())
+    hurried |= survey.never_counted() if asked.only_touched else set()
     unhurried = set(selection.timed) - hurried
-    rule = paired_times.sample(sampler, selection, asked.options, asked.factor, unhurried)
-    ran = (series for series in head.ratios if base.measured(series) and head.measured(series))
-    changes = {s: verdict.judge(paired_times.pairs_of(base, head, s), rule) for s in ran}
-    survey.try_other_layouts(
-        series
-        for series, change in changes.items()
-        if (change.verdict == "slower" or change.is_inconclusive) and change.change <= verdict.MOVED
-    )
-    head.same_work = survey.same_work()
-    return rule
+    return paired_times.sample(sampler, selection, asked.options, asked.factor, unhurried)
 
 
-def log_ratio(
+class Probe(NamedTuple):
+    """A quick look at the one selected series in two commits, with no verdict."""
+
+    log_ratio: float
+    """Of the second commit's value over the first's."""
+    base_ns: float | None = None
+    """For a time."""
+
+
+def probe(
     recorder: Recorder, commits: Sequence[str], selection: Selection, options: Options, pairs: int
-) -> float:
-    """The log of the second commit's value over the first's, for the one selected series."""
+) -> Probe:
     series, commands = selection.single, list(map(recorder.command, commits))
     for name, kind in selection.tracked_kinds.items():
         before, after = (Samples(each).track(name, kind, options.timeout_s) for each in commands)
         if before.value is None or after.value is None:
             raise BrokenCommit(after.failed or after.skipped or "it has no value")
-        return math.log1p(max(verdict.judge_values(before.value, after.value).change, -0.999))
+        change = verdict.judge_values(before.value, after.value).change
+        return Probe(math.log1p(max(change, -0.999)))
     if selection.counted:
-        counter = recorder.counter(selection, options)
-        old, new = (s[series] for s in counter.count_each(list(map(Samples, commands)), [series]))
+        sides = [Samples(each.on_null_driver()) for each in commands]
+        found = paired_counts.count(recorder.counter(selection, options), sides, [series])
+        old, new = (own[series] for own in found)
         if not old.instructions or not new.instructions:
             raise BrokenCommit(new.failed or new.skipped or "it has no count")
-        return math.log(new.instructions / old.instructions)
+        return Probe(math.log(new.instructions / old.instructions))
     sampler = recorder.sampler(commands, selection.operations, options)
     sampler.sample_until(pairs, [series.operation])
     base, head = sampler.sides
     if ended := base.ended.get(series) or head.ended.get(series):
         raise BrokenCommit(ended.failed or ended.skipped)
-    return statistics.median(paired_times.pairs_of(base, head, series).ratios) * RATIO_UNIT
+    taken = paired_times.pairs_of(base, head, series)
+    return Probe(statistics.median(taken.ratios) * RATIO_UNIT, taken.base_ns + taken.empty_ns)
 
 
-def has_same_work(
+def work_difference(
     recorder: Recorder, commits: Sequence[str], selection: Selection, options: Options
-) -> bool:
-    """Return whether the one selected series does the same work in both commits."""
+) -> WorkDifference:
+    """Return how the work of the one selected series differs between two commits."""
     commands = list(map(recorder.command, commits))
-    return bool(Survey(recorder, commands, selection, options).same_work())
+    survey, sides = Survey(recorder, commands, selection, options), list(map(Samples, commands))
+    survey.share_audits(sides)
+    with recorder.auditing(sides, replace(selection, times_whole_operations=False), options):
+        found = survey.differences(sides)
+    return found.get(selection.single, WorkDifference("unknown"))

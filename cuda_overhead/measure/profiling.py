@@ -2,7 +2,7 @@
 
 import contextlib
 
-from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.measure.requests import Restart, request
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.worker import Worker, WorkerCommand
 from cuda_overhead.model.catalogue import Selection, as_ordinary

@@ -2,7 +2,7 @@
 
 import filecmp
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cuda_overhead.analysis import reach, symbols
@@ -24,7 +24,7 @@ def find(builds: Sequence[Build], work: Sequence[Mapping[str, Work]]) -> Reach |
         return None
     tables = LineTables(base), LineTables(head)
     diff = SourceDiff(tables[0].files, tables[1].files)
-    modules = set(_changed_modules(base.folder, head.folder))
+    modules = {name for name in changed_files(base.folder, head.folder) if name.endswith(".so")}
     if all(each.has_tables for each in tables):
         runners = (_runners(*side, modules) for side in zip(tables, work, strict=True))
         found = reach.by_line(diff, *runners)
@@ -38,13 +38,21 @@ def find(builds: Sequence[Build], work: Sequence[Mapping[str, Work]]) -> Reach |
     return found if found.running or found.uncovered else None
 
 
-def _changed_modules(base: Path, head: Path) -> Iterator[str]:
-    paths = {path.relative_to(root) for root in (base, head) for path in root.glob("cuda/**/*.so")}
-    for path in paths:
-        old, new = base / path, head / path
+def changed_files(base: Path, head: Path) -> list[str]:
+    """Return the files of two builds' packages that differ, apart from those that never run."""
+    names = {
+        path.relative_to(root).as_posix()
+        for root in (base, head)
+        for path in root.rglob("[!.]*")
+        if path.suffix not in (".pyc", ".pyi") and not path.is_dir()
+    }
+
+    def differs(name: str) -> bool:
+        old, new = base / name, head / name
         is_in_both = old.is_file() and new.is_file()
-        if not (is_in_both and (old.samefile(new) or filecmp.cmp(old, new, shallow=False))):
-            yield str(path)
+        return not (is_in_both and (old.samefile(new) or filecmp.cmp(old, new, shallow=False)))
+
+    return sorted(name for name in names if ".dist-info/" not in name and differs(name))
 
 
 def _runners(tables: LineTables, work: Mapping[str, Work], modules: set[str]) -> reach.Runners:

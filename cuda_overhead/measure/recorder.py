@@ -1,12 +1,15 @@
 """Measure commits of a subject on this machine, and make the records."""
 
+import contextlib
 import secrets
 import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from cuda_overhead.analysis import report
-from cuda_overhead.measure import auditing, counting, machine
+from cuda_overhead.measure import auditing, counting, machine, valgrind
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.sampler import PROCESSES, Options, Sampler
 from cuda_overhead.measure.samples import Samples, all_failed
@@ -77,10 +80,11 @@ class Recorder:
         clock, operations = Clock(), selection.operations
         try:
             sampler = self.sampler([self.command(commit)], operations, options)
+            (samples,) = sampler.sides
             if operations:
                 count = options.processes or (1 if options.quick else PROCESSES)
-                sampler.sample_until(count, operations)
-            (samples,) = sampler.sides
+                with self.auditing([samples], selection, options):
+                    sampler.sample_until(count, operations)
             found = self._counts(samples, selection, options)
         except BrokenCommit as error:
             return self._failure(commit, selection, str(error), clock), {}
@@ -90,13 +94,45 @@ class Recorder:
         """Where Valgrind does not work, the times stand alone, as they do where it is missing."""
         if not selection.counted:
             return {}
+        side = samples if samples.command.spec.null else Samples(samples.command.on_null_driver())
         try:
-            return self.counter(selection, options).count(samples, selection.counted)
-        except counting.ValgrindFails as error:
+            return self.counter(selection, options).count([counting.Task(side, selection.counted)])[
+                0
+            ]
+        except valgrind.NotCounted as error:
             if not (selection.timed or selection.tracked):
                 raise
             warn(str(error))
             return {}
+
+    @contextlib.contextmanager
+    def auditing(
+        self, sides: Sequence[Samples], selection: Selection, options: Options
+    ) -> Iterator[None]:
+        """Audit the series that are about to be timed, so that their rare costs are known by then.
+
+        What went wrong is said afterwards, and only if it did not stop the timing too.
+        """
+        distinct = auditing.distinct(selection.operations)
+        wanted = [s for s in selection.sampled if s.operation in distinct and not s.is_ordinary]
+        audited = [side.with_audits_alone() for side in sides]
+
+        def audit(samples: Samples) -> CannotMeasure | None:
+            try:
+                auditing.Auditor(samples, selection.suite, options.timeout_s).audit(wanted)
+            except CannotMeasure as error:
+                return error
+            return None
+
+        with ThreadPoolExecutor(1 if self.platform.gpu else len(sides)) as pool:
+            errors = list(pool.map(audit, audited))
+        yield
+        for error in dict.fromkeys(map(str, filter(None, errors))):
+            warn(f"The times stand, but the driver calls were not audited. {error}")
+        for side, samples in zip(sides, audited, strict=True):
+            for series, ended in samples.ended.items():
+                if ended.failed is not None and side.measured(series):
+                    warn(f"{series.name()} was not audited: {ended.failed}")
 
     def audit(self, commit: str | None, operations: Suite, timeout_s: float) -> Report:
         """Trace every series of these operations, and time none."""
@@ -107,7 +143,7 @@ class Recorder:
 
     def _failure(self, commit: str | None, selection: Selection, why: str, clock: Clock) -> Record:
         failed = dict.fromkeys(selection.counted, Work(failed=why))
-        counts = counting.by_operation(failed, selection.suite)
+        counts = counting.by_operation(failed, selection.suite, {})
         results = all_failed(selection.operations, why)
         record = self._record(commit, clock, selection.suite, results, counts)
         kinds = selection.tracked_kinds.items()
@@ -123,25 +159,11 @@ class Recorder:
         found: counting.Found,
         selection: Selection,
         options: Options,
-        *,
-        audits: bool = True,
     ) -> Record:
-        """Take the values, audit what was timed, and put it all together."""
-        operations = selection.operations
-        distinct = all_series(auditing.distinct(operations))
-        measured = [s for s in distinct if audits and samples.measured(s) and not s.is_ordinary]
-        kinds = selection.tracked_kinds.items()
+        """Take the values of ordinary benchmarks, and put them together with the rest."""
+        operations, kinds = selection.operations, selection.tracked_kinds.items()
         values = {name: samples.track(name, kind, options.timeout_s) for name, kind in kinds}
-        try:
-            audit = auditing.audit(samples.command, operations, measured, options.timeout_s)
-        except CannotMeasure as error:
-            warn(f"The times stand, but the driver calls were not audited. {error}")
-        else:
-            samples.audits = audit.audits
-            for series, ended in audit.ended.items():
-                if ended.failed is not None:
-                    warn(f"{series.name()} was not audited: {ended.failed}")
-        counts = counting.by_operation(found, selection.suite)
+        counts = counting.by_operation(found, selection.suite, samples.differences)
         results = samples.results(operations, selection.sampled)
         record = self._record(commit, clock, selection.suite, results, counts, samples)
         return replace(record, values=values)

@@ -1,24 +1,24 @@
 """Take one sample of every series from each fresh worker, or from each pair of workers."""
 
 import contextlib
-import os
 import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from cuda_overhead.analysis.quiet import Batch
 from cuda_overhead.measure import cores, progress
+from cuda_overhead.measure.rare_costs import Looper
+from cuda_overhead.measure.requests import Restart, request
 from cuda_overhead.measure.samples import Batches, Samples
 from cuda_overhead.measure.speeds import Speeds
 from cuda_overhead.measure.starter import WorkerStarter
-from cuda_overhead.measure.worker import Worker, WorkerCommand, WorkerDied
-from cuda_overhead.model.catalogue import Suite, all_series, as_ordinary, layers_of
+from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.model.catalogue import Suite, all_series, as_ordinary
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
-from cuda_overhead.system import urls
 
 PROCESSES = 8
 
@@ -37,45 +37,6 @@ class Options:
     affinity: Collection[int] | None = None
     recounts: bool = False
     """Count the work anew, even where an earlier command has."""
-
-
-class Restart(Exception):
-    """A worker is dead, or its context cannot be trusted."""
-
-
-def request(
-    worker: Worker,
-    samples: Samples,
-    action: str,
-    series: Series,
-    operations: Suite,
-    timeout_s: float,
-) -> dict[str, Any] | None:
-    """Return the worker's reply, or None if the series ended, as `samples` then says."""
-    name, layer = series
-    timeout_s = getattr(operations[name], "timeout", None) or timeout_s
-    about = {"case": operations[name].case, "generated": bool(operations[name].generated)}
-    try:
-        reply = worker.ask(action, timeout_s, operation=name, layer=layer, **about)
-    except WorkerDied as death:
-        if death.was_killed and series not in samples.killed:
-            samples.killed.add(series)  # the machine may have run out of memory, so try once more
-            raise Restart from None
-        reply = {"failed": str(death), "traceback": death.stderr, "cuda": True}
-    if "machine_fault" in reply:
-        raise OSError(reply["machine_fault"], os.strerror(reply["machine_fault"]))
-    if "skipped" in reply:
-        samples.ended[series] = Layer(skipped=reply["skipped"])
-        return None
-    if "failed" not in reply:
-        return reply
-    samples.details[name] = urls.hidden(reply["traceback"])
-    if not reply["cuda"]:  # a Python error, which says nothing about the other layers
-        samples.ended[series] = Layer(failed=reply["failed"])
-        return None
-    for k in layers_of(operations[name]):
-        samples.ended.setdefault(Series(name, k), Layer(failed=f"time_{layer}: {reply['failed']}"))
-    raise Restart
 
 
 class Sampler:
@@ -161,7 +122,7 @@ class Sampler:
         cost_s = dict.fromkeys(plan, 0.0)
         for schedule in self._by_driver(self._schedule(ours)):
             for group in [[each] for each in found] if self._exclusive else [found]:
-                while True:  # a series causes two restarts at most
+                while True:  # a series causes three restarts at most
                     with contextlib.suppress(Restart):
                         self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
                         break
@@ -220,13 +181,37 @@ class Sampler:
                 advance(series.operation, self.count + step / len(schedule))
                 start_s = time.monotonic()
                 for worker, side, batches in zip(workers, sides, taken, strict=True):
-                    if series in side.ended:
-                        continue
-                    timeout_s = self._options.timeout_s
-                    if reply := request(worker, side, "batch", series, self.operations, timeout_s):
-                        batches[series].append(Batch.of(reply))
+                    if series not in side.ended:
+                        self._add_batch(worker, side, series, batches)
                 cost_s[series] += time.monotonic() - start_s
             for worker, side in zip(workers, sides, strict=True):
                 side.gil = worker.start("gil")["gil"] or bool(side.gil)
         for (_, batches), new in zip(found, taken, strict=True):
             batches.update(new)
+
+    def _add_batch(self, worker: Worker, side: Samples, series: Series, batches: Batches) -> None:
+        """Time one more batch. A process's first comes with a long loop, if it needs one."""
+        suite, timeout_s = self.operations, self._options.timeout_s
+
+        def add(share: float) -> None:
+            how = {"has_rare_cost": share > 0}
+            if reply := request(worker, side, "batch", series, suite, timeout_s, **how):
+                batches[series].append(Batch.of(reply | {"rare_share": share}))
+
+        if series in batches:
+            return add(batches[series][0].rare_share)
+        looper = Looper(worker, side, suite, timeout_s)
+        if side.has_rare_cost(series):
+            looper.repeat(series)
+        elif suite[series.operation].is_hot_loop and series not in side.loops:
+            add(0.0)  # this shows whether it runs at all
+            if (
+                series in side.ended
+                or looper.seek(series) is None
+                or not side.has_rare_cost(series)
+            ):
+                return None
+            del batches[series]
+        if series not in side.ended:
+            add(side.loops[series][-1].share if side.has_rare_cost(series) else 0.0)
+        return None

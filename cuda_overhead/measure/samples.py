@@ -1,8 +1,10 @@
 """What one build's workers have reported so far."""
 
 import functools
+import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from cuda_overhead.analysis import quiet
 from cuda_overhead.analysis.quiet import Batch
@@ -10,8 +12,11 @@ from cuda_overhead.measure import ordinary
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Suite, layers_of
 from cuda_overhead.model.ordinary import Ordinary
+from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.record import Audit, Layer, Result, Value
 from cuda_overhead.model.series import Series
+from cuda_overhead.model.work import LongLoop, Work, WorkDifference
+from cuda_overhead.worker.long_loop import LEAST_SHARE
 from cuda_overhead.worker.operation import Operation
 
 Batches = dict[Series, list[Batch]]
@@ -32,6 +37,12 @@ class Samples:
     """Those whose samples go into the record."""
     batch_ns: dict[Series, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     """For those and for further processes, the time per call of each batch, in order."""
+    loops: dict[Series, list[LongLoop]] = field(default_factory=dict)
+    """Of an audit and of the timed processes. They end once the series has no rare cost."""
+    need_renewal: set[Series] = field(default_factory=set)
+    """The series that have failed in a long loop on one set-up."""
+    _rare_shares: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """For each process, what was left out of its batches."""
     ratios: dict[Series, tuple[int, ...]] = field(default_factory=dict)
     ended: dict[Series, Layer] = field(default_factory=dict)
     """The series that were skipped or have failed."""
@@ -42,8 +53,48 @@ class Samples:
     audits: dict[Series, Audit] = field(default_factory=dict)
     python_lines: dict[Series, dict[str, list[int]]] = field(default_factory=dict)
     """For each audited series, the lines of Python that one call runs, by their files."""
-    same_work: set[Series] = field(default_factory=set)
-    """On the head of a comparison: the series that do the same work as on the base."""
+    variables: set[str] = field(default_factory=set)
+    """The environment variables that the audits' workers have read."""
+    differences: Mapping[Series, WorkDifference] = field(default_factory=dict)
+    """On the head of a comparison: how each series' work differs from the base's."""
+
+    def with_audits_alone(self) -> "Samples":
+        """Return samples that share these audits, and add to them. No series has ended there."""
+        return Samples(
+            self.command,
+            audits=self.audits,
+            loops=self.loops,
+            need_renewal=self.need_renewal,
+            python_lines=self.python_lines,
+            variables=self.variables,
+        )
+
+    def adopt_audits(self, found: Mapping[Series, Work]) -> None:
+        """Take over the audits that came with counts, so that they need not be made again."""
+        for series, work in found.items():
+            if work.audit and series not in self.audits:
+                self.audits[series] = work.audit
+                self.loops |= {series: [work.loop]} if work.loop else {}
+
+    def long_loop(self, series: Series) -> LongLoop | None:
+        """Return the middle one of the series' long loops so far, with their median share."""
+        if not (loops := sorted(self.loops.get(series, ()), key=lambda loop: loop.share)):
+            return None
+        return replace(loops[len(loops) // 2], share=statistics.median(x.share for x in loops))
+
+    def has_rare_cost(self, series: Series) -> bool:
+        """A cost of the code comes back in every process, and a stall of the host does not."""
+        loop = self.long_loop(series)
+        return loop is not None and loop.share >= LEAST_SHARE
+
+    def rare_shares(self, series: Series) -> list[float]:
+        """Return, for each process, what rare costs add to its batches, as a fraction of them."""
+        return [share * self.has_rare_cost(series) for share in self._rare_shares[series]]
+
+    def loop_ns(self, series: Series) -> list[list[float]]:
+        """Return `batch_ns` as a long loop would pay it, with the series' rare costs."""
+        each = zip(self.batch_ns[series], self.rare_shares(series), strict=True)
+        return [[ns * (1 + share) for ns in batches] for batches, share in each]
 
     def add_process(self, batches: Batches) -> None:
         self.processes.append({s: each for s, each in batches.items() if not s.is_ordinary})
@@ -53,6 +104,7 @@ class Samples:
     def add_batches(self, batches: Batches) -> None:
         for series, each in batches.items():
             self.batch_ns[series].append([batch.ns for batch in each])
+            self._rare_shares[series].append(each[0].rare_share)
 
     @functools.cached_property
     def estimates(self) -> quiet.Estimates:
@@ -87,15 +139,28 @@ class Samples:
         if series.is_ordinary:
             stored = self.batch_ns[series][: len(self.processes)]
             return Layer(tuple(rounded(ns) for (ns,) in stored), ratios=self.ratios.get(series, ()))
+        usual_ns, first = self.estimates.samples_ns[series], self.processes[-1][series][0]
+        empty_ns = self.estimates.empty_ns if first.empty_ns else [0.0] * len(usual_ns)
+        each = zip(usual_ns, empty_ns, self.rare_shares(series), strict=False)
+        rare_ns = [(ns + empty) * share for ns, empty, share in each]
+        difference = self.differences.get(series)
         return Layer(
-            tuple(map(rounded, self.estimates.samples_ns[series])),
-            modules=self.processes[-1][series][0].modules,
+            tuple(rounded(sum(parts)) for parts in zip(usual_ns, rare_ns, strict=True)),
+            modules=first.modules,
             audit=self.audits.get(series),
             uncertainty_ns=float(f"{round(self.estimates.uncertainty_ns[series], 1):.2g}"),
             ratios=self.ratios.get(series, ()),
-            same_work=series in self.same_work,
+            same_work=bool(difference and difference.direction == "same"),
+            fault=difference.fault if difference else None,
             timer_ns=round(self.estimates.timer_ns.get(series, 0.0), 1),
+            rare_cost=self._rare_cost(series, statistics.median(rare_ns)),
         )
+
+    def _rare_cost(self, series: Series, mean_ns: float) -> RareCost | None:
+        if not (mean_ns and (loop := self.long_loop(series))):
+            return None
+        every = int(float(f"{loop.every:.2g}"))
+        return RareCost(every, float(f"{mean_ns * every:.2g}"))
 
 
 def rounded(ns: float) -> float:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from cuda_overhead.measure import auditing
-from cuda_overhead.measure.sampler import Restart, request
+from cuda_overhead.measure.requests import Restart, request
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.worker import Worker, WorkerCommand
 from cuda_overhead.model.catalogue import Suite
@@ -34,8 +34,6 @@ class Trial:
     done_ns: float
     """The same, until the GPU has done what the call has queued."""
     uses_core: bool
-    inputs: int
-    """A checksum of the user's files that it reads."""
     audit: Audit
     packages: dict[str, str]
 
@@ -45,14 +43,13 @@ def try_out(command: WorkerCommand, suite: Suite, series: Series, timeout_s: flo
     while series not in samples.ended:
         with contextlib.suppress(Restart), Worker(command.traced()) as worker:
             packages, _ = worker.hello()
-            worker.open(None, trace=True)
+            worker.open(None)
             if not (tried := request(worker, samples, "try_out", series, suite, timeout_s)):
                 continue
             if kept_bytes := tried.pop("kept_bytes"):
                 raise _leaking(f"{kept_bytes / 1e6:,.1f} MB of memory")
             if reply := request(worker, samples, "audit", series, suite, timeout_s):
-                auditing.note_audit(samples, series, reply)
-                if (audit := samples.audits[series]).leaks:
+                if (audit := auditing.audit_of(reply)).leaks:
                     raise _leaking(" and ".join(f"one {kind}" for kind in audit.leaks))
                 return Trial(**tried, audit=audit, packages=packages)
     raise refusal(samples, series)

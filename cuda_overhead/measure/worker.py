@@ -16,7 +16,7 @@ from typing import Any, Self
 from cbaseline import build as native
 from cuda_overhead.subject.base import BrokenCommit, Build, UnmeasurableCommit
 from cuda_overhead.system import CannotMeasure, Interpreter, processes, urls
-from cuda_overhead.worker import spec
+from cuda_overhead.worker import layout, spec
 from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
 
@@ -55,14 +55,12 @@ class WorkerCommand:
 
     def shifted(self, steps: int) -> Self:
         """Return this command with the worker's heap moved as a whole, for timing."""
-        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SHIFT": str(steps)})
+        return replace(self, env=self.env | {layout.SHIFT_VARIABLE: str(steps)})
 
-    def shuffled(self, seed: int) -> Self:
-        """Return this command with the worker's heap shuffled, for counting.
-
-        With seed 0 the heap is not shuffled.
-        """
-        return replace(self, env=self.env | {"_CUDA_OVERHEAD_SHUFFLE": str(seed)})
+    def repeatable(self, number: int = 0) -> Self:
+        """Return this command set up for counting, with its objects in that numbered layout."""
+        env = self.env | {"PYTHONHASHSEED": "0", layout.LAYOUT_VARIABLE: str(number)}
+        return replace(self, env=native.with_allocator(env, self.cache))
 
     def traced(self) -> Self:
         """Return this command set up for an audit of the GIL and of calls to libraries.
@@ -71,7 +69,8 @@ class WorkerCommand:
         """
         files = (self.spec.libraries.get(name, [])[-1:] for name in ("nvrtc", "nvjitlink"))
         traced = [Path(file) for last in files for file in last]
-        return replace(self, env=native.with_gil_watch(self.env, self.cache, traced))
+        env = native.with_gil_watch(self.env, self.cache, traced)
+        return replace(self, spec=replace(self.spec, is_traced=True), env=env)
 
 
 class WorkerDied(Exception):
@@ -125,13 +124,13 @@ class Worker:
                 )
         return self._command.packages | imported, reply["libraries"]
 
-    def open(self, cores: list[int] | None, *, trace: bool = False) -> None:
+    def open(self, cores: list[int] | None) -> None:
         """Have the worker open the driver.
 
         The worker is pinned to the first of `cores`, and any threads that an operation starts are
         pinned to the others.
         """
-        if refusal := self.start("open", cores=cores, trace=trace).get("refused"):
+        if refusal := self.start("open", cores=cores).get("refused"):
             if self._command.spec.null:
                 raise BrokenCommit(f"Before measuring, {refusal}")
             raise CannotMeasure(

@@ -53,11 +53,14 @@ class Selection:
     times_whole_operations: bool = True
     """Whether a timed series brings the other layers of its operation with it."""
 
+    def each(self) -> list[tuple[Series, Kind]]:
+        kinds: dict[Kind, list[Series]]
+        kinds = {"time": self.timed, "track": self.counted, "value": self.tracked}
+        return [(series, kind) for kind, own in kinds.items() for series in own]
+
     @property
     def names(self) -> list[str]:
-        return [s.name() for s in self.timed] + [
-            s.name("track") for s in self.counted + self.tracked
-        ]
+        return [series.name(kind) for series, kind in self.each()]
 
     @property
     def single(self) -> Series:

@@ -14,6 +14,7 @@ def _as_documented(finding: Finding) -> Json:
     place = finding.place
     optional = {
         "verdict": finding.verdict,
+        "fault": finding.fault,
         "explained": finding.explained and plain(finding.explained),
         "null_driver": finding.null_driver,
         "alike": [{"name": f.name, "before": f.before, "after": f.after} for f in finding.alike],

@@ -8,11 +8,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cuda_overhead.model.explanation import Explained
+from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.reach import Uncovered
 from cuda_overhead.model.report import CallChange, Measured, Origin
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.why import Group
-from cuda_overhead.model.work import WorkChange
+from cuda_overhead.model.work import CountChanges
 
 Verdict = Literal["slower", "faster", "moved", "uncertain", "same"]
 """On one series, in the order in which they are listed."""
@@ -37,7 +38,13 @@ class Row:
     null_driver: bool = False
     """It is a generated series, which runs on the null driver whatever the machine."""
     driver_call_changes: CallChange | None = None
-    work_changes: WorkChange | None = None
+    work_changes: CountChanges | None = None
+    new_cycles: list[str] | None = None
+    """The types of the objects that only the collector frees on the head."""
+    fault: str | None = None
+    """What in its work makes it slower, whatever the size of its change."""
+    base_rare_cost: RareCost | None = None
+    head_rare_cost: RareCost | None = None
     base_overhead_ns: float | None = None
     head_overhead_ns: float | None = None
     """Both over the same time in C, which is the base's."""
@@ -78,6 +85,8 @@ class ComparisonReport(Origin, Outcome):
     skipped: dict[str, str]
     untouched: list[str]
     """The series that were not timed, because the change does not reach them."""
+    gaps: dict[str, str]
+    """The series that should have been judged, each with what happened instead."""
     uncounted: dict[str, str]
     """Why the work of these timed series is not known."""
     running: list[str] | None

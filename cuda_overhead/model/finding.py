@@ -92,6 +92,8 @@ class Finding:
     """A change of the machine has this, and none of the fields below."""
     evidence: Evidence | None = None
     verdict: Verdict | None = None
+    fault: str | None = None
+    """What in its work makes it slower, whatever its size."""
     standing: Standing | None = None
     remaining: float = 0.0
     """How much of `size` is left at the commit `as_of`."""

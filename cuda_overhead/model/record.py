@@ -13,6 +13,7 @@ from pydantic import Field, FiniteFloat, StringConstraints
 
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.loudness import Loudness
+from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series
 from cuda_overhead.system import urls
 
@@ -84,6 +85,12 @@ class Audit:
     """Of NVRTC and nvJitLink."""
     ignores_calls: bool = False
     """It is a twin that does not repeat its driver calls, so its time is far too low."""
+    rare_calls: dict[str, FiniteFloat] = field(default_factory=dict)
+    """By function: its mean number of calls beyond `calls`, which only some of the calls make."""
+    cycles: tuple[str, ...] = ()
+    """The types of the objects that every call leaves for the garbage collector to free."""
+    threads: int = 0
+    """The threads of Python that the imports or this series have started and left running."""
 
     @property
     def names(self) -> list[str]:
@@ -108,6 +115,9 @@ class Layer:
     """What was taken off in place of the empty call, where calls are timed singly."""
     same_work: bool = False
     """On the head of a comparison: it does the same work as on the base."""
+    fault: str | None = None
+    """On the head of a comparison: what in its work makes it slower, whatever its time."""
+    rare_cost: RareCost | None = None
 
     def __post_init__(self) -> None:
         if bool(self.samples_ns) + (self.skipped is not None) + (self.failed is not None) != 1:
@@ -148,16 +158,14 @@ class Count:
     """How it was counted. Two methods differ by a percent or two, so no step lies between them."""
     system_calls: FiniteFloat = 0.0
     """Per call. Each costs far more than its instructions say."""
+    fault: str | None = None
+    """On the head of a comparison: what in its work makes it slower, whatever its count."""
 
     def __post_init__(self) -> None:
         if (self.instructions, self.skipped, self.failed).count(None) != 2:
             raise ValueError("a count has instructions, or is skipped, or has failed")
         if self.instructions is None:
             _hide_urls(self)
-
-    @property
-    def least(self) -> float | None:
-        return self.lowest or self.instructions
 
 
 @dataclass(frozen=True)

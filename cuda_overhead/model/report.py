@@ -8,6 +8,7 @@ from pydantic import Field, PlainSerializer
 
 from cuda_overhead.model.budget import Standing
 from cuda_overhead.model.loudness import Loudness
+from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.record import Call
 from cuda_overhead.model.series import Series
 
@@ -75,6 +76,9 @@ class Figures(Remarks, Times):
 
     instructions: float | None = None
     value: float | None = None
+    rare_cost: RareCost | None = None
+    rare_calls: dict[str, float] | None = None
+    cycles: list[str] | None = None
     calls: Annotated[tuple[Call, ...] | None, _WITH_EVERY_KEY] = None
     library_calls: Annotated[tuple[Call, ...] | None, _WITH_EVERY_KEY] = None
     samples_ns: Annotated[tuple[float, ...], _NOT_IN_JSON] = ()
@@ -107,6 +111,10 @@ class CallChange:
     """Before and after."""
     now_with_gil: list[str] = field(default_factory=list)
     now_without_gil: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    """The changes of the calls that both sides make, in words."""
+    rare_calls: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For a function that only some calls reach: its mean number in one call, before and after."""
 
     def __str__(self) -> str:
         lists = {
@@ -118,7 +126,16 @@ class CallChange:
         parts = [f"{words} {', '.join(calls)}" for words, calls in lists.items() if calls]
         if self.gil_releases:
             parts.append("releases of the GIL went from {} to {}".format(*self.gil_releases))
-        return "; ".join(parts)
+        for name, (before, after) in self.rare_calls.items():
+            parts.append(f"calls {name} {how_often(after)}, where it was {how_often(before)}")
+        return "; ".join([*parts, *self.arguments])
+
+
+def how_often(rate: float) -> str:
+    """Return a mean number for each call in words."""
+    if not 0 < rate < 1:
+        return f"{rate:.3g} times a call" if rate else "never"
+    return f"once in {float(f'{1 / rate:.2g}'):,g} calls"
 
 
 @dataclass(frozen=True)

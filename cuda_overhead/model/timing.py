@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cuda_overhead.model.comparison import Row, RunVerdict
+from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.report import Origin
 from cuda_overhead.model.why import Why
 
@@ -20,6 +21,9 @@ class TimedSide:
     instructions: float | None = None
     driver_calls: list[str] | None = None
     gil_releases: int | None = None
+    rare_cost: RareCost | None = None
+    cycles: list[str] | None = None
+    """The types of the objects that every call leaves for the garbage collector to free."""
     step: Literal["slower", "faster"] | None = None
     """In a range: what a paired verdict has proved against the build before."""
     change: float | None = None

@@ -1,28 +1,52 @@
-"""What one call of a series does, as opposed to how long that takes. It is exact."""
+"""What the calls of a series do on one build, as opposed to how long that takes."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cuda_overhead.model.reach import Reach
 from cuda_overhead.model.record import Audit, Count
-from cuda_overhead.model.series import Series
+from cuda_overhead.model.report import CallChange
+from cuda_overhead.model.series import Kind, Series
 
-COUNTING_METHOD = 2
+COUNTING_METHOD = 3
 """Raise it with any change that moves the counts."""
-RARE = 0.25
-"""System calls or atomic instructions in each call. The allocator makes a few now and then,
-wherever its heap happens to end."""
 
 
 @dataclass(frozen=True)
-class Work(Count):
-    """A count of instructions, with all else that a call does. Only the `Count` is stored."""
+class LongLoop:
+    """What one process found in a long loop of a series. See worker/long_loop.py."""
 
+    share: float
+    """What costs that come only now and then add to the usual call, as a fraction of its time."""
+    every: int
+    """The mean number of calls from one of them to the next."""
+    calls: int
+    enough_calls: int
+    """How many calls it takes to measure them again."""
+    is_renewed: bool = False
+    """The operation cannot make so many calls on one set-up."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """The mean over many calls. Whatever is not known of them is None."""
+
+    instructions: float | None = None
+    """The lowest count of all the layouts of memory that were tried."""
+    system_calls: float = 0.0
     atomics: float = 0.0
     """Atomic instructions, each of which costs as much as dozens of others."""
-    outside_allocator: float | None = None
-    """The instructions outside malloc and its siblings, whose cost depends on the heap's past."""
-    audit: Audit = field(default_factory=Audit)
-    """Its driver calls, and what it does with the GIL."""
+    allocated_bytes: float = 0.0
+    audit: Audit | None = None
+    """Its driver calls, its leaks, and what it does with the GIL."""
+    loop: LongLoop | None = None
+    skipped: str | None = None
+    failed: str | None = None
+    """One of these two says why the instructions are not known."""
+    calls: int = 0
+    """How many calls were counted."""
+    in_first_layout: float | None = None
+    """The count that a history has, if another layout gave a lower one."""
     files: dict[str, int] = field(default_factory=dict)
     """A checksum for each file whose code runs. A path within the build is relative to that."""
     python_lines: dict[str, list[int]] = field(default_factory=dict)
@@ -30,42 +54,59 @@ class Work(Count):
     addresses: dict[str, list[int]] = field(default_factory=dict)
     """For each of the build's modules, the instructions that run, if it has line tables."""
 
+    @classmethod
+    def of(cls, count: Count) -> "Work":
+        """Return as much as a record keeps."""
+        return cls(count.lowest or count.instructions, count.system_calls)
+
     @property
     def count(self) -> Count:
+        """The part that a record keeps."""
         if self.instructions is None:
             return Count(None, self.skipped, self.failed)
-        regular = self.system_calls if self.system_calls > RARE else 0.0
-        return Count(self.instructions, None, None, self.lowest, COUNTING_METHOD, regular)
+        lowest = self.instructions if self.in_first_layout else None
+        first = self.in_first_layout or self.instructions
+        return Count(first, None, None, lowest, COUNTING_METHOD, self.system_calls)
 
 
 @dataclass(frozen=True)
-class WorkChange:
+class CountChanges:
     """The counts for one call that differ between two sides, each before and after."""
 
     instructions: tuple[float, float] | None = None
     system_calls: tuple[float, float] | None = None
     atomics: tuple[float, float] | None = None
+    allocated_bytes: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class WorkDifference:
+    """How the work of a series on the head differs from that on the base."""
+
+    direction: Literal["same", "more", "less", "other", "unknown"]
+    """ "other" is a change that goes neither way, such as a new argument to the driver."""
+    counts: CountChanges = field(default_factory=CountChanges)
+    calls: CallChange | None = None
+    new_cycles: tuple[str, ...] = ()
+    """The types of the objects that only the collector frees now."""
+    fault: str | None = None
+    """What makes the series slower whatever its time, such as a new wait for the GPU."""
+    fault_by_counts: str | None = None
+    """The same where nothing is timed. It adds what costs more than its instructions say."""
 
 
 @dataclass(frozen=True)
 class Surveyed:
-    """What counting has told of the series of one comparison."""
+    """What a comparison knows of its series, apart from their times."""
 
-    changes: dict[Series, WorkChange]
+    differences: dict[Series, WorkDifference]
     uncounted: dict[Series, str]
-    """With the reason. No change in their time is excused."""
-    untouched: list[Series] = field(default_factory=list)
-    """Not timed, because the change does not reach them."""
+    """The series whose instructions are not known, each with the reason."""
+    untouched: list[tuple[Series, Kind]] = field(default_factory=list)
+    """Not measured, because the change does not reach them."""
     skipped: dict[Series, str] = field(default_factory=dict)
     """Not timed, because they run on neither side."""
-    untouched_counts: list[Series] = field(default_factory=list)
-    """The generated series that were not counted, because both sides have the same wheels."""
     reach: Reach | None = None
-    """None if nothing was counted, or if no function has changed."""
-
+    """None if that is unknown, or if no function has changed."""
     is_selection: bool = False
     """The series were named, and are not all that the change could reach."""
-
-    @property
-    def untouched_names(self) -> list[str]:
-        return [s.name() for s in self.untouched] + [s.name("track") for s in self.untouched_counts]

@@ -1,6 +1,7 @@
 """The result of `cuda-overhead audit`."""
 
-from cuda_overhead.model.report import Figures, Report
+from cuda_overhead.model.report import Figures, Report, how_often
+from cuda_overhead.render import remarks
 from cuda_overhead.render.heading import print_heading
 from cuda_overhead.render.report_table import MAIN_LAYERS
 from cuda_overhead.render.terminal import Output
@@ -22,6 +23,9 @@ def print_audit(report: Report, out: Output) -> None:
     if blocking := [s.name() for s, layer in report.figures() if layer.blocks_with_gil]:
         warning = "Warning: a call that can block holds the GIL, and so stops every other thread"
         out.paragraph(f"{warning}, in {some_of(blocking)}.", "yellow")
+    if in_cycles := [series.name() for series, layer in report.figures() if layer.cycles]:
+        warning = "Warning: only the garbage collector frees what a call makes, and later calls pay"
+        out.paragraph(f"{warning} for that, in {some_of(in_cycles)}.", "yellow")
     out.paragraph("{} series traced: {} unfair, {} leaking, {} failed.".format(*counts))
 
 
@@ -36,10 +40,15 @@ def _line(layer: Figures) -> tuple[str, str]:
         text = f"{text} ({differs})" if is_addition else str(differs)
     if layer.library_calls:
         text += "; calls " + ", ".join(call.name for call in layer.library_calls)
+    for name, rate in (layer.rare_calls or {}).items():
+        text += f"; also {name} {how_often(rate)}"
     text += _gil(layer)
+    if layer.cycles:
+        text += f"; {remarks.cycles(layer.cycles)}"
     if layer.leaks:
         text += "; LEAKS " + ", ".join(f"{kind} ×{n}" for kind, n in layer.leaks.items())
-    style = "red" if layer.unfair or layer.leaks else "yellow" if layer.blocks_with_gil else ""
+    has_warning = layer.blocks_with_gil or layer.cycles
+    style = "red" if layer.unfair or layer.leaks else "yellow" if has_warning else ""
     return "UNFAIR: " * layer.unfair + text, style
 
 

@@ -5,6 +5,7 @@ from cuda_overhead.model.finding import EVIDENCE, Category, Finding, by_place
 from cuda_overhead.render.heading import print_null_label
 from cuda_overhead.render.summary import causes
 from cuda_overhead.render.terminal import Cell, Output, amount
+from cuda_overhead.system import some_of
 
 _APART: dict[Category, str] = {
     "lead": "Leads, which only runs that were made apart show. --confirm gives them a verdict.",
@@ -44,6 +45,9 @@ def _print_places(findings: list[Finding], out: Output) -> None:
         out.show()
         out.paragraph(f"{words} on {first.branch}, in {first.environment}", "bold")
         out.table(("", "before", "after", "change", "today", "evidence"), map(_row, group))
+        for fault in dict.fromkeys(finding.fault for finding in group if finding.fault):
+            names = [finding.name for finding in group if finding.fault == fault]
+            out.paragraph(f"Slower whatever the size, for {fault}: {some_of(names)}")
         if explained := next((finding for finding in group if finding.explained), None):
             out.paragraph(f"Causes in {explained.name}: {'; '.join(causes(explained.explained))}")
         if first.is_slowdown and (place.commits > 1 or not first.verdict):

@@ -2,22 +2,25 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from cuda_overhead.analysis.verdict import MISSES, MOVED
+from cuda_overhead.analysis.verdict import MISSES, MOVED, MOVED_NS
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, Verdict
 from cuda_overhead.model.explanation import Explained
-from cuda_overhead.render import heading, why
+from cuda_overhead.render import heading, remarks, why
 from cuda_overhead.render.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.terminal import Cell, Output, duration
 from cuda_overhead.system import some_of
 
-MOVED_HEADING = f"Moved by up to {MOVED:.0%} with the same work, which fails nothing"
+MOVED_HEADING = (
+    f"Moved by up to {MOVED:.0%} or {MOVED_NS:g} ns with the same work, which fails nothing"
+)
 MOST_CAUSES = 8
 """That get a line of their own, for each direction."""
 MOST_GENERATED = 10
 """Rows of the generated families, for each direction. The JSON has them all."""
+MOST_REASONS = 4
 _OTHER_CAUSES = "other causes"
 
 
@@ -25,10 +28,11 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     judged = [row for row in outcome.series if not row.control]
     having = {name: [row for row in judged if row.verdict == name] for name in get_args(Verdict)}
     colour = "green" if outcome.verdict == "pass" else "red"
-    first, *others = _sentences(outcome, having)
+    first, *others = *remarks.faults(judged), *_sentences(outcome, having)
     out.paragraph(f"{outcome.verdict.upper()}: {first}", f"bold {colour}")
     for sentence in others:
-        out.paragraph(sentence[0].upper() + sentence[1:])
+        out.paragraph(sentence)
+    remarks.print_call_changes(judged, out)
     for problem in outcome.problems:
         out.paragraph(problem, "red", indent="  ")
     if not isinstance(outcome, ComparisonReport):
@@ -36,8 +40,10 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     out.show()
     written = {name: [row for row in rows if not row.null_driver] for name, rows in having.items()}
     for verdict in ("slower", "faster"):
-        for cause, rows in _by_cause(written[verdict]).items():
-            _print_rows(_cause_line(rows, cause, outcome), rows, out)
+        for has_fault in (True, False):
+            alike = [row for row in written[verdict] if bool(row.fault) == has_fault]
+            for cause, rows in _by_cause(alike).items():
+                _print_rows(_cause_line(rows, cause, outcome), rows, out)
     print_generated([row for row in judged if row.null_driver], out, outcome.explanations)
     if moved := written["moved"]:
         _print_rows(f"{MOVED_HEADING}: {len(moved)} series", moved, out)
@@ -45,6 +51,7 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     for verdict in filter(written.get, ("uncertain", "same")):
         _print_rows(_quiet_line(written[verdict]), written[verdict], out)
     print_untouched(outcome.untouched, out)
+    print_skipped(outcome.skipped, out)
     print_uncounted(outcome.uncounted, out)
     print_uncovered(
         outcome.uncovered,
@@ -91,15 +98,26 @@ def print_untouched(names: Sequence[str], out: Output) -> None:
             out.show()
 
 
+def print_skipped(reasons: Mapping[str, str], out: Output) -> None:
+    _print_reasons(f"{len(reasons)} skipped, and so not judged", reasons, out)
+
+
 def print_uncounted(reasons: Mapping[str, str], out: Output) -> None:
+    summary = f"{len(reasons)} judged by time alone, since their work could not be counted"
+    _print_reasons(summary, reasons, out)
+
+
+def _print_reasons(summary: str, reasons: Mapping[str, str], out: Output) -> None:
     names = defaultdict(list)
     for name, reason in reasons.items():
         names[reason].append(name)
     if names:
-        summary = f"{len(reasons)} judged by time alone, since their work could not be counted"
+        widest = sorted(names, key=lambda reason: -len(names[reason]))
         with out.folded(summary):
-            for reason, alike in names.items():
-                out.paragraph(f"{some_of(alike, 2)}: {reason}", indent="  ")
+            for reason in widest[:MOST_REASONS]:
+                out.paragraph(f"{some_of(names[reason], 2)}: {reason}", indent="  ")
+            if rest := [name for reason in widest[MOST_REASONS:] for name in names[reason]]:
+                out.paragraph(f"{some_of(rest, 2)}: the JSON has their reasons", indent="  ")
             out.show()
 
 
@@ -112,7 +130,7 @@ def _sentences(outcome: Outcome, having: Mapping[Verdict, list[Row]]) -> list[st
         return [tally]
     reach = reach_sentence(outcome.running, is_pass=is_pass, is_selection=outcome.is_selection)
     if is_pass:
-        return [reach, tally]
+        return [reach, tally[0].upper() + tally[1:]]
     return [f"{tally} {reach}" if outcome.running else tally]
 
 
@@ -139,7 +157,9 @@ def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
 
 def _cause_line(rows: list[Row], cause: str | None, report: ComparisonReport) -> str:
     first, size = rows[0], _percent(abs(rows[0].change)).removeprefix("+")
-    if len(rows) == 1:
+    if first.fault:
+        line = f"{some_of([row.name for row in rows], 1)}: slower, whatever the size of the change"
+    elif len(rows) == 1:
         line = f"{first.name} is {first.verdict} by {size}"
     else:
         line = f"{len(rows)} series are {first.verdict}, {first.name} by {size}"
@@ -180,19 +200,10 @@ def _print_rows(summary: str, rows: list[Row], out: Output) -> None:
     with out.folded(summary):
         out.table(headers, map(_time_cells if is_time else _count_cells, rows))
         out.show()
-        if lines := [f"{row.name}: {text}" for row in rows for text in _other_work(row)]:
+        if lines := [f"{row.name}: {text}" for row in rows for text in remarks.on_work(row)]:
             for line in lines:
                 out.paragraph(line, indent="  ")
             out.show()
-
-
-def _other_work(row: Row) -> Iterator[str]:
-    if row.driver_call_changes:
-        yield str(row.driver_call_changes)
-    if (work := row.work_changes) and work.system_calls:
-        yield "system calls went from {:g} to {:g}".format(*work.system_calls)
-    if work and work.atomics:
-        yield "atomic instructions went from {:g} to {:g}".format(*work.atomics)
 
 
 def _time_cells(row: Row) -> list[Cell]:

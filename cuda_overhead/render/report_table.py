@@ -10,6 +10,7 @@ from cuda_overhead.model.answer import Answer
 from cuda_overhead.model.budget import DEFAULT_NS
 from cuda_overhead.model.report import ENOUGH_PROCESSES, Figures, OperationReport, Report
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, Series
+from cuda_overhead.render import remarks
 from cuda_overhead.render.conditions import print_conditions
 from cuda_overhead.render.generated import print_generated
 from cuda_overhead.render.summary import print_opening
@@ -60,6 +61,7 @@ def print_report(report: Report, out: Output, answer: Answer | None = None) -> N
         out.show()
         out.table(["Other benchmarks, by asv's runner", ""], others)
     print_generated(report, answer, out)
+    remarks.print_rare_costs(report, out)
     print_notes(report, out)
     if (calls := report.driver_call_changes) and calls.series:
         out.show()
@@ -167,6 +169,8 @@ def print_notes(report: Report, out: Output) -> None:
                 notes["LEAKS (L)", ", ".join(layer.leaks)].append(series)
             if layer.blocks_with_gil:
                 notes["Holds the GIL", "in a call that can block"].append(series)
+            if layer.cycles:
+                notes["Reference cycle", remarks.cycles(layer.cycles)].append(series)
             if layer.modules is not None and name.startswith("startup.Import"):
                 notes["Modules", "how many each import loads"].append(f"{name} {layer.modules}")
     has_many = len(skipped_calls) > _NAMES_SHOWN  # each has a reason of its own

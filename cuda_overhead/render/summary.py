@@ -11,6 +11,7 @@ from cuda_overhead.model.explanation import Explained
 from cuda_overhead.model.report import Report
 from cuda_overhead.render.heading import print_heading
 from cuda_overhead.render.terminal import Output
+from cuda_overhead.system import some_of
 
 _WORST, _MOST_OVER = 3, 10
 _TIMES = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
@@ -47,6 +48,8 @@ def print_summary(report: Report, answer: Answer, options: Sequence[str], out: O
     faults = {"failed": "failed", "unfair": "unfair", "leaks": "leaking"}
     if found := [f"{n} {word}" for key, word in faults.items() if (n := report.count(key))]:
         out.paragraph(f"Series with a fault: {', '.join(found)}.", "red")
+    if rare := [series.name() for series, figures in report.figures() if figures.rare_cost]:
+        out.paragraph(f"Series whose time includes a rare cost: {some_of(rare)}.")
     revision = report.revision or (report.commit or "")[:12]
     command = shlex.join(["cuda-overhead", "report", revision, *options])
     out.show(f"All rows: {command}")

@@ -1,12 +1,13 @@
 """The result of `cuda-overhead timeit`."""
 
 import itertools
+from dataclasses import replace
 
 from cuda_overhead.analysis.intervals import COVERAGE
 from cuda_overhead.analysis.verdict import MISSES
 from cuda_overhead.model.comparison import Row
 from cuda_overhead.model.timing import TimedSide, Timing
-from cuda_overhead.render import heading
+from cuda_overhead.render import heading, remarks
 from cuda_overhead.render.summary import fitting
 from cuda_overhead.render.terminal import Output
 from cuda_overhead.render.why import print_causes_of
@@ -24,6 +25,10 @@ def print_timing(found: Timing, out: Output) -> None:
     if found.comparison:
         colour = "green" if found.verdict == "pass" else "red"
         out.paragraph(_verdict(found, found.comparison), f"bold {colour}")
+        # Each side has its own rare cost and cycles below.
+        row = replace(found.comparison, base_rare_cost=None, head_rare_cost=None, new_cycles=None)
+        for remark in remarks.on_work(row):
+            out.paragraph(remark[0].upper() + remark[1:] + ".", indent="  ")
         out.show()
     if len(found.sides) == 1 or found.verdict:
         for side in found.sides:
@@ -47,6 +52,12 @@ def _print_side(side: TimedSide, out: Output) -> None:
     packages = ", ".join(f"{name} {version}" for name, version in sorted(side.packages.items()))
     time, interval = _time(side)
     out.paragraph(f"{time} per call ({COVERAGE:.0%} interval {interval})", "bold")
+    if side.rare_cost:
+        out.paragraph(
+            f"That includes a rare cost: {remarks.rare_cost(side.rare_cost)}", indent="  "
+        )
+    if side.cycles:
+        out.paragraph(f"A reference cycle: {remarks.cycles(side.cycles)}", indent="  ")
     if side.instructions is not None:
         out.paragraph(f"Instructions: {side.instructions:z,.0f}", indent="  ")
     out.paragraph(f"Driver calls: {_calls(side)}", indent="  ")
@@ -74,6 +85,9 @@ def _print_range(sides: list[TimedSide], out: Output) -> None:
     ]
     out.table(headers, map(cells, sides))
     out.show()
+    for side in sides:
+        if side.rare_cost:
+            out.paragraph(f"{side.side} includes a rare cost: {remarks.rare_cost(side.rare_cost)}")
     for reason, alike in itertools.groupby(sides, lambda side: side.failed):
         if reason:
             out.paragraph(f"{', '.join(side.side for side in alike)}: {reason}", "red")

@@ -8,6 +8,7 @@ folder in the repo.
 import bisect
 import functools
 import json
+import os
 import posixpath
 import re
 import shutil
@@ -24,6 +25,10 @@ WORK = "/build"
 _SOURCES, _ABOUT = "source", "project"
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
 _PLACE = re.compile(r"(.*):(\d+)(?: \(discriminator \d+\))?")
+_LINE_START = re.compile(r" \d+ +0x([0-9a-f]+)\b")
+_START_UP = re.compile(
+    r"(?m)^([0-9a-f]+) ([0-9a-f]+) [tT] \w*?__[pP]yx_(?:pymod_exec|modinit|Init|CreateCodeObjects)"
+)
 
 Chain = tuple[SourceLine, ...]
 """The lines that one instruction belongs to: its own, and then those that it was inlined into."""
@@ -81,8 +86,7 @@ class LineTables:
 
     def chains(self, module: str, addresses: Collection[int]) -> dict[int, Chain]:
         """Return the lines of those addresses that have any in the project's own files."""
-        holders = (f for f in self._build.line_tables if (f / f"{module}.debug").is_file())
-        if not addresses or not (folder := next(holders, None)):
+        if not addresses or not (folder := self._folder_of(module)):
             return {}
         said = processes.output(
             ["addr2line", "--addresses", "--inlines", "--exe", folder / f"{module}.debug"],
@@ -108,6 +112,32 @@ class LineTables:
             if chain := _distinct(map(line_at, places)):
                 found[int(address, 16)] = chain
         return found
+
+    def sources_of(self, module: str) -> set[str]:
+        """Return the files that Cython has made the module from."""
+        if not (folder := self._folder_of(module)):
+            return set()
+        marks = json.loads((folder / f"{module}.json").read_bytes())
+        return {file for own in marks.values() for _, file, _ in own}
+
+    def line_starts(self, module: str) -> set[int]:
+        """Return the address of every instruction at which a line of C starts."""
+        said = self._dump(module, "objdump", "--wide", "--dwarf=decodedline")
+        return {int(address, 16) for address in _LINE_START.findall(said)}
+
+    def start_up_code(self, module: str) -> list[range]:
+        """Return the addresses of the functions in which Cython sets the module up."""
+        found = _START_UP.findall(self._dump(module, "nm", "--print-size"))
+        return [range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in found]
+
+    def _dump(self, module: str, *command: str) -> str:
+        folder, plain = self._folder_of(module), os.environ | {"LC_ALL": "C"}
+        assert folder
+        failure = f"The line table of {module} cannot be read"
+        return processes.output([*command, folder / f"{module}.debug"], failure, env=plain)
+
+    def _folder_of(self, module: str) -> Path | None:
+        return next((f for f in self._build.line_tables if (f / f"{module}.debug").is_file()), None)
 
     def _in_repo(self, name: str) -> str:
         package = name.split("/")[1] if name.count("/") > 1 else None

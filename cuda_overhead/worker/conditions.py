@@ -21,7 +21,7 @@ class Condition(Operation):
     heading: ClassVar[str]
     description: ClassVar[str | None] = None
     """For the dashboard, if the heading is too short to be clear. Both take the parameters."""
-    clock_in_c = True
+    clock_in_c, is_hot_loop = True, False
     revision: ClassVar[int] = 0
     """Raise it when the method changes. `version` is this plus the wrapped operation's."""
 
@@ -43,14 +43,15 @@ class Condition(Operation):
 
     @classmethod
     def batch(cls, series: "Runner") -> Reply:
-        return series.hot_batch()
+        """Time one batch, unless the condition is a hot loop."""
+        raise NotImplementedError
 
 
 class AfterKernel(Condition):
     """A kernel has run in the context, and only its stream was synchronised."""
 
     heading, description = "kernel", "In a loop, after a kernel has run"
-    batches, clock_in_c = 3, False
+    batches, clock_in_c, is_hot_loop = 3, False, True
 
     def quiesce(self) -> None:
         super().quiesce()

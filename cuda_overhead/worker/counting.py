@@ -3,12 +3,13 @@
 import contextlib
 import ctypes
 import gc
+import os
 import types
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
-from cuda_overhead.worker import speed
+from cuda_overhead.worker import allocator, speed
 from cuda_overhead.worker.statement import Statement
 from cuda_overhead.worker.timing import Runner
 
@@ -16,6 +17,8 @@ CALLS = 8
 """The fewest that are counted."""
 WARM_UP_LOOPS = 12
 """Of two calls each. By then Python has specialised the bytecode of the loop and the body."""
+_IN_DETOUR = 2
+"""As in cbaseline/counter/counter.c."""
 
 
 class _Nothing(Statement):
@@ -34,7 +37,9 @@ class Marker:
         Valgrind translates code when it first runs, and a fork's translations are lost with it. So
         what every series runs is run once before.
         """
-        self.count(Runner(_Nothing, "bindings"))
+        self.count(Runner(_Nothing, "bindings"), CALLS)
+        gc.collect()
+        gc.freeze()
         self._callgrind.keep_state()
 
     def start_over(self) -> None:
@@ -43,21 +48,32 @@ class Marker:
     def count_nothing(self, calls: int) -> None:
         mark(speed.Empty().method, self._callgrind, (calls,))
 
-    def count(self, series: Runner) -> dict[str, int]:
-        calls = _calls_to_count(series)
+    def count(self, series: Runner, calls: int, doublings: int = 0) -> dict[str, int]:
+        """Count that many calls. With `doublings`, the last dump is of so many times more.
+
+        Those run in a fork, so that later series meet the same state with or without them.
+        """
         with checked_body(series) as body:
-            mark(body, self._callgrind, (calls,))
-        return {"calls": calls}
+            mark(body, self._callgrind, (calls,), around=allocator.library())
+            detour = self._callgrind.detour(doublings)
+            if detour == _IN_DETOUR:
+                try:
+                    mark(body, self._callgrind, (calls << doublings,))
+                    series.call_checked(body.__self__)
+                    os._exit(0)
+                finally:
+                    os._exit(1)
+        return {"allocated_bytes": allocator.allocated()[1], "is_whole": detour or not doublings}
 
     def start_naming(self, library: str) -> dict[str, Any]:
         """Count the empty call as `count_by_function` would."""
         self._frames = ctypes.PyDLL(library)
         return self._mark_by_function(speed.Empty().method, CALLS)
 
-    def count_by_function(self, series: Runner) -> dict[str, Any]:
+    def count_by_function(self, series: Runner, calls: int) -> dict[str, Any]:
         """Python undoes some specialisations for this, so no plain count may follow it."""
         with checked_body(series) as body:
-            return self._mark_by_function(body, _calls_to_count(series))
+            return self._mark_by_function(body, calls)
 
     def count_idle_lines(self) -> dict[str, Any]:
         """Count lines that do next to nothing as `count_by_line` would."""
@@ -101,11 +117,6 @@ def _idle_lines() -> None:
     _ = None
 
 
-def _calls_to_count(series: Runner) -> int:
-    """Half of a timed batch, so that work which comes only in some calls is counted too."""
-    return series.operation.counted_calls or max(CALLS, series.operation.calls // 2)
-
-
 def describe(code: types.CodeType) -> tuple[str, str, int]:
     """Return a function's name, file and line. A method that has no file gets its class's name."""
     if code.co_filename == "<string>" and (owner := _class_with(code)):
@@ -128,19 +139,31 @@ def _class_with(code: types.CodeType) -> type | None:
 
 
 @contextlib.contextmanager
-def checked_body(series: Runner) -> Iterator[Callable[[], None]]:
+def checked_body(series: Runner) -> Iterator[types.MethodType]:
     with series.checked() as instance:
         yield types.MethodType(series.timed, instance)
 
 
-def mark(body: Callable[[], None], counter: ctypes.CDLL, batches: Sequence[int] = (CALLS,)) -> None:
-    """Make each batch of warm calls between the library's `begin` and `end`."""
+def mark(
+    body: Callable[[], None],
+    counter: ctypes.CDLL,
+    batches: Sequence[int] = (CALLS,),
+    around: ctypes.CDLL | None = None,
+) -> None:
+    """Make each batch of warm calls between the library's `begin` and `end`.
+
+    The marks of the library `around` enclose all the batches.
+    """
     loop, begin, end = speed.private_copy(_loop), counter.begin, counter.end
-    with _without_collections():
-        for _ in range(WARM_UP_LOOPS):
-            loop(body, 2, int, int)
-        for calls in batches:
-            loop(body, calls, begin, end)
+    gc.collect(1)  # so that collections come at the same calls, whatever ran before
+    for _ in range(WARM_UP_LOOPS):
+        loop(body, 2, int, int)
+    if around:
+        around.begin()
+    for calls in batches:
+        loop(body, calls, begin, end)
+    if around:
+        around.end()
 
 
 @contextlib.contextmanager

@@ -42,6 +42,7 @@ class FreshProcess(Operation):
     batches: ClassVar[int] = 1
     uncounted = "it runs in a fresh interpreter"
     exempt = "start-up is paid once, not per call"
+    is_hot_loop = False
     child_watch = Watch()
 
     def run(self, code: str, prepare: str = "") -> None:

@@ -18,7 +18,7 @@ class Generated(Statement):
     Discovery has no CUDA package to ask, so the names are listed in a .txt file beside the module.
     """
 
-    calls, batches, counted_calls = 256, 3, 8
+    calls, batches = 256, 3
     layer: ClassVar[str]
     """The family's only one."""
     left_out: ClassVar[Mapping[str, str]] = {}

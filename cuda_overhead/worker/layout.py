@@ -1,23 +1,19 @@
 """Change where a worker's objects will lie, since some of Python's caches are keyed by address.
 
-A worker that times calls gets a shifted heap. A worker that counts them again gets a shuffled one.
+A worker that times calls gets a shifted heap. A worker that counts them gets a numbered layout, in
+which cbaseline/counter/allocator.c also spaces its blocks differently.
 """
 
 import os
-import random
 
-_NAME_SIZES = range(7, 72, 16)
-"""Lengths of `bytes` objects that take the same sizes of malloc's blocks as attribute names do."""
-_HOLES = 60_000
-"""How many free blocks to leave of each size. Some must outlast the imports, and while counting,
-malloc caches at most 65,535 of one size."""
+SHIFT_VARIABLE, LAYOUT_VARIABLE = "_CUDA_OVERHEAD_SHIFT", "_CUDA_OVERHEAD_LAYOUT"
+_TAGS_PER_LAYOUT = 37
 
 
 def arrange() -> list[object]:
     """Lay the heap out as the host has asked. Return the objects that must stay alive for that."""
-    if seed := int(os.environ.get("_CUDA_OVERHEAD_SHUFFLE", "0")):
-        return shuffle(seed)
-    return shift(int(os.environ.get("_CUDA_OVERHEAD_SHIFT", "0")))
+    steps, layout = (int(os.environ.get(name, "0")) for name in (SHIFT_VARIABLE, LAYOUT_VARIABLE))
+    return [*shift(steps), *use_up_version_tags(layout * _TAGS_PER_LAYOUT)]
 
 
 def shift(steps: int) -> list[object]:
@@ -26,19 +22,12 @@ def shift(steps: int) -> list[object]:
     return [*small, bytes(1040 * steps)]  # larger objects come from malloc
 
 
-def shuffle(seed: int) -> list[object]:
-    """Make the collisions in Python's type cache independent of those under any other seed.
+def use_up_version_tags(count: int) -> list[object]:
+    """Give later types other tags. Python's type cache picks a slot by tag and by a name's address.
 
-    The cache chooses a slot from the address of an attribute's name and the version tag of a type.
-    A shift keeps the distance between two names, and so keeps many collisions. This function frees
-    blocks in a random order, so that later names land far apart. It also uses up a random number
-    of version tags, so that later types get other ones.
+    The interpreter's own names never move, so only this separates two of them that collide.
     """
-    chance = random.Random(seed)
-    blocks = [bytes(size) for size in _NAME_SIZES for _ in range(_HOLES)]
-    chance.shuffle(blocks)
-    del blocks
-    types: list[object] = [type("Padding", (), {}) for _ in range(chance.randrange(1, 256))]
+    types: list[object] = [type("Padding", (), {}) for _ in range(count)]
     for kind in types:
         hasattr(kind, "anything")  # a type gets its version tag at its first lookup
     return types

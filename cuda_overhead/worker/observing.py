@@ -2,20 +2,17 @@
 
 import collections
 import cProfile
-import ctypes
 import sys
 import tempfile
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from cuda_overhead.worker import counting
+from cuda_overhead.worker import allocator, counting
 from cuda_overhead.worker.counting import CALLS
 from cuda_overhead.worker.fresh import FreshProcess, Watch
 from cuda_overhead.worker.timing import Runner
 
-ALLOCATIONS = "allocations.so"
-"""The library that the host preloads."""
 _START = "The timed part starts here."
 
 
@@ -48,8 +45,8 @@ def python_calls(body: Callable[[], object]) -> collections.Counter[CodeType]:
     return calls
 
 
-def python_lines(body: Callable[[], object]) -> dict[str, list[int]]:
-    """Call the body once, and return the lines that ran in each Python file."""
+def python_lines(body: Callable[[], object], calls: int) -> dict[str, list[int]]:
+    """Call the body that often, and return the lines that ran in each Python file."""
     lines: dict[str, set[int]] = collections.defaultdict(set)
 
     def note(frame: FrameType, *_: object) -> Any:
@@ -58,15 +55,16 @@ def python_lines(body: Callable[[], object]) -> dict[str, list[int]]:
 
     sys.settrace(note)
     try:
-        body()
+        for _ in range(calls):
+            body()
     finally:
         sys.settrace(None)
     return {file: sorted(numbers) for file, numbers in lines.items()}
 
 
-def _allocated(body: Callable[[], None], calls: int) -> list[int]:
-    counting.mark(body, library := ctypes.PyDLL(ALLOCATIONS), (calls, calls))
-    return [ctypes.c_size_t.in_dll(library, n).value for n in ("allocations", "allocated_bytes")]
+def _allocated(body: Callable[[], None], calls: int) -> tuple[int, int]:
+    counting.mark(body, allocator.library(), (calls, calls))
+    return allocator.allocated()
 
 
 def imports(series: Runner) -> dict[str, Any]:

@@ -42,6 +42,8 @@ class Operation:
     """The same, where there is room for a plain description."""
     is_throughput: ClassVar[bool] = False
     """Its time is the wall time divided by the calls of several threads, and no call's latency."""
+    is_hot_loop: ClassVar[bool] = True
+    """Its time is the mean of a long loop, with any cost that comes only now and then."""
     margin: ClassVar[float | None] = None
     """The smallest change that a comparison reports, if it is too noisy for the usual 1%."""
     clock_in_c: ClassVar[bool] = False

@@ -120,3 +120,21 @@ def _is_under_test(item: object) -> bool:
 def _reference_to(item: object) -> str:
     name = f"class {item.__name__}" if isinstance(item, type) else type(item).__name__
     return f"Python reference to {name}"
+
+
+def left_to_the_collector(call: Callable[[], None], calls: int) -> list[str]:
+    """Return the types of the objects that every call leaves in a reference cycle.
+
+    They are no leak, but they live on until the next collection, which some later call pays for.
+    """
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        _repeat(call, calls)
+        gc.collect()
+    finally:
+        gc.set_debug(0)
+    counts = collections.Counter(type(item).__name__ for item in gc.garbage)
+    gc.garbage.clear()
+    gc.collect()
+    return sorted(name for name, count in counts.items() if count >= calls)

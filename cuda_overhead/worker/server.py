@@ -1,5 +1,6 @@
 """The worker's side of the pipe: one JSON request per line, one JSON reply per line."""
 
+import contextlib
 import faulthandler
 import functools
 import gc
@@ -16,11 +17,14 @@ from cuda_overhead.worker import (
     fixtures,
     generated,
     loading,
+    long_loop,
     observing,
     pages,
+    reach,
     speed,
     threads,
     trial,
+    variables,
 )
 from cuda_overhead.worker.counting import Marker
 from cuda_overhead.worker.errors import CudaError
@@ -28,10 +32,15 @@ from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.outcomes import Judge
 from cuda_overhead.worker.spec import Spec
 from cuda_overhead.worker.timing import Runner
+from cuda_overhead.worker.tripwires import Tripwires
 
 
 class Server:
     def __init__(self, spec: Spec) -> None:
+        if spec.is_traced:
+            variables.start_noting()
+        if spec.tripwires:
+            self._tripwires = Tripwires(spec.tripwires)
         loading.load(spec)
         self._package = package = discovery.import_package(Path(spec.benchmarks))
         self._runner = functools.cache(
@@ -47,8 +56,8 @@ class Server:
     def gil(self) -> dict[str, Any]:
         return {"gil": speed.has_gil()}
 
-    def open(self, cores: list[int] | None, trace: bool) -> dict[str, Any]:
-        if trace:
+    def open(self, cores: list[int] | None) -> dict[str, Any]:
+        if loading.spec.is_traced:
             from cuda_overhead.worker.tracing import Tracer
 
             self._tracer = Tracer()
@@ -66,15 +75,51 @@ class Server:
         gc.freeze()
         return {}
 
-    def batch(self, **series: Any) -> dict[str, Any]:
-        assert not hasattr(self, "_tracer"), "a traced process must not be timed"
-        return self._attempt(Runner.batch, series)
+    def batch(self, has_rare_cost: bool = False, **series: Any) -> dict[str, Any]:
+        assert not loading.spec.is_traced, "a traced process must not be timed"
+        return self._attempt(functools.partial(Runner.batch, has_rare_cost=has_rare_cost), series)
+
+    def seek_rare_cost(self, renews: bool = False, **series: Any) -> dict[str, Any]:
+        def seek(runner: Runner) -> dict[str, Any]:
+            if loading.spec.is_traced:
+                return self._tracer.seek_rare_cost(runner, renews)
+            return {"loop": long_loop.search(runner, renews), "calls_per_call": {}}
+
+        return self._attempt(seek, series)
+
+    def time_rare_cost(self, calls: int, renews: bool, **series: Any) -> dict[str, Any]:
+        repeat = functools.partial(long_loop.repeat, calls=calls, renews=renews)
+        with self._tracer.paused() if loading.spec.is_traced else contextlib.nullcontext():
+            return self._attempt(repeat, series)
 
     def audit(self, **series: Any) -> dict[str, Any]:
         return self._attempt(self._tracer.audit, series)
 
-    def trace(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(self._tracer.trace, series)
+    def lines_run(self, calls: int, **series: Any) -> dict[str, Any]:
+        return self._attempt(functools.partial(self._tracer.lines_run, calls=calls), series)
+
+    def variables_read(self) -> dict[str, Any]:
+        return {"names": variables.read_so_far()}
+
+    def try_once(self, **series: Any) -> dict[str, Any]:
+        """Set the series up and call it once, which shows whether it runs here."""
+
+        def call(runner: Runner) -> dict[str, Any]:
+            with runner.prepared() as instance:
+                runner.call_checked(instance)
+            return {"ran": True}
+
+        return self._attempt(call, series)
+
+    def unreached(self, among: list[dict[str, Any]], limit_s: float) -> dict[str, Any]:
+        """Say of each series whether it runs from set-up to teardown, and trips no wire."""
+
+        def attempt(series: dict[str, Any]) -> bool:
+            run = functools.partial(reach.run, wires=self._tripwires)
+            return "got_through" in self._attempt(run, series)
+
+        attempts = [functools.partial(attempt, series) for series in among]
+        return {"each": reach.survivors(attempts, limit_s)}
 
     def try_out(self, **series: Any) -> dict[str, Any]:
         with self._tracer.paused():
@@ -109,14 +154,16 @@ class Server:
         self._counter.start_over()
         raise AssertionError("the fork did not end")
 
-    def count(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(self._counter.count, series)
+    def count(self, calls: int, doublings: int, **series: Any) -> dict[str, Any]:
+        count = functools.partial(self._counter.count, calls=calls, doublings=doublings)
+        return self._attempt(count, series)
 
     def start_naming(self, library: str) -> dict[str, Any]:
         return self._counter.start_naming(library)
 
-    def count_by_function(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(self._counter.count_by_function, series)
+    def count_by_function(self, calls: int, **series: Any) -> dict[str, Any]:
+        count = functools.partial(self._counter.count_by_function, calls=calls)
+        return self._attempt(count, series)
 
     def count_idle_lines(self) -> dict[str, Any]:
         return self._counter.count_idle_lines()

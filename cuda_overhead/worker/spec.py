@@ -23,6 +23,10 @@ class Spec:
     cubin_cache: str
     skips_core: bool = False
     """Nothing will use cuda.core, which takes half of a worker's start to import."""
+    is_traced: bool = False
+    """The worker audits calls, and is never timed."""
+    tripwires: str | None = None
+    """A file that says which changed code is to end the worker. See tripwires.py."""
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

@@ -38,9 +38,9 @@ def _probe() -> None:
 _empty_loop, _probe_loop = private_copy(loop), private_copy(loop)
 
 
-def probe_ns() -> int:
+def probe_ns(calls: int = PROBE_CALLS) -> int:
     """About 10 µs of interpreter work, whose time tells how fast the core is just now."""
-    return int(_probe_loop(_probe, PROBE_CALLS))
+    return int(_probe_loop(_probe, calls))
 
 
 def warm_probe_ns() -> int:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import inspect
 import math
 import types
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter_ns
 from typing import Any
 
-from cuda_overhead.worker import apis, loading, speed
+from cuda_overhead.worker import apis, loading, outliers, speed
 from cuda_overhead.worker.conditions import Condition, Reply
 from cuda_overhead.worker.errors import Skip, Watched
 from cuda_overhead.worker.fresh import FreshProcess
@@ -22,6 +21,8 @@ WARM_UP_SHARE = 8
 """One call in this many is made first, untimed, to refill the caches that other series emptied."""
 SLICE_NS, MOST_SLICES = 100_000, 32
 """A loud host leaves the core alone for this long far more often than for a whole batch."""
+_FEWEST_SPANS = 8
+"""In a batch without outliers. They are told by their neighbours."""
 
 
 def _unqueued(timer: Callable[[int], int]) -> int:
@@ -37,6 +38,9 @@ class Runner:
         self.operation, self.layer = operation, layer
         self._loop = private_copy(speed.loop)
         self._has_run, self._call_ns = False, math.inf
+        self.outliers = outliers.Finder()
+        self.span_calls, self._timer_ns = 0, 0
+        """The calls in a span and the timer's own share of it, once `span_timer` has been used."""
         # A call of milliseconds dwarfs the checks, so the timed call is itself the checked one.
         self._is_slow = operation.calls == 1
         if not issubclass(operation, Statement):
@@ -107,32 +111,54 @@ class Runner:
         with self.timer(instance) as timer:
             return timer(calls)
 
-    def batch(self) -> Reply:
-        kind = self.operation
-        return kind.batch(self) if issubclass(kind, Condition) else self.hot_batch()
+    def warm_up(self, instance: Operation) -> None:
+        if calls := self.operation.calls // WARM_UP_SHARE:
+            self._call_ns = min(self._call_ns, self.run(instance, calls) / calls)
 
-    def hot_batch(self) -> Reply:
-        calls, slices = self.operation.calls, 1
+    def batch(self, *, has_rare_cost: bool = False) -> Reply:
+        """Time one batch. A rare cost is left out, because the host adds it from a long loop."""
+        kind = self.operation
+        if issubclass(kind, Condition) and not kind.is_hot_loop:
+            return kind.batch(self)
         with self.checked() as instance:
             if isinstance(instance, FreshProcess):
                 return self._in_fresh_process(instance)
-            if warm_up := calls // WARM_UP_SHARE:
-                self._call_ns = min(self._call_ns, self.run(instance, warm_up) / warm_up)
+            self.warm_up(instance)
+            calls, slices = kind.calls, 1
+            if calls >= WARM_UP_SHARE:
                 slices = max(1, min(int(calls * self._call_ns / SLICE_NS), MOST_SLICES, calls // 4))
-            return self._in_slices(instance, slices, math.ceil(calls / slices))
+            in_slices = self._without_outliers if has_rare_cost else self._in_slices
+            return in_slices(instance, slices, math.ceil(calls / slices))
 
     def _in_slices(self, instance: Operation, slices: int, calls: int) -> Reply:
         with self.timer(instance) as timer:
             slices_ns, probes_ns = [], [speed.warm_probe_ns()]
             for _ in range(slices):
                 slices_ns.append(_unqueued(timer) if self._is_slow else timer(calls) / calls)
-                probes_ns.append(speed.warm_probe_ns() if self._is_slow else speed.probe_ns())
-            empty_ns = None if self.layer == "c" else speed.empty_call_ns()
+                probes_ns.append(self._probe_ns())
+            return self._reply(slices_ns, probes_ns, calls)
+
+    def _without_outliers(self, instance: Operation, slices: int, calls: int) -> Reply:
+        with self.span_timer(instance) as time_spans:
+            spans = math.ceil(max(calls / self.span_calls, _FEWEST_SPANS / slices))
+            spans_ns, probes_ns = [], [speed.warm_probe_ns()]
+            for _ in range(slices):
+                spans_ns += time_spans(spans)
+                probes_ns.append(self._probe_ns())
+            spans_ns, calls = self.outliers.smoothed(spans_ns), spans * self.span_calls
+            starts = range(0, len(spans_ns), spans)
+            slices_ns = [sum(spans_ns[start : start + spans]) / calls for start in starts]
+            return self._reply(slices_ns, probes_ns, calls)
+
+    def _probe_ns(self) -> int:
+        return speed.warm_probe_ns() if self._is_slow else speed.probe_ns()
+
+    def _reply(self, slices_ns: list[float], probes_ns: list[int], calls: int) -> Reply:
         return {
             "slices_ns": slices_ns,
             "probes_ns": probes_ns,
             "calls": calls,
-            "empty_ns": empty_ns,
+            "empty_ns": None if self.layer == "c" else speed.empty_call_ns(),
         }
 
     def _in_fresh_process(self, instance: FreshProcess) -> Reply:
@@ -149,7 +175,7 @@ class Runner:
 
     @contextlib.contextmanager
     def timer(self, instance: Operation) -> Iterator[Callable[[int], int]]:
-        """Yields what times a number of calls. The GPU is idle at first, and the collector off."""
+        """Yields what times a number of calls. The GPU is idle at first."""
         body = self.body(instance)
 
         def twin(calls: int) -> int:
@@ -159,12 +185,31 @@ class Runner:
 
         is_clocked = self.layer == "c" and self.operation.clock_in_c
         instance.quiesce()
-        gc.disable()
-        try:
-            with apis.twins.clocked(int(is_clocked)):
-                yield twin if self.layer == "c" else functools.partial(self._loop, body)
-        finally:
-            gc.enable()
+        with apis.twins.clocked(int(is_clocked)):
+            yield twin if self.layer == "c" else functools.partial(self._loop, body)
+
+    @contextlib.contextmanager
+    def span_timer(self, instance: Operation) -> Iterator[Callable[[int], list[float]]]:
+        """Yields what times a number of spans, each of `span_calls` calls."""
+        with self.timer(instance) as timer:
+            if not self.span_calls:
+                self._size_spans(timer)
+            calls, timer_ns = self.span_calls, self._timer_ns
+            yield lambda spans: [timer(calls) - timer_ns for _ in range(spans)]
+
+    def _size_spans(self, timer: Callable[[int], int]) -> None:
+        def fastest_ns(calls: int) -> int:
+            return min(timer(calls) for _ in range(3))
+
+        calls = 1
+        if not self._is_slow:
+            while (span_ns := fastest_ns(calls)) < outliers.SPAN_NS * 0.75:
+                if 2 * calls > self.operation.calls:
+                    break
+                calls *= 2
+            # A twin that ignores its number of calls would otherwise have nothing left.
+            self._timer_ns = min(span_ns // 2, *(fastest_ns(0) for _ in range(3)))
+        self.span_calls = calls
 
     def time_nothing(self, timer: Callable[[int], int]) -> int:
         """The timer's own share of `timer(1)`."""

@@ -4,21 +4,24 @@ import collections
 import ctypes
 import functools
 import gc
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import gil, hooks, loading, observing
+from cuda_overhead.worker import gil, hooks, loading, long_loop, observing, python_leaks
 from cuda_overhead.worker.arguments import Pointer, Reader, function_name
 from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.fresh import FreshProcess
 from cuda_overhead.worker.operation import Operation
-from cuda_overhead.worker.python_leaks import Growth
 from cuda_overhead.worker.resources import Resources
 from cuda_overhead.worker.timing import Runner
 
-LEAK_CALLS = 3
+TRACED_CALLS = 4
+"""A batch of one slow call is traced only once."""
+_CALLS_FOR_LINES = 64
+"""So that the lines which only some calls run are seen too."""
 
 
 class Tracer:
@@ -30,49 +33,73 @@ class Tracer:
         self._watch = gil.Watch()
         self._hook = hooks.Hook(self._on_call, self._watch)
         self.paused = self._hook.paused
+        self._threads_from_imports = threading.active_count() - 1
 
-    def trace(self, series: Runner) -> dict[str, Any]:
-        """Return what `audit` does, without the search for leaks, which takes most of its time."""
-        return self.audit(series, seeks_leaks=False)
-
-    def audit(self, series: Runner, *, seeks_leaks: bool = True) -> dict[str, Any]:
+    def audit(self, series: Runner) -> dict[str, Any]:
+        """Return the fields of the host's Audit, and the lines of Python that the calls run."""
+        is_twin, threads = series.layer == "c", threading.active_count()
         with series.prepared() as instance:
             if isinstance(instance, FreshProcess):
                 raise Skip("it runs in a fresh interpreter, which is not traced")
             series.call_checked(instance)
-            releases = None if series.layer == "c" else self._releases(series, instance)
-            python_lines = {} if series.layer == "c" else self._python_lines(series, instance)
-            ignores_calls = series.layer == "c" and self._ignores_calls(series, instance)
+            found = {} if is_twin else self._in_python(series, instance)
+            ignores_calls = is_twin and self._ignores_calls(series, instance)
         del instance  # so that a pool, such as CuPy's, can serve the next batch from this one's
-        before = self._census() if seeks_leaks else None
-        # As when it is timed, a batch of one slow call is not warmed again.
-        warm_calls = min(LEAK_CALLS, series.operation.calls - 1)
-        with series.prepared() as instance:
-            for _ in range(warm_calls):
-                series.call_checked(instance)
-            gpu.reset()
-            calls = self._calls_of(functools.partial(series.call_checked, instance))
-            with self._hook.paused():
-                for call in calls:
-                    _describe_kernel(call["arguments"])
-        del instance
-        if self._error:
-            raise self._error
-        leaks = {} if before is None else dict(self._census() - before)
+        before = self._census()
+        calls = self._usual_calls(series)
+        leaks = dict(self._census() - before)
         # Proving a leak in Python takes thousands of calls, which a leak on the device would fill.
-        if seeks_leaks and not leaks and series.layer != "c":
-            rates = self._python_leaks(series)
-            leaks = {kind: max(1, round(rate * (warm_calls + 1))) for kind, rate in rates.items()}
-        for call in calls if releases is None else ():  # a twin never holds it
+        if not (leaks or is_twin):
+            rates, made = self._python_leaks(series), _traced_calls(series)
+            leaks = {kind: max(1, round(rate * made)) for kind, rate in rates.items()}
+        for call in calls if found.get("gil_releases") is None else ():  # a twin never holds it
             del call["gil_held"]
-        return {
+        return found | {
             "calls": [call for call in calls if call["name"].startswith("cu")],
             "library_calls": [call for call in calls if not call["name"].startswith("cu")],
             "leaks": leaks,
-            "gil_releases": releases,
-            "python_lines": python_lines,
             "ignores_calls": ignores_calls,
+            "threads": self._threads_from_imports + max(0, threading.active_count() - threads),
         }
+
+    def seek_rare_cost(self, series: Runner, renews: bool) -> dict[str, Any]:
+        """Return what a long loop finds, with the mean number of each function's calls in it."""
+        calls_per_call = collections.defaultdict[str, float](float)
+        with self._hook.paused():
+            found = long_loop.search(series, renews, self._watch)
+            for symbol, calls in self._watch.take_tally():
+                calls_per_call[function_name(symbol)] += calls / found["calls"]
+        calls_per_call.pop("cuGetProcAddress", None)
+        return {"loop": found, "calls_per_call": calls_per_call}
+
+    def lines_run(self, series: Runner, calls: int) -> dict[str, Any]:
+        with self._hook.paused(), series.checked() as instance:
+            body = functools.partial(series.timed, instance)
+            return {"python_lines": observing.python_lines(body, calls)}
+
+    def _in_python(self, series: Runner, instance: Operation) -> dict[str, Any]:
+        body, most = functools.partial(series.timed, instance), series.operation.calls
+        with self._hook.paused():
+            releases = self._watch.releases(body, most)
+            lines = observing.python_lines(body, min(_CALLS_FOR_LINES, max(1, most // 4)))
+        # With the hook on, so that the census sees what the collector gives back to the driver.
+        cycles = python_leaks.left_to_the_collector(body, _traced_calls(series))
+        return {"gil_releases": releases, "python_lines": lines, "cycles": cycles}
+
+    def _usual_calls(self, series: Runner) -> list[dict[str, Any]]:
+        """Return the driver calls of one call. Where calls differ, the fewest are the usual."""
+        with series.prepared() as instance:
+            body, traced = functools.partial(series.call_checked, instance), []
+            for _ in range(_traced_calls(series)):
+                gpu.reset()
+                traced.append(self._calls_of(body))
+            calls = min(traced[1:] or traced, key=len)  # the first is not warm
+            with self._hook.paused():
+                for call in calls:
+                    _describe_kernel(call["arguments"])
+        if self._error:
+            raise self._error
+        return calls
 
     def _calls_of(self, body: Callable[[], None]) -> list[dict[str, Any]]:
         calls = self._calls = []
@@ -90,21 +117,15 @@ class Tracer:
         once, twice = (len(self._calls_of(functools.partial(twin, calls))) for calls in (1, 2))
         return 0 < twice <= once
 
-    def _releases(self, series: Runner, instance: Operation) -> int | None:
-        with self._hook.paused():
-            return self._watch.releases(lambda: series.timed(instance), series.operation.calls)
-
-    def _python_lines(self, series: Runner, instance: Operation) -> dict[str, list[int]]:
-        with self._hook.paused():
-            return observing.python_lines(lambda: series.timed(instance))
-
     def _python_leaks(self, series: Runner) -> dict[str, float]:
         # With the hook off, nothing that the tracer allocates can be taken for the call's.
         with self._hook.paused():
             with series.prepared() as instance:
                 code, scope = series.timed.__code__, series.timed.__globals__
                 named = [scope[name] for name in code.co_names if name in scope]
-                growth = Growth([*vars(instance).values(), *code.co_consts, *named, instance, gpu])
+                growth = python_leaks.Growth(
+                    [*vars(instance).values(), *code.co_consts, *named, instance, gpu]
+                )
                 call = functools.partial(series.call_checked, instance)
                 growth.watch(call, series.operation.calls)
             growth.let_go(vars(instance))
@@ -142,6 +163,10 @@ class Tracer:
             elif name == "hStream":
                 kept[name] = "per-thread stream" if value == 2 else "default stream"
         return kept
+
+
+def _traced_calls(series: Runner) -> int:
+    return min(TRACED_CALLS, series.operation.calls)
 
 
 def _describe_kernel(arguments: dict[str, Any]) -> None:

@@ -2,16 +2,11 @@
 
 import builtins
 import contextlib
-import mmap
-import os
-import sys
-import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
 
-from cuda_overhead.worker import apis, loading
+from cuda_overhead.worker import apis, memory
 from cuda_overhead.worker.errors import NOT_READY, CudaError
 from cuda_overhead.worker.timing import Runner
 
@@ -25,7 +20,6 @@ MOST_KEPT_BYTES = 64 * 2**20
 
 def attempt(series: Runner) -> dict[str, Any]:
     """Return what one call takes, with and without the GPU's work, and what it keeps or imports."""
-    opened = _note_opened_files()
     with (
         _refusing_failures() as armed,
         _noting_imports() as imported,
@@ -36,11 +30,11 @@ def attempt(series: Runner) -> dict[str, Any]:
         calls, spent_ns, grown = 1, 0, [0]
         while True:
             instance.quiesce()
-            before_bytes, start_ns = _data_bytes(), perf_counter_ns()
+            before_bytes, start_ns = memory.data_bytes(), perf_counter_ns()
             issued_ns = series.run(instance, calls)
             instance.quiesce()
             done_ns = perf_counter_ns() - start_ns
-            grown.append(_data_bytes() - before_bytes)
+            grown.append(memory.data_bytes() - before_bytes)
             spent_ns += done_ns
             is_leaking = min(grown[-2:]) >= MOST_KEPT_BYTES
             is_over = calls >= MOST_CALLS or spent_ns > PATIENCE_NS
@@ -52,35 +46,7 @@ def attempt(series: Runner) -> dict[str, Any]:
         "done_ns": done_ns / calls,
         "kept_bytes": grown[-1] // calls if is_leaking else 0,
         "uses_core": any(name.startswith("cuda.core") for name in imported),
-        "inputs": _checksum_of_inputs(opened),
     }
-
-
-def _note_opened_files() -> set[str]:
-    """Return a set that gains each file that Python opens from now on. A trial is never timed."""
-    opened = set[str]()
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            opened.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
-
-    sys.addaudithook(note)
-    return opened
-
-
-def _checksum_of_inputs(opened: set[str]) -> int:
-    """Return a number that changes with any module or data file that the code may have read."""
-    modules = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
-    ours = ("/proc/", "/sys/", loading.spec.benchmarks, loading.spec.build or "/proc/")
-    names = {name for name in (*opened, *modules) if isinstance(name, str)}
-    files = (Path(name) for name in sorted(names) if not name.startswith(ours))
-    read = (file for file in files if file.is_file() and file.suffix != ".pyc")
-    return zlib.crc32(repr([(f, f.stat().st_size, f.stat().st_mtime_ns) for f in read]).encode())
-
-
-def _data_bytes() -> int:
-    """Return the size of this process's writable memory, touched or not."""
-    return int(Path("/proc/self/statm").read_text().split()[5]) * mmap.PAGESIZE
 
 
 @contextlib.contextmanager

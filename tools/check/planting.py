@@ -10,7 +10,6 @@ from pathlib import Path
 
 from cbaseline import build as native
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure import counting
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.subject import ledger
 from cuda_overhead.subject.ledger import Wheel
@@ -42,7 +41,8 @@ class Planter:
     def __init__(self, workspace: Workspace, recorder: Recorder, folder: Path) -> None:
         self._workspace, self._python, self._folder = workspace, recorder.platform.python, folder
         head = workspace.revisions.commit("HEAD")
-        self._env = recorder.command(head).env
+        command = recorder.command(head)
+        self._env, self._counting_env = command.env, command.repeatable().env
         parts = {wheel.package: wheel for wheel in workspace.subject.parts(head, self._python)}
         self._source, self._others = parts.pop("cuda-bindings"), list(parts.values())
         self._extension = folder / "_extra_work.so"
@@ -130,7 +130,7 @@ class Planter:
             processes.output(
                 [*valgrind, *self._script(build, *arguments)],
                 "Valgrind failed",
-                env=self._env | counting.REPEATABLE,
+                env=self._counting_env,
             )
             return int(re.findall(rb"summary: (\d+)", Path(out.name).read_bytes())[0])
 

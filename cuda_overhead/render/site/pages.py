@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_overhead.analysis import findings, intervals, leads, verdict, wheels
+from cuda_overhead.analysis import findings, intervals, leads, wheels, work
 from cuda_overhead.analysis import overview as analysis_overview
 from cuda_overhead.analysis.history import History
 from cuda_overhead.analysis.line import Curve, Line
@@ -91,7 +91,7 @@ class Pages:
             "enough": ENOUGH_PROCESSES,
             "notable": {
                 "ns": leads.THRESHOLD,
-                "instructions": verdict.COUNT_MARGIN,
+                "instructions": work.MARGIN,
                 "value": leads.THRESHOLD,
             },
             "evidence": EVIDENCE,

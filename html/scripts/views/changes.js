@@ -51,6 +51,7 @@ const Changes = (() => {
       h("th", { scope: "row" }, Parts.operation(step.operation, { metric: Parts.metricOf(group.kind), at }), " ", h("span", { class: "note" }, Format.layer(step.layer)),
         step.null_driver && h("span", { class: "note" }, ", null driver"),
         step.alike && h("small", { class: "alike" }, `The median of ${step.alike.length + 1} that changed alike. Search for one to see it.`),
+        step.fault && h("small", {}, `Slower whatever the size: it has ${step.fault}.`),
         calls.length > 0 && h("small", {}, calls.map(([how, names]) => `${how} ${names.join(", ")}`).join("; ")), causes(step)),
       h("td", {}, ends(step, group.unit)),
       h("td", {}, size(step, group.unit), " ", h("span", { class: "note ratio" }, Format.ratio(step.before, step.after))),
