@@ -21,6 +21,7 @@ from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
 from cuda_overhead.system import git
 from tools.check import common
+from tools.check.workflows import NO_GIT_IDENTITY
 
 ROOT = common.ROOT
 DATA = ROOT / "tests/data"
@@ -41,9 +42,6 @@ _IMPORTS = """\
 import os, time
 from cuda_overhead.suite import Operation, Skip, compat, core, driver, fixtures, gpu, twins
 """
-NO_GIT_IDENTITY = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "EMAIL": None} | {
-    f"GIT_{who}_{key}": None for who in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-}
 PROGRAMS = f"{os.environ['PATH']}:/usr/sbin:{Path(common.program('asv')).parent}"
 
 

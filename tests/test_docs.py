@@ -10,10 +10,9 @@ import subprocess
 import pytest
 
 from cuda_overhead.system import git
-from tests import workflows
-from tests.helpers import PROGRAMS, ROOT, Space, needs
+from tests.helpers import PROGRAMS, ROOT, needs
 from tools import command_reference
-from tools.check import common, toy
+from tools.check import common, toy, workflows
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -121,8 +120,8 @@ def test_the_pull_request_workflow_fails_a_slower_merge(repo, tmp_path):
     (runner := tmp_path / "runner").mkdir()
     job = workflows.load("pull-request")["jobs"]["overhead"]
     matrix = job["strategy"]["matrix"]["include"][0]
-    assert workflows.run_steps(Space(runner), job, ["Make a workspace"], {}) == [0]
+    assert workflows.run_steps(runner, job, ["Make a workspace"], {}) == [0]
     common.share_cache(runner / "overhead")
     matrix["flags"] += f" -b {toy.SERIES}"  # the toy has no other call
-    assert workflows.run_steps(Space(runner), job, ["Build", "Compare"], {}, matrix) == [0, 1]
+    assert workflows.run_steps(runner, job, ["Build", "Compare"], {}, matrix) == [0, 1]
     assert "event.Query" in (tmp_path / "summary").read_text()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from cuda_overhead.analysis import findings, wheels
 from cuda_overhead.analysis.gaps import Stretch
-from cuda_overhead.app import histories, judging
+from cuda_overhead.app import histories, judging, nights
 from cuda_overhead.app.histories import Histories
 from cuda_overhead.app.judging import Judge, Question
 from cuda_overhead.app.report import Stored
@@ -60,12 +60,12 @@ def find(
             f"--confirm measures. For --subject, set {results.repo_setting.strip()}."
         )
     names = dict.fromkeys(workspace.catalogue.select(patterns, each=True).names)
-    start = results.revisions.commit(since) if since is not None else None
+    gate = nights.Gate(stored, results.revisions.commit(since)) if since is not None else None
+    start = gate.start if gate else None
     scope = Scope(names, start, results.revisions.ancestors(start) if start else set())
     found, problems = histories.read(workspace, results, stored.machine), list[str]()
-    if not any(line.own_rows for line in found.findings):
+    if not (newest := found.newest_measured):
         raise CannotMeasure(_no_results(stored))
-    newest = _newest(found)
     if confirm:
         found, problems = _confirmed(stored, found, scope)
     problems += _gaps(stored, found, scope, patterns or [])
@@ -75,7 +75,10 @@ def find(
     )
     cleared = sum(name in names and commit not in scope.passed for _, name, commit in found.cleared)
     machine = found.each[0].machine
-    return Changes(machine.name, machine.driver, newest, start, listed, cleared, problems)
+    answer = Changes(machine.name, machine.driver, newest, start, listed, cleared, problems)
+    if gate and status(answer) != UNMEASURED:
+        gate.close_nights()
+    return answer
 
 
 def status(found: Changes) -> int:
@@ -160,14 +163,6 @@ def _gaps(stored: Stored, found: Histories, scope: Scope, patterns: list[str]) -
                 f"nothing was compared. Measure them: `{stored.results.repo_setting}cuda-overhead "
                 f"backfill {found.log.label(scope.since).word}^..HEAD{flag}`."
             )
-
-
-def _newest(found: Histories) -> str:
-    """Return the newest measured commit of the first branch that has any, in any environment."""
-    lines = [line for line in found.findings if line.own_rows]
-    branch = next(name for name in found.log.branches if any(x.branch == name for x in lines))
-    position = max(line.positions[line.own_rows[-1]] for line in lines if line.branch == branch)
-    return found.log.branches[branch][position]
 
 
 def _no_results(stored: Stored) -> str:

@@ -1,6 +1,6 @@
 """The paired verdict on two sides, for `compare`, `asv continuous` and `asv find`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import pairing, valgrind
 from cuda_overhead.measure.pairing import Paired, Side
 from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.catalogue import Selection, plain_call
 from cuda_overhead.model.comparison import ComparisonReport, Row, with_few_generated
 from cuda_overhead.system import CannotMeasure, warn
@@ -56,14 +57,14 @@ def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bo
 def of_names(
     workspace: Workspace,
     names: Sequence[str],
-    how: Request,
+    request_for: Callable[[WorkerCommand], Request],
     *,
     typed_in: Path,
     machine: str | None,
     self_check: bool,
     with_causes: bool,
 ) -> ComparisonReport:
-    """Compare two sides of any kind, as the user named them."""
+    """Compare two sides of any kind, as the user named them. `request_for` takes the base."""
     named = [workspace.sides.resolve(name, typed_in) for name in names]
     if named[0] == named[1] and not self_check:
         raise CannotMeasure(
@@ -75,7 +76,7 @@ def of_names(
         old, new = ((side.command.python, side.command.spec) for side in (base, head))
         if old == new and not (self_check or (base.commit and head.commit)):
             raise CannotMeasure("Both sides have the same wheels. If that is meant: --self-check.")
-        paired = judge(workspace, ready.recorders[1], (base, head), how)
+        paired = judge(workspace, ready.recorders[1], (base, head), request_for(base.command))
         judged = paired.comparisons, paired.records, paired.surveyed, paired.account
         found = comparison.reported(*judged, names, ready.caveats)
         return _with_causes(workspace, ready, names, found) if with_causes else found

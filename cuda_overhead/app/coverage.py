@@ -2,11 +2,8 @@
 
 from collections import defaultdict
 
+from cuda_overhead.app import new_names
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure import auditing
-from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.worker import Worker, WorkerCommand
-from cuda_overhead.model.catalogue import all_series
 from cuda_overhead.model.coverage import Coverage, Covered
 from cuda_overhead.system import CannotMeasure, some_of
 from cuda_overhead.system.files import write_atomically
@@ -26,8 +23,8 @@ def find(workspace: Workspace, revision: str, *, update: bool) -> Coverage:
     commit, sorts, added = workspace.revisions.commit(revision), [], list[str]()
     with workspace.measuring():
         command = workspace.recorder().command(commit).on_null_driver()
-        for family, template in templates.items():
-            obstacles = _obstacles(command, family, template, workspace.timeout_s)
+        for family, obstacles in new_names.obstacles(workspace, command).items():
+            template = templates[family]
             listed = set(template.listed())
             if update and (new := {n for n, why in obstacles.items() if not why} - listed):
                 listed |= new
@@ -48,22 +45,6 @@ def require_complete(found: Coverage) -> None:
             f"These do not run: {some_of(list(unlisted))}. In the family's module, give each its "
             "`arguments`, or a reason under `left_out`."
         )
-
-
-def _obstacles(
-    command: WorkerCommand, family: str, template: type[Generated], timeout_s: float
-) -> dict[str, str | None]:
-    """Return each name that the build has, with why it cannot be measured, or None."""
-    with Worker(command) as worker:
-        worker.hello()
-        worker.open(None)
-        names = worker.start("names_in_build", family=family)["names"]
-    found = {name: template.why_left_out(name) for name in sorted(names)}
-    tried = {f"{family}.{name}": template.of(name) for name, why in found.items() if not why}
-    auditing.Auditor(audited := Samples(command), tried, timeout_s).runnable(all_series(tried))
-    return found | {
-        tried[s.operation].member: e.skipped or e.failed for s, e in audited.ended.items()
-    }
 
 
 def _by_sort(

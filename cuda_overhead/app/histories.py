@@ -33,6 +33,15 @@ class Histories:
     limits: Callable[[str], Limits]
     """Takes NAME@BRANCH."""
 
+    @property
+    def newest_measured(self) -> str | None:
+        """The newest measured commit of the first branch that has any, in any environment."""
+        for branch, along in self.log.branches.items():
+            lines = [line for line in self.findings if line.own_rows and line.branch == branch]
+            if lines:
+                return along[max(line.positions[line.own_rows[-1]] for line in lines)]
+        return None
+
 
 def read(
     workspace: Workspace,

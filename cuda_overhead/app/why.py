@@ -12,7 +12,7 @@ from pathlib import Path
 from cuda_overhead.analysis import causes, driver_calls, imports, report, work
 from cuda_overhead.analysis.lines import Lines
 from cuda_overhead.analysis.source_diff import SourceDiff
-from cuda_overhead.app import sides
+from cuda_overhead.app import new_names, sides
 from cuda_overhead.app.sides import Ready
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import explaining
@@ -76,14 +76,20 @@ def of_names(
     typed_in: Path,
     machine: str | None,
 ) -> Why:
-    selection = workspace.catalogue.select_calls(patterns)
-    selected = selection.timed + selection.tracked
-    if all(obstacle(series, selection.suite) for series in selected):
-        reason = obstacle(selected[-1], selection.suite)
-        raise CannotMeasure(f"{selected[-1].name()} cannot be explained: {reason}.")
+    def select() -> Selection:
+        selection = workspace.catalogue.select_calls(patterns)
+        selected = selection.timed + selection.tracked
+        if all(obstacle(series, selection.suite) for series in selected):
+            reason = obstacle(selected[-1], selection.suite)
+            raise CannotMeasure(f"{selected[-1].name()} cannot be explained: {reason}.")
+        return selection
+
+    select_in = new_names.selector(workspace, patterns, select)
     named = [workspace.sides.resolve(name, typed_in) for name in names]
     with workspace.measuring(machine):
-        return explain(workspace, sides.prepare(workspace, named), names, selected)
+        ready = sides.prepare(workspace, named)
+        selection = select_in(ready.sides[0].command)
+        return explain(workspace, ready, names, selection.timed + selection.tracked)
 
 
 def explain(

@@ -13,12 +13,14 @@ from asv_runner.statistics import compute_stats
 
 from cuda_overhead.analysis import comparison
 from cuda_overhead.analysis.comparison import Comparison
-from cuda_overhead.app import compare, why
+from cuda_overhead.app import compare, new_names, why
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import options, result_files
 from cuda_overhead.asv_plugin.adapter import Adapter
 from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.measure.pairing import Paired, Side
+from cuda_overhead.measure.sampler import Options
+from cuda_overhead.model.catalogue import Selection
 from cuda_overhead.model.comparison import Verdict
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
@@ -51,7 +53,8 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
         raise CannotMeasure("--factor is a ratio of at least 1, such as 1.05 for 5%.")
     head = workspace.revisions.commit(args.branch or workspace.subject.branches[0])
     base = workspace.revisions.commit(args.base or f"{args.branch or head}^")
-    how, statuses = _request(workspace, args, is_noise_check=base == head), []
+    select_in = new_names.selector(workspace, args.bench, lambda: _select(workspace, args))
+    chosen, statuses = options.from_arguments(workspace, args), []
     with workspace.answering_first(), workspace.measuring(args.machine):
         if base == head:
             terminal.paragraph(NOISE_CHECK, "yellow")
@@ -60,6 +63,7 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
             log.flush()
             recorder = workspace.recorder(env)
             sides = Side.at(recorder, base), Side.at(recorder, head)
+            how = _request(args, select_in(sides[0].command), chosen, is_noise_check=base == head)
             paired = compare.judge(workspace, recorder, sides, how)
             _print(workspace, args, paired)
             names = [record.revision or str(record.commit)[:12] for record in paired.records]
@@ -70,23 +74,28 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
     return max(statuses)
 
 
-def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compare.Request:
+def _select(workspace: Workspace, args: Any) -> Selection:
+    """Without a factor, a written operation's count is judged only if it is asked for by itself."""
+    selection = workspace.catalogue.select(args.bench, each=True)
+    if _has_factor(args):
+        return selection
+    alone = set(selection.counted) - set(selection.timed) if args.bench else set()
+    counted = [s for s in selection.counted if s in alone or selection.suite[s.operation].generated]
+    return replace(selection, counted=counted)
+
+
+def _request(
+    args: Any, selection: Selection, chosen: Options, *, is_noise_check: bool
+) -> compare.Request:
     """Turn asv's arguments into a request for a comparison.
 
     Without --factor it asks what `cuda-overhead compare` does. Ordinary benchmarks keep asv's
     factor.
     """
-    selection = workspace.catalogue.select(args.bench, each=True)
-    has_factor = _is_factor_given() or not args.use_stats
-    if not has_factor:  # a written operation's count is then judged only if asked for by itself
-        alone = set(selection.counted) - set(selection.timed) if args.bench else set()
-        counted = [
-            s for s in selection.counted if s in alone or selection.suite[s.operation].generated
-        ]
-        selection = replace(selection, counted=counted)
+    has_factor = _has_factor(args)
     return compare.Request(
         selection,
-        replace(options.from_arguments(workspace, args), recounts=is_noise_check),
+        replace(chosen, recounts=is_noise_check),
         factor=args.factor if has_factor else 1.0,
         value_factor=None if has_factor else args.factor,
         only_touched=not (args.bench or is_noise_check),
@@ -96,14 +105,14 @@ def _request(workspace: Workspace, args: Any, *, is_noise_check: bool) -> compar
     )
 
 
-def _is_factor_given() -> bool:
-    """Return whether the user typed --factor.
+def _has_factor(args: Any) -> bool:
+    """Return whether the user typed --factor, or --no-stats, which goes by the factor alone.
 
     asv has filled in its default before a plugin is loaded, so the command is parsed again.
     """
     parser, subparsers = make_argparser()
     subparsers.choices["continuous"].set_defaults(factor=None)
-    return parser.parse_args().factor is not None
+    return parser.parse_args().factor is not None or not args.use_stats
 
 
 def _print(workspace: Workspace, args: Any, paired: Paired) -> None:

@@ -10,13 +10,16 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin.adapter import results_folder
 from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.asv_plugin.repository import SubjectRepo
-from cuda_overhead.store.left_out import LeftOut
+from cuda_overhead.store.commit_list import CommitList
 
 
 class NewCommits:
     def __init__(self, workspace: Workspace, env_names: Collection[str]) -> None:
         self._workspace, self._env_names = workspace, env_names
-        self._left_out = LeftOut(workspace.store.folder / workspace.machine.name)
+        self._left_out = CommitList(
+            workspace.store.folder / workspace.machine.name / "left-out.txt"
+        )
+        """The commits that could not be measured on this machine, and are tried again."""
         self._branches = list(map(workspace.revisions.in_range, workspace.branches))
 
     def tell_asv(self) -> bool:

@@ -9,7 +9,7 @@ from asv.console import log
 from asv.machine import Machine
 from asv.results import Results
 
-from cuda_overhead.app import histories, subject_results
+from cuda_overhead.app import histories, nights, subject_results
 from cuda_overhead.app.report import Asked, Stored
 from cuda_overhead.app.run import NotStored, Run
 from cuda_overhead.app.workspace import Workspace
@@ -52,6 +52,8 @@ def command(workspace: Workspace, args: Any, stock: Callable[[], int | None]) ->
     with workspace.measuring(args.machine):
         workspace.asv.refresh()
         new = NewCommits(workspace, [env.name for env in envs]) if args.range == "NEW" else None
+        if new and stores:
+            nights.open_night(workspace)
         if new and not new.tell_asv():
             print("Nothing is new: this machine has measured the newest commit of every branch.")
             return FINE

@@ -4,13 +4,15 @@ import contextlib
 import os
 from argparse import Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from cuda_overhead.analysis.comparison import STATUS
 from cuda_overhead.analysis.verdict import FEWEST_PAIRS
-from cuda_overhead.app import compare, why
+from cuda_overhead.app import compare, new_names, why
 from cuda_overhead.app.workspace import Opener, Workspace
 from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.comparison import Outcome
 from cuda_overhead.render import formats
 from cuda_overhead.render.comparison import print_comparison
@@ -46,20 +48,22 @@ def _check_pairs(pairs: int | None) -> None:
 
 def _compare(args: Namespace, workspace: Workspace, typed_in: Path) -> Outcome:
     names = args.base, args.head
-    selection = compare.select(workspace, args.bench, instructions=args.instructions)
-    options = Options(args.pairs, timeout_s=workspace.timeout_s, recounts=args.self_check)
-    only_touched = not (args.bench or args.self_check)
-    how = compare.Request(
-        selection,
-        options,
-        only_touched=only_touched,
-        with_reach=True,
-        may_time=not args.instructions,
-    )
+    select = partial(compare.select, workspace, args.bench, instructions=args.instructions)
+    select_in = new_names.selector(workspace, args.bench, select)
+
+    def request_for(base: WorkerCommand) -> compare.Request:
+        return compare.Request(
+            select_in(base),
+            Options(args.pairs, timeout_s=workspace.timeout_s, recounts=args.self_check),
+            only_touched=not (args.bench or args.self_check),
+            with_reach=True,
+            may_time=not args.instructions,
+        )
+
     found = compare.of_names(
         workspace,
         names,
-        how,
+        request_for,
         typed_in=typed_in,
         machine=args.machine,
         self_check=args.self_check,

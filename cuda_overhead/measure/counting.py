@@ -175,11 +175,12 @@ class Counter:
     def _calls_to_count(self, samples: Samples, series: Series) -> int:
         """Return the usual number of calls, doubled until they hold any rare cost several times.
 
-        Noise in the measured period seldom changes that number.
+        Noise in the measured period seldom changes that number. It stays within what the long loop
+        has shown the operation to bear.
         """
         calls, loop = self._usual_calls(series), samples.long_loop(series)
         if loop and samples.has_rare_cost(series) and not loop.is_renewed:
-            while calls < min(_PERIODS * loop.every, RAREST_CALLS):
+            while calls < min(_PERIODS * loop.every, RAREST_CALLS) and 2 * calls <= loop.calls:
                 calls *= 2
         return calls
 

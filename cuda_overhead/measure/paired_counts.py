@@ -10,11 +10,11 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work
 
 ROUNDS = ((1, 2), (3, 4))
-"""The layouts that are tried after the first, two at a time. Where objects lie decides which entries
-of Python's caches collide. A collision can only add, so the lowest count stands."""
+"""The layouts that are tried after the first, two at a time. Where objects lie decides which
+entries of Python's caches collide. A collision can only add, so the lowest count stands."""
 SMALL, SMALL_INSTRUCTIONS = 0.02, 1400
-"""Collisions of either size are common enough to come three times in a row. A larger one is possible
-too, as in a loop over a launch's arguments, but rare."""
+"""Collisions of either size are common enough to come three times in a row. A larger one is
+possible too, as in a loop over a launch's arguments, but rare."""
 
 
 def count(counter: Counter, sides: Sequence[Samples], wanted: list[Series]) -> list[Found]:

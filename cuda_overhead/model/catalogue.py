@@ -144,7 +144,7 @@ class Catalogue:
 
         With `each`, every pattern must match, so that a typo takes nothing out of a gate.
         """
-        matches = {pattern: self._matching(pattern) for pattern in patterns or [""]}
+        matches = {pattern: self.matching(pattern) for pattern in patterns or [""]}
         names = list(filter(set[str]().union(*matches.values()).__contains__, self.names))
         unmatched = [pattern for pattern, found in matches.items() if not found]
         if not names or (each and unmatched):
@@ -154,7 +154,7 @@ class Catalogue:
             )
         return self.named(names)
 
-    def _matching(self, pattern: str) -> list[str]:
+    def matching(self, pattern: str) -> list[str]:
         """Return the names that one pattern selects.
 
         A name with parameters, as a table prints it, stands for itself. The whole name of a CUDA

@@ -20,7 +20,7 @@ MOST_CAUSES = 8
 """That get a line of their own, for each direction."""
 MOST_GENERATED = 10
 """Rows of the generated families, for each direction. The JSON has them all."""
-MOST_REASONS = 4
+MOST_REASONS = 3
 _OTHER_CAUSES = "other causes"
 
 
@@ -115,9 +115,9 @@ def _print_reasons(summary: str, reasons: Mapping[str, str], out: Output) -> Non
         widest = sorted(names, key=lambda reason: -len(names[reason]))
         with out.folded(summary):
             for reason in widest[:MOST_REASONS]:
-                out.paragraph(f"{some_of(names[reason], 2)}: {reason}", indent="  ")
+                out.paragraph(f"{some_of(names[reason], 1)}: {reason}", indent="  ")
             if rest := [name for reason in widest[MOST_REASONS:] for name in names[reason]]:
-                out.paragraph(f"{some_of(rest, 2)}: the JSON has their reasons", indent="  ")
+                out.paragraph(f"{some_of(rest, 1)}: the JSON has their reasons", indent="  ")
             out.show()
 
 

@@ -28,12 +28,12 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # Instruction counts do not depend on how busy the runner is. The summary also
-          # gets the top causes of a slowdown.
-          - name: instructions
+          # Make this check required. It times calls as well as counting their work, because
+          # counts alone miss a cache miss or a slower instruction.
+          - name: no-gpu
             runner: '["ubuntu-latest"]'
             driver: "null"
-            flags: --instructions
+            flags: ""
           # Pull requests run their own code here, so require approval for outside contributors.
           - name: gpu
             runner: '["self-hosted", "linux", "gpu"]'
@@ -56,7 +56,7 @@ jobs:
         with:
           python-version: "3.12"
       # Install ccache and Valgrind on the GPU runner too.
-      - if: matrix.name == 'instructions'
+      - if: matrix.name == 'no-gpu'
         run: sudo apt-get update && sudo apt-get install -y ccache valgrind
       # The Python of a runner of your own would keep the cuda-overhead of an earlier job.
       - name: Install

@@ -10,8 +10,8 @@ from cuda_overhead.model.record import Layer, Rule
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
 from cuda_overhead.system import git
-from tests import made, workflows
-from tools.check import toy
+from tests import made
+from tools.check import toy, workflows
 
 NAME = "event.Query.time_bindings"
 ON_GPU = ("changes", "-m", made.GPU.name)
@@ -161,7 +161,7 @@ def test_a_checkouts_steps_are_listed_with_no_clone_but_not_confirmed(space):
 def night(space, steps=("Note", "Measure", "Confirm")):
     """Run the workflow's own commands, and give the status of each step."""
     job = workflows.load("nightly")["jobs"]["nightly"]
-    return workflows.run_steps(space, job, steps, {"BENCH": NAME, "GITHUB_REF_NAME": "main"})
+    return workflows.run_steps(space.root, job, steps, {"BENCH": NAME, "GITHUB_REF_NAME": "main"})
 
 
 def test_the_night_keeps_and_publishes_its_results_though_the_branch_has_moved(measured, tmp_path):

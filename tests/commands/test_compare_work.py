@@ -19,14 +19,7 @@ NOTHING = '__asm__ volatile("" : "+r"(value));'
 @pytest.fixture
 def one_operation(space):
     """The suite has event.Query alone, which the toy can run."""
-    suite = space.root / "benchmarks"
-    text = (suite / "event.py").read_text()
-    head, *classes = text.split("\nclass ")
-    kept = [each for each in classes if each.startswith(("_", "Query("))]
-    (suite / "event.py").write_text("\nclass ".join([head, *kept]))
-    for file in suite.glob("*.py"):
-        if file.stem not in ("__init__", "event", "reference"):
-            file.unlink()
+    toy.narrow_suite(space.root)
     return space
 
 

@@ -19,7 +19,6 @@ SLOWDOWN = 0.05
 BENCH = r"^event\.Query\.(time|track)_(c|bindings|core)$"
 _FIRST_WORK = 2000
 """Steps of the toy's loop. With so many, 5% more of them make the call 5% slower."""
-_C = "cuda_bindings/cuda/bindings/fast.c"
 _BEFORE_THE_CALL = "static PyObject *event_query"
 
 
@@ -71,7 +70,7 @@ class _Repo:
     def __init__(self, path: Path, rng: random.Random) -> None:
         self._path, self._rng, self._work, self._count = path, rng, _FIRST_WORK, 0
         toy.start(path)
-        toy.edit(path, _C, "WORK = 200", f"WORK = {self._work}")
+        toy.edit(path, toy.C, "WORK = 200", f"WORK = {self._work}")
         toy.commit(path, "The first")
 
     def day(self, kind: str) -> Iterator[str]:
@@ -83,7 +82,7 @@ class _Repo:
             is_slower = index == special and kind == "slowdown"
             if is_slower:
                 old, self._work = self._work, round(self._work * (1 + SLOWDOWN))
-                toy.edit(self._path, _C, f"WORK = {old}", f"WORK = {self._work}")
+                toy.edit(self._path, toy.C, f"WORK = {old}", f"WORK = {self._work}")
             elif index == special and kind == "harmless":
                 self._add_unused_function()
             commit = toy.commit(self._path, f"Commit {self._count}")
@@ -94,7 +93,7 @@ class _Repo:
         """Put it before the timed function, so that this moves."""
         body = " ".join(f'puts("{n}");' for n in range(self._rng.randrange(1, 9)))
         function = f"void unused_{self._count}(void) {{ {body} }}\n\n"
-        toy.edit(self._path, _C, _BEFORE_THE_CALL, function + _BEFORE_THE_CALL)
+        toy.edit(self._path, toy.C, _BEFORE_THE_CALL, function + _BEFORE_THE_CALL)
 
 
 def _night() -> tuple[int, Json]:

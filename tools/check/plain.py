@@ -51,7 +51,7 @@ def timer(instance: Operation, layer: str) -> timeit.Timer:
     function: Any = ast.parse(textwrap.dedent(inspect.getsource(method))).body[0]
     body = "\n".join(map(ast.unparse, function.body))
     scope = method.__globals__ | {"_instance": instance}
-    return timeit.Timer(body, "self = _instance", globals=scope)
+    return timeit.Timer(body, "import gc; gc.enable(); self = _instance", globals=scope)
 
 
 def loop_ns(instance: Operation, layer: str) -> float:

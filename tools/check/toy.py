@@ -10,16 +10,16 @@ COUNT, BROKEN, SLOWER = 30, 13, 18
 SERIES = "event.Query.time_bindings"
 DATE = "2025-08-15"
 
-_C = "cuda_bindings/cuda/bindings/fast.c"
-_CORE = "cuda_core/cuda/core/__init__.py"
+C = "cuda_bindings/cuda/bindings/fast.c"
+CORE = "cuda_core/cuda/core/__init__.py"
 _EDITS = {
-    4: (_CORE, "StreamOptions = dict", "StreamOptions = dict  # a"),
-    9: (_CORE, "# a", "# b"),
-    BROKEN: (_C, "WORK = 200 };", "WORK = 200 "),
-    BROKEN + 1: (_C, "WORK = 200 ", "WORK = 200, };"),
-    SLOWER: (_C, "WORK = 200", "WORK = 280"),
-    22: (_CORE, "# b", "# c"),
-    25: (_CORE, "# c", "# b"),  # as it was in SLOWER
+    4: (CORE, "StreamOptions = dict", "StreamOptions = dict  # a"),
+    9: (CORE, "# a", "# b"),
+    BROKEN: (C, "WORK = 200 };", "WORK = 200 "),
+    BROKEN + 1: (C, "WORK = 200 ", "WORK = 200, };"),
+    SLOWER: (C, "WORK = 200", "WORK = 280"),
+    22: (CORE, "# b", "# c"),
+    25: (CORE, "# c", "# b"),  # as it was in SLOWER
     27: ("cuda_pathfinder/cuda/pathfinder/__init__.py", '.1"', '.1"  # a'),
 }
 _DRIVER = "cuda_bindings/cuda/bindings/driver.py"
@@ -39,14 +39,14 @@ def cuEventQuery(event, _query=cuEventQuery):
 def __getattr__"""
 FAULTS = {
     "helper": (_DRIVER, "\ndef __getattr__", _HELPER),
-    "loop": (_C, "step < WORK", "step < WORK + 100"),
+    "loop": (C, "step < WORK", "step < WORK + 100"),
     "allocation": (
-        _C,
+        C,
         _RETURN,
         f"    void *volatile kept = malloc(4096);\n    free(kept);\n{_RETURN}",
     ),
-    "driver call": (_C, "query(PyLong_AsVoidPtr(event))", _TWICE),
-    "converted call": (_C, _RETURN, f"    query(PyLong_AsVoidPtr(event));\n{_RETURN}"),
+    "driver call": (C, "query(PyLong_AsVoidPtr(event))", _TWICE),
+    "converted call": (C, _RETURN, f"    query(PyLong_AsVoidPtr(event));\n{_RETURN}"),
     "import": (_DRIVER, "import ctypes\n", "import ctypes\nimport fractions\n"),
 }
 """Edits that each make SERIES slower, or else the import of the driver module."""
@@ -69,7 +69,7 @@ def create(repo: Path) -> list[str]:
     for tag in _TAGS:
         git.run(repo, "tag", tag, commits[0])
     git.run(repo, "checkout", "--quiet", "-b", "slow")
-    edit(repo, _C, "WORK = 280", "WORK = 600")
+    edit(repo, C, "WORK = 280", "WORK = 600")
     commit(repo, "Slower still")
     git.run(repo, "checkout", "--quiet", "main")
     return commits
@@ -80,6 +80,17 @@ def start(repo: Path, files: str = "toy") -> None:
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(common.ROOT / "tests/data" / files, repo, ignore=ignore)
     git.run(repo, "init", "--quiet", "--initial-branch=main")
+
+
+def narrow_suite(workspace: Path) -> None:
+    """Leave event.Query alone in a workspace's suite, since the toy can run nothing else."""
+    suite = workspace / "benchmarks"
+    head, *classes = (suite / "event.py").read_text().split("\nclass ")
+    kept = [each for each in classes if each.startswith(("_", "Query("))]
+    (suite / "event.py").write_text("\nclass ".join([head, *kept]))
+    for file in suite.glob("*.*"):
+        if file.stem not in ("__init__", "event", "reference"):
+            file.unlink()
 
 
 def split_bindings(repo: Path) -> None:

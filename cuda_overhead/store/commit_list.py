@@ -1,4 +1,4 @@
-"""The commits that `asv run NEW` could not measure on a machine, and tries again."""
+"""A list of commits that one command leaves for the next, in a file beside a machine's records."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,14 +8,10 @@ from cuda_overhead.system.files import read_text, write_atomically
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    """A file beside the machine's records, with a hash on each line."""
+class CommitList:
+    """The file has a hash on each line. An empty list has no file."""
 
-    folder: Path
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "left-out.txt"
+    path: Path
 
     def read(self) -> list[str]:
         return read_text(self.path).split() if self.path.is_file() else []
