@@ -50,6 +50,14 @@ def needs(program):
     return pytest.mark.skipif(missing, reason=f"{program} is not installed")
 
 
+def without_valgrind(folder):
+    """Return the variables of a machine that has a compiler and git, and no Valgrind."""
+    (folder / "bin").mkdir()
+    for name in filter(shutil.which, ("git", "cc", "gcc", "as", "ld", "readelf")):
+        (folder / "bin" / name).symlink_to(shutil.which(name))
+    return {"PATH": folder / "bin"}
+
+
 def wait_for(condition, timeout_s=90):
     deadline_s = time.monotonic() + timeout_s
     while not (found := condition()):

@@ -79,6 +79,8 @@ class Profile:
     python_lines: Mapping[Frame, Mapping[int, float]] = field(default_factory=dict)
     """For the body and the project's Python functions: weights that divide each among its lines."""
     python_callers: Mapping[Frame, SourceLine] = field(default_factory=dict)
+    rare_lines: Mapping[Frame, int] = field(default_factory=dict)
+    """For a Python function that has lines which run only now and then: the first of those."""
     compiled_lines: Mapping[str, Mapping[int, SourceLine]] = field(default_factory=dict)
     """By module and address."""
 
@@ -134,18 +136,31 @@ def cut(profile: Profile, stripped: Collection[str]) -> Costs:
 def _by_line(
     costs: Mapping[Stack, float], spots: Mapping[Stack, Shares], profile: Profile
 ) -> dict[tuple[Stack, SourceLine | None], float]:
+    parts = [
+        (stack, spot, cost * share)
+        for stack, cost in costs.items()
+        for spot, share in _as_shares(spots.get(stack, {})).items()
+    ]
+    totals = defaultdict[Spot, float](float)
+    for _, spot, cost in parts:
+        totals[spot] += cost
     found: dict[tuple[Stack, SourceLine | None], float] = defaultdict(float)
-    for stack, cost in costs.items():
-        for spot, share in _as_shares(spots.get(stack, {})).items():
-            if not isinstance(spot, Frame):
-                found[stack, spot] += cost * share
-                continue
-            weights = profile.python_lines.get(spot) or {spot.line: 1.0}
-            for line, weight in weights.items():
-                found[stack, SourceLine(spot.place, line)] += (
-                    cost * share * weight / sum(weights.values())
-                )
+    for stack, spot, cost in parts:
+        if not isinstance(spot, Frame):
+            found[stack, spot] += cost
+            continue
+        weights = _line_weights(profile, spot, totals[spot])
+        for line, weight in weights.items():
+            found[stack, SourceLine(spot.place, line)] += cost * weight / sum(weights.values())
     return found
+
+
+def _line_weights(profile: Profile, function: Frame, cost: float) -> Mapping[int, float]:
+    """The weights are of one usual call. The rest of the cost goes to the first rare line."""
+    weights = dict(profile.python_lines.get(function, {}))
+    if function in profile.rare_lines and cost > sum(weights.values()):
+        weights[profile.rare_lines[function]] = cost - sum(weights.values())
+    return weights or {function.line: 1.0}
 
 
 def _as_shares(amounts: Shares) -> Shares:

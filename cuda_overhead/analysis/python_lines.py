@@ -1,7 +1,7 @@
 """Weigh the lines of Python functions, from a call that was counted from each event to the next."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,21 @@ Event = tuple[Literal["call", "line", "return"], int, int]
 """What Python's tracing reported, with the function's number and the line."""
 _LEAST = 10.0
 """Instructions. No line that runs is free, whatever is left once the tracing is taken off."""
+
+
+def first_rare_lines(
+    functions: Collection[Frame],
+    usual: Mapping[Frame, Collection[int]],
+    in_long_loop: Mapping[str, Collection[int]],
+) -> dict[Frame, int]:
+    """Return each function's first line that a long loop runs, and a usual call does not."""
+    found: dict[Frame, int] = {}
+    for file, lines in in_long_loop.items():
+        own = [function for function in functions if function.place == file]
+        for line in sorted(set(lines).difference(*(usual.get(each, ()) for each in own))):
+            if above := [function for function in own if function.line < line]:
+                found.setdefault(max(above, key=lambda function: function.line), line)
+    return found
 
 
 @dataclass(frozen=True)

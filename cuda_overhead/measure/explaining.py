@@ -12,7 +12,7 @@ from typing import Any
 from cbaseline import build as native
 from cuda_overhead.analysis import boundary, callgrind, imports, symbols
 from cuda_overhead.analysis.boundary import Frame, Profile
-from cuda_overhead.analysis.python_lines import Trace
+from cuda_overhead.analysis.python_lines import Trace, first_rare_lines
 from cuda_overhead.measure import auditing, counting, paired_counts, valgrind
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.requests import Restart, request
@@ -90,6 +90,13 @@ class Profiler(counting.Counter):
             ):
                 weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
                 lined = replace(profile, python_lines=weights, python_callers=callers)
+                if samples.has_rare_cost(series):
+                    ran = {
+                        symbols.file(p, roots): n for p, n in samples.python_lines[series].items()
+                    }
+                    lined = replace(
+                        lined, rare_lines=first_rare_lines(profile.functions, weights, ran)
+                    )
                 yield series, Profiled(**vars(counts[series]), profile=lined)
 
 

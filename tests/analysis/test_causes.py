@@ -176,19 +176,6 @@ def test_code_that_moved_or_lost_its_symbols_is_no_cause():
     assert changes(base, side("0x10", MODULE, NEW)) == {}
 
 
-@pytest.mark.parametrize(
-    ("own", "lookups", "calls", "is_suspect"),
-    [(60, 1500, 10, True), (60, 1600, 11, True), (60, 1500, 15, False), (900, 1000, 10, False)],
-)
-def test_only_a_call_that_grew_dearer_may_be_the_layouts_doing(own, lookups, calls, is_suspect):
-    def side(own, lookups, calls):
-        return profile(
-            node(QUERY, MODULE, own, node("PyObject_GetAttr", PYTHON, lookups, calls=calls))
-        )
-
-    assert causes.may_be_layout(side(60, 1000, 10), side(own, lookups, calls)) == is_suspect
-
-
 def test_series_are_grouped_by_the_top_cause_that_goes_their_way():
     def told(layer, own, lookup):
         inside = node(QUERY, MODULE, own, node("PyObject_GetAttr", PYTHON, lookup))

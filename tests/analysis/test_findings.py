@@ -142,10 +142,10 @@ def test_each_record_of_a_commit_has_its_own_host():
 
 @pytest.mark.parametrize(
     ("count", "ns", "directions"),
-    [(1004, 400, []), (1010, 399, [True]), (990, 401, [False]), (1010, 300, [False])],
+    [(10_040, 400, []), (10_100, 399, [True]), (9900, 401, [False]), (10_100, 300, [False])],
 )
 def test_other_work_is_a_lead_though_the_time_shows_none(count, ns, directions):
-    ends = enumerate(((1000, 400), (count, ns)))
+    ends = enumerate(((10_000, 400), (count, ns)))
     records = [run(n, bindings=t, counts=counts(c), machine=made.NULL) for n, (c, t) in ends]
     assert [f.is_slower for f in findings(records)] == directions
 
@@ -196,9 +196,10 @@ def test_a_configured_threshold_holds_for_verdicts_too():
     ("change", "count", "knows_work", "category"),
     [
         (0.07, 1002, False, "moved"),
-        (0.07, 1020, False, "step"),
+        (0.07, 1040, False, "step"),
         (0.07, None, False, "step"),
-        (0.12, 1002, False, "step"),
+        (0.12, 1002, False, "moved"),  # by 48 ns
+        (0.14, 1002, False, "step"),
         (0.07, 1002, True, "step"),  # it found other work, such as a system call
     ],
 )
@@ -359,7 +360,7 @@ def test_a_series_that_the_null_driver_skips_needs_a_gpu():
 
 @pytest.mark.parametrize(
     ("after", "is_outside"),
-    [(None, False), (2000, False), (1010, False), (1002, True), (500, True)],
+    [(None, False), (2000, False), (1040, False), (1002, True), (500, True)],
 )
 def test_a_step_says_when_the_counts_do_not_account_for_it(after, is_outside):
     (found,) = findings(STEP + (counted(Count(1000), Count(after)) if after else []))

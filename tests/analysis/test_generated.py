@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from cuda_overhead.analysis import comparison
+from cuda_overhead.analysis import accounting, comparison
 from cuda_overhead.asv_plugin import discovery
-from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.model.catalogue import Catalogue, Selection
 from cuda_overhead.model.commits import Label
 from cuda_overhead.model.finding import Finding, Place, merged
 from cuda_overhead.model.record import Count, Counts, Rule
@@ -75,8 +75,12 @@ def judged(pairs):
         )
         for side in (0, 1)
     )
-    found = comparison.of_records(base, head, [], [Series(f"api.{n}", "bindings") for n in pairs])
-    return comparison.reported(found, (base, head), Surveyed({}, {}), ("old", "new"), [])
+    counted = [Series(f"api.{n}", "bindings") for n in pairs]
+    found, surveyed = comparison.of_records(base, head, [], counted), Surveyed({}, {})
+    judged = [(series, each.kind) for each in found for series in each.changes]
+    asked = Selection({s.operation: suite().operations["api.cuInit"] for s in counted}, [], counted)
+    account = accounting.settle(asked, judged, surveyed, base, head)
+    return comparison.reported(found, (base, head), surveyed, account, ("old", "new"), [])
 
 
 @pytest.mark.parametrize(
@@ -91,7 +95,7 @@ def test_a_function_that_the_head_has_dropped_is_told_and_fails_nothing():
     found = judged({"cuInit": (Count(9), Count(9)), "cuOld": (Count(9), Count(skipped="gone"))})
     assert (found.verdict, found.caveats) == (
         "pass",
-        ["These ran on BASE, and are skipped on HEAD: api.cuOld."],
+        ["These ran on BASE, and are skipped on HEAD: api.cuOld.track_bindings."],
     )
 
 

@@ -64,8 +64,8 @@ def extents(name, text):
 def test_the_functions_of_cython_and_of_cpp_are_found():
     assert extents(NAME, CYTHON) == [
         ("check", 3, 4),
-        ("Graph.handle", 11, 14),
-        ("Graph.handle", 17, 21),
+        ("Graph.handle", 10, 14),
+        ("Graph.handle", 16, 21),
     ]
     assert extents("x.cpp", CPP) == [("~Box", 6, 6), ("create", 9, 16)]
 

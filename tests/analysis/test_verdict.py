@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -15,6 +16,7 @@ from cuda_overhead.measure.sampler import Options
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.record import RATIO_UNIT, Count, Result, Rule
 from cuda_overhead.model.series import REFERENCE, Series
+from cuda_overhead.model.work import WorkDifference
 from cuda_overhead.store.records import decode, encode
 from cuda_overhead.suite import Operation
 from tests import made
@@ -68,7 +70,7 @@ class Simulated:
 
     def compare(self, pairs=None, same_work=()):
         selection = SimpleNamespace(timed=self.series, sampled=list(self.cost_s))
-        self.sides[1].same_work = set(same_work)
+        self.sides[1].differences = dict.fromkeys(same_work, WorkDifference("same"))
         unhurried = set(self.series) - set(same_work)
         with mock.patch.object(paired_times, "time", SimpleNamespace(monotonic=lambda: self.now_s)):
             rule = paired_times.sample(self, selection, Options(pairs), 1.0, unhurried)
@@ -216,11 +218,25 @@ def test_a_change_is_a_share_of_the_time_less_the_empty_call():
 
 @pytest.mark.parametrize(
     ("head", "expected"),
-    [(Count(1010), "slower"), (Count(1010, lowest=1002), "same"), (Count(990), "faster")],
+    [(Count(5050), "slower"), (Count(5050, lowest=5010), "same"), (Count(4950), "faster")],
 )
 def test_one_percent_of_instructions_is_a_change_in_the_best_layout(head, expected):
-    change = verdict.judge_counted_call(Count(1000), head, factor=1.0, is_generated=False)
-    assert change.verdict == expected
+    assert verdict.judge_counts(Count(5000), head).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("base_ns", "head_ns", "expected"),
+    [(66, 76, "moved"), (66, 115, "moved"), (66, 120, "slower"), (1000, 1080, "moved")],
+)
+def test_with_the_same_work_a_failure_takes_a_tenth_and_a_cache_miss(base_ns, head_ns, expected):
+    pairs = replace(pairs_at([head_ns / base_ns] * 8, base_ns), same_work=True)
+    assert verdict.judge(pairs, Rule()).verdict == expected
+
+
+@pytest.mark.parametrize("ratio", [1.0, 0.5])
+def test_a_fault_is_slower_whatever_the_time(ratio):
+    pairs = replace(pairs_at([ratio] * 8), fault="a new system call")
+    assert verdict.judge(pairs, Rule(factor=2.0)).verdict == "slower"
 
 
 def test_the_docs_state_the_rules_constants():
@@ -229,7 +245,7 @@ def test_the_docs_state_the_rules_constants():
         f"{verdict.FALSE_ALARMS:.0%} of runs",
         f"{verdict.MARGIN:.0%} or {verdict.MARGIN_NS:g} ns",
         f"up to {verdict.MOVED:.0%}",
-        f"more than {work.RARE:g} in a call",
+        f"or {verdict.MOVED_NS:g} ns",
         f"threshold is {verdict.THRESHOLD:.0%}",
         f"{1 - verdict.MISSES:.0%} interval",
         f"{intervals.TRIM:.0%} trimmed mean",
@@ -238,6 +254,6 @@ def test_the_docs_state_the_rules_constants():
         f"{paired_times.PATIENCE_S:g} s for each series",
         f"has lasted {paired_times.SHORTEST_S:g} s",
         f"up to {paired_times.REPEATS} times the batches",
-        f"more than {verdict.COUNT_MARGIN:.1%}",
+        f"{work.MARGIN:.1%} or {work.MARGIN_INSTRUCTIONS} instructions",
     ):
         assert phrase in page

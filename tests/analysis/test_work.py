@@ -1,111 +1,98 @@
-"""When two sides do the same work, and when a change does not reach a series."""
+"""When two builds do the same work, and which differences fail whatever their size."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from cuda_overhead.analysis import callgrind, work
-from cuda_overhead.measure import paired_counts
+from cuda_overhead.analysis import work
 from cuda_overhead.model.record import Audit, Call
-from cuda_overhead.model.work import Work
+from cuda_overhead.model.work import LongLoop, Work
 
-AUDIT = Audit(calls=(Call("cuEventQuery", ("1",)),), gil_releases=1)
-BASE = Work(2000, audit=AUDIT, files={"cuda/core/_event.so": 1})
+QUERY = Call("cuEventQuery", {"hEvent": "1"}, gil_held=False)
+WAIT = Call("cuEventSynchronize", {"hEvent": "1"}, gil_held=False)
+AUDIT = Audit(calls=(QUERY,), gil_releases=1)
+BASE = Work(10_000, audit=AUDIT, loop=LongLoop(0, 1, 1, 1), files={"cuda/core/_event.so": 1})
+
+
+def audited(**changes):
+    return {"audit": replace(AUDIT, **changes)}
+
+
+def difference(before, after):
+    return work.difference(replace(BASE, **before), replace(BASE, **after))
 
 
 @pytest.mark.parametrize(
-    "other",
+    ("other", "direction"),
     [
-        {"instructions": 2020},
-        {"instructions": 1980},
-        {"system_calls": 1},
-        {"atomics": 1},
-        {"audit": replace(AUDIT, gil_releases=2)},
-        {"audit": replace(AUDIT, calls=(Call("cuEventQuery", ("2",)),))},
-        {"audit": replace(AUDIT, calls=AUDIT.calls * 2)},
-        {"instructions": None, "skipped": "no Valgrind"},
+        ({"instructions": 10_060}, "more"),
+        ({"instructions": 9940}, "less"),
+        ({"system_calls": 1}, "more"),
+        ({"system_calls": 0.001}, "more"),
+        ({"atomics": 2}, "more"),
+        ({"allocated_bytes": 60_000}, "more"),
+        ({"loop": LongLoop(0.3, 1000, 20_000, 10_000)}, "more"),
+        (audited(cycles=("Event",)), "more"),
+        (audited(gil_releases=2), "other"),
+        (audited(calls=(replace(QUERY, arguments={"hEvent": "2"}),)), "other"),
+        (audited(calls=(QUERY, QUERY)), "other"),
+        (audited(rare_calls={"cuCtxGetCurrent": 0.001}), "other"),
+        ({"instructions": None, "skipped": "no Valgrind"}, "unknown"),
     ],
 )
-def test_any_other_work_and_any_unknown_work_is_not_excused(other):
-    assert not work.is_same(BASE, replace(BASE, **other))
+def test_any_other_work_and_any_unknown_work_is_not_excused(other, direction):
+    assert difference({}, other).direction == direction
     assert not work.is_untouched(BASE, replace(BASE, **other))
 
 
 @pytest.mark.parametrize(
-    "other", [{"instructions": 2005}, {"instructions": 2100, "lowest": 2000}, {"system_calls": 0.1}]
+    ("before", "after"),
+    [
+        ({}, {"instructions": 10_040}),
+        ({"instructions": 833}, {"instructions": 860}),
+        ({"system_calls": 0.001}, {"system_calls": 0.002}),
+        ({"allocated_bytes": 100}, {"allocated_bytes": 300}),
+        ({}, {"loop": LongLoop(0.03, 1000, 20_000, 10_000)}),
+    ],
 )
-def test_what_the_layout_of_memory_does_is_no_other_work(other):
-    assert work.is_untouched(BASE, replace(BASE, **other))
+def test_what_the_layout_of_memory_or_the_length_of_a_loop_does_is_no_other_work(before, after):
+    assert work.is_untouched(replace(BASE, **before), replace(BASE, **after))
 
 
 def test_the_same_work_in_a_changed_file_is_touched():
     head = replace(BASE, files={"cuda/core/_event.so": 2})
-    assert (work.is_same(BASE, head), work.is_untouched(BASE, head)) == (True, False)
-
-
-@pytest.mark.parametrize("is_generated", [False, True])
-def test_a_cheap_call_that_a_collision_has_raised_by_two_thirds_is_counted_again(is_generated):
-    base, head = (replace(BASE, instructions=count) for count in (864, 1449))
-    assert work.needs_recount(base, head, factor=1.0, is_generated=is_generated)
-    assert not work.needs_recount(base, base, factor=1.0, is_generated=is_generated)
+    assert (work.difference(BASE, head).direction, work.is_untouched(BASE, head)) == ("same", False)
 
 
 @pytest.mark.parametrize(
-    ("other", "is_suspect"),
+    ("before", "after", "fault"),
     [
-        ({"instructions": 2100}, True),
-        ({"instructions": 3360}, True),
-        ({}, False),
-        ({"instructions": 2100, "system_calls": 1}, False),
-        ({"instructions": 2100, "atomics": 1}, False),
-        ({"instructions": 2100, "audit": replace(AUDIT, gil_releases=2)}, False),
+        ({}, audited(calls=(WAIT,)), "a new call that can block: cuEventSynchronize"),
+        (audited(calls=(WAIT,)), audited(calls=(WAIT, WAIT)), "a new call that can block"),
+        ({}, audited(rare_calls={"cuCtxSynchronize": 0.0002}), "block: cuCtxSynchronize"),
+        (audited(calls=(WAIT,)), audited(calls=(replace(WAIT, gil_held=True),)), "the GIL newly"),
+        ({}, audited(leaks={"events": 1}), "a new leak: events"),
+        ({}, audited(threads=1), "a new thread"),
+        ({}, {"system_calls": 1}, "a new system call"),
     ],
 )
-def test_instructions_alone_may_be_the_layouts_doing_whatever_their_number(other, is_suspect):
-    assert work.may_be_layout(BASE, replace(BASE, **other)) == is_suspect
+def test_a_fault_outweighs_fewer_instructions_and_its_repair_is_none(before, after, fault):
+    found = difference(before, after | {"instructions": 5000})
+    assert (found.direction, fault in found.fault) == ("more", True)
+    assert difference(after, before).fault is None
 
 
-DUMP = """
-fn=(1) split
-0 100
-cob=(2) /lib/libc.so.6
-cfn=(2) realloc
-calls=8 0
-0 900
-cfn=(3) memcpy
-calls=1 0
-0 50
-cfn=(4) malloc
-calls=2 0
-0 60
-
-fn=(2)
-0 800
-cfn=(4)
-calls=1 0
-0 100
-"""
+def test_a_fault_of_the_audit_needs_no_count():
+    uncounted = {"instructions": None}
+    assert difference(uncounted, uncounted | audited(calls=(WAIT,))).fault
 
 
-def test_the_allocators_calls_are_counted_once_with_all_that_they_call():
-    assert callgrind.in_allocator(DUMP) == 960
+def test_a_newer_way_to_load_code_is_no_new_wait():
+    old, new = (audited(calls=(Call(name),)) for name in ("cuModuleLoadData", "cuLibraryLoadData"))
+    assert difference(old, new).fault is None
 
 
-@pytest.mark.parametrize(
-    ("files", "outside", "least"),
-    [
-        (BASE.files, 25_148, 28_051),
-        (BASE.files, 25_190, 28_051),
-        (BASE.files, 25_400, 30_350),
-        ({"other.so": 2}, 25_148, 28_051),
-        ({"other.so": 2}, 25_156, 30_350),
-    ],
-)
-def test_a_count_that_rose_only_by_the_state_of_the_heap_is_no_change(files, outside, least):
-    base = replace(BASE, instructions=28_051, outside_allocator=25_148)
-    head = replace(BASE, instructions=30_350, outside_allocator=outside, files=files)
-    counter = SimpleNamespace(count_each=lambda *_: [{"name": base}, {"name": head}])
-    found = paired_counts.count_both(counter, [], ["name"])
-    assert [side["name"].least for side in found] == [28_051, least]
-    assert found[1]["name"].instructions == 30_350
+@pytest.mark.parametrize("other", [{"atomics": 2}, {"allocated_bytes": 60_000}])
+def test_what_costs_more_than_its_instructions_fails_only_where_nothing_is_timed(other):
+    found = difference({}, other)
+    assert (found.fault, bool(found.fault_by_counts)) == (None, True)

@@ -30,6 +30,8 @@ def test_free_threaded_python_is_measured_with_the_gil_off_and_kept_apart(space)
     assert "t with the GIL off" in space.asv("run", "HEAD^!", "-b", "event.Query", *QUERY).said
     (record,) = space.records()
     assert (record.environment.python, record.python[-1], record.gil) == ("3.14t", "t", False)
+    asked = ("compare", "HEAD^", "HEAD", "--instructions", "-b", "event.Query.time_core")
+    assert "could not be judged: free-threaded" in space.cli(*asked, status=2).said
 
 
 def test_between_two_pythons_the_empty_calls_own_change_is_taken_out():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import needs
+from tests.helpers import needs, without_valgrind
 from tests.render.site.conftest import chromium, tab  # noqa: F401
 
 STEP = "api.cuCtxGetDevResource.track_bindings"
@@ -75,7 +75,7 @@ def test_a_slower_function_is_counted_judged_listed_and_explained(space, tab):  
     space.add_generated("api", "cuCtxGetDevResource", "cuEventQuery", "cuDevSmResourceSplit")
     sides, only = (
         ("v13.0.3", "v13.1.1"),
-        ("-b", "cuCtxGetDev|cuDevSm", "-b", r"^api\.cuEvent.*track"),
+        ("-b", "cuCtxGetDevRes|cuDevSmResourceSplit.track", "-b", r"^api\.cuEventQuery.track"),
     )
     found = space.cli("compare", *sides, *only, "--format=json", status=1).json
     assert {row["name"]: (row["verdict"], row["null_driver"]) for row in found["series"]} == {
@@ -117,3 +117,25 @@ def test_a_verdict_counts_nothing_of_unchanged_bindings(space):
     found = space.cli("compare", "cuda-core-v1.3.1^", "cuda-core-v1.3.1", "--format=json").json
     assert len(found["untouched"]) > 500
     assert not any(record.counts for record in space.records())
+
+
+def test_without_valgrind_a_generated_series_is_timed_and_none_is_dropped(space, tmp_path):
+    space.add_generated("api", "cuCtxGetDevResource")
+    asked = ("v13.0.3", "v13.1.1", "-b", "cuCtxGetDevResource", "-b", "event.Query.time_bindings$")
+    env = without_valgrind(tmp_path)
+    rows = space.cli("compare", *asked, "--format=json", env=env, status=1).json["series"]
+    assert (rows[0]["name"], rows[0]["verdict"]) == (STEP.replace("track", "time"), "slower")
+    said = space.cli("compare", *asked[:2], "-b", "reference", env=env, status=2).said
+    assert "no cuda-python code runs" in said
+
+
+@needs("valgrind")
+def test_a_name_that_no_list_has_is_judged_all_the_same(space):
+    space.add_generated("api")
+    space.edit("benchmarks/api.txt", "cuCtxGetDevResource\n", "")
+    asked = ("v13.0.3", "v13.1.1", "-b", r"^api\.cuCtxGetDev.*track")
+    rows = space.cli("compare", *asked, "--format=json", status=1).json["series"]
+    assert (rows[0]["name"], rows[0]["verdict"]) == (STEP, "slower")
+    assert STEP in space.asv("continuous", *asked[:2], "-b", STEP, status=1).said
+    assert "cuCtxGetDevResource" not in (space.root / "benchmarks/api.txt").read_text()
+    space.cli("changes")

@@ -201,7 +201,7 @@ def test_a_run_judges_its_lead_and_confirming_finds_one_that_a_loud_run_hides(sp
     assert (step["revision"], step["evidence"]) == ("v13.2.0", "confirmed")
 
 
-def test_only_the_night_on_which_the_slowdown_appears_fails(space):
+def test_a_slowdown_fails_the_first_night_that_reaches_its_gate_and_no_other(space):
     releases = [r for r in space.ledger() if r.package == "cuda-bindings" or r.date < "2026"]
     step = [release.version for release in releases].index("13.2.0")
     while releases[step - 1].version.startswith("12."):
@@ -216,10 +216,12 @@ def test_only_the_night_on_which_the_slowdown_appears_fails(space):
     update(releases[:step])
     assert night(space) == [0, 0, 0]
     update(releases[: step + 1])
+    assert night(space, ("Note", "Measure")) == [0, 0]  # and then it is cancelled
     assert night(space) == [0, 0, 1]
     assert re.search(
         r"v13.2.0.*present \| confirmed", (space.root.parent / "summary").read_text(), re.DOTALL
     )
+    space.cli("changes", "--since=v13.2.0", "-b", NAME, status=1)  # the same gate, once more
     assert night(space) == [0, 0, 0]  # nothing is new
     update([*releases[: step + 1], later])
     assert night(space) == [0, 0, 0]

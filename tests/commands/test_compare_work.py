@@ -2,16 +2,18 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from tests.asv_plugin.test_continuous import EVENT, STEP
-from tests.helpers import needs, write_program
+from tests.helpers import needs, without_valgrind, write_program
 from tools.check import toy
+from tools.check.slowdowns import SLOWDOWNS
 
 pytestmark = needs("valgrind")
 
-C, CORE = "cuda_bindings/cuda/bindings/fast.c", "cuda_core/cuda/core/__init__.py"
+C, CORE = toy.C, toy.CORE
 BINDINGS_SERIES, CORE_SERIES = "event.Query.time_bindings", "event.Query.time_core"
 NOTHING = '__asm__ volatile("" : "+r"(value));'
 
@@ -33,30 +35,31 @@ def test_only_a_series_in_a_changed_file_is_timed_and_a_build_is_counted_once(
 ):
     toy.edit(repo.path, CORE, "class Device:", "def unused():\n    pass\n\n\nclass Device:")
     toy.commit(repo.path, "Harmless")
-    found, rows = compare(one_operation)
+    real = shutil.which("valgrind")
+    write_program(tmp_path / "bin/valgrind", f'exec {real} "$@"')
+    (tmp_path / "include").symlink_to(f"{os.path.realpath(real).rpartition('/bin/')[0]}/include")
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    found, rows = compare(one_operation, env=env)
     assert (list(rows), found["untouched"]) == ([CORE_SERIES], [BINDINGS_SERIES])
     unused = {"file": CORE, "function": "unused", "lines": [[19, 20]], "entered": False}
     assert (found["running"], found["uncovered"]) == ([], [unused])
     (head,) = (record for record in one_operation.records("checkout") if record.base_id)
     assert head.ends[CORE_SERIES].same_work
 
-    # This Valgrind can tell its version, and nothing more.
-    real = shutil.which("valgrind")
+    # Now Valgrind can tell its version, and nothing more.
     write_program(tmp_path / "bin/valgrind", f'[ "$1" = --version ] && exec {real} --version')
-    (tmp_path / "include").symlink_to(f"{os.path.realpath(real).rpartition('/bin/')[0]}/include")
-    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
-    found, rows = compare(one_operation, "-b", ".", env=env)
-    assert rows.keys() == {BINDINGS_SERIES, CORE_SERIES}
-    assert (found["untouched"], found["uncounted"]) == ([], {})
-    found, _ = compare(one_operation, "--self-check", env=env)
+    found, rows = compare(one_operation, "-b", CORE_SERIES, env=env)
+    assert (list(rows), found["uncounted"]) == ([CORE_SERIES], {})
+    found, rows = compare(one_operation, "-b", ".", "--self-check", env=env)
+    assert (rows.keys(), found["untouched"]) == ({BINDINGS_SERIES, CORE_SERIES}, [])
     assert "Under Valgrind" in found["uncounted"][CORE_SERIES]
+    found, _ = compare(one_operation, "--self-check", "--instructions", env=env, status=2)
+    assert "Under Valgrind" in found["gaps"]["event.Query.track_core"]
+    assert "Valgrind does not run" in one_operation.cli("doctor", env=env).said
 
 
 def test_without_valgrind_nothing_is_left_out_or_excused(one_operation, tmp_path):
-    (tmp_path / "bin").mkdir()
-    for name in filter(shutil.which, ("git", "cc", "gcc", "as", "ld", "readelf")):
-        (tmp_path / "bin" / name).symlink_to(shutil.which(name))
-    found, rows = compare(one_operation, env={"PATH": tmp_path / "bin"})
+    found, rows = compare(one_operation, env=without_valgrind(tmp_path))
     assert (found["untouched"], found["uncounted"].keys()) == ([], rows.keys())
     assert "no Valgrind" in found["uncounted"][BINDINGS_SERIES]
     assert not any(end.same_work for r in one_operation.records() for end in r.ends.values())
@@ -85,6 +88,52 @@ def test_a_large_slowdown_with_the_same_work_fails(one_operation, repo):
     toy.commit(repo.path, "Divides, which is one instruction too")
     row = compare(one_operation, "-b", BINDINGS_SERIES, status=1)[1][BINDINGS_SERIES]
     assert (row["verdict"], row.get("work_changes")) == ("slower", None)
+
+
+def test_a_short_call_that_takes_some_ns_longer_with_the_same_work_passes(one_operation, tmp_path):
+    edit = SLOWDOWNS["slower instructions, as many"]
+    edit = replace(edit, **{s: getattr(edit, s).replace("200", "6") for s in ("before", "after")})
+    toy.start(repo := tmp_path / "repo")
+    toy.edit(repo, C, "WORK = 200", "WORK = 1")
+    edit.commit_base(repo)
+    edit.commit_head(repo)
+    env = {"CUDA_OVERHEAD_REPO": repo}
+    assert compare(one_operation, env=env)[1][BINDINGS_SERIES]["verdict"] != "slower"
+    told = one_operation.cli("why", "HEAD^", "HEAD", "-b", f"{BINDINGS_SERIES}$", env=env)
+    assert "No change" in told.said
+
+
+def test_a_count_is_made_again_once_a_file_or_a_variable_that_it_read_has_changed(space):
+    space.add_family("""
+        import ctypes
+
+        class Sized(Operation):
+            def setup_bindings(self):
+                libc, text = ctypes.CDLL(None), ctypes.create_string_buffer(9)
+                libc.read(libc.open(b"size.txt", 0), text, 8)
+                libc.getenv.restype = ctypes.c_char_p
+                self.size = int(text.value) * int(libc.getenv(b"TIMES") or 1)
+
+            def time_bindings(self):
+                sum(range(self.size))
+    """)
+
+    def count(size, times=None):
+        (space.root / "size.txt").write_text(str(size))
+        space.asv("run", "HEAD^!", "-b", "extra.Sized.track", env={"TIMES": times})
+        return space.records()[-1].ends["extra.Sized.track_bindings"].instructions
+
+    small, large, doubled = count(100), count(200), count(200, times=2)
+    assert 1.5 * small < large < doubled / 1.5
+
+
+def test_valgrind_gets_a_limit_of_open_files_that_it_can_bear(space, tmp_path):
+    """A container's limit can be a billion, and a test cannot raise its own so far."""
+    real = shutil.which("valgrind")
+    write_program(tmp_path / "bin/valgrind", f'[ "$(ulimit -Hn)" -le 4096 ] && exec {real} "$@"')
+    said = space.cli("doctor", env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}).said
+    assert "Valgrind does not run" not in said
+    assert "valgrind-3" in said
 
 
 def test_a_count_does_not_depend_on_the_selection(space):

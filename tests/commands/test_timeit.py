@@ -162,5 +162,5 @@ def test_any_text_is_saved_as_it_was_typed(tmp_path, setup, statement):
     ("issued_ns", "done_ns", "calls"), [(50, 50, 4096), (4000, 4000, 256), (4000, 1e6, 1)]
 )
 def test_a_batch_is_about_a_millisecond_with_the_work_that_it_queues(issued_ns, done_ns, calls):
-    trial = Trial(issued_ns, done_ns, uses_core=False, inputs=0, audit=Audit(), packages={})
+    trial = Trial(issued_ns, done_ns, uses_core=False, audit=Audit(), packages={})
     assert snippets.batching([trial]) == {"calls": calls}

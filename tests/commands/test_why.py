@@ -15,7 +15,7 @@ from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.series import Series
 from cuda_overhead.store.records import Store
 from cuda_overhead.suite import Operation
-from tests.helpers import ROOT, needs
+from tests.helpers import ROOT, needs, without_valgrind
 from tools.check import toy
 from tools.check.why import EXPECTED, IMPORT
 
@@ -36,7 +36,7 @@ def test_planted_faults_are_named_and_stored(space, tmp_path):
     for kind, name in EXPECTED.values():
         assert [c["kind"] for c in found.values() if re.fullmatch(name, c["name"])][:1] == [kind]
     assert found["cuEventQuery in the driver"]["calls"] == [1, 2]
-    assert 300 <= (loop := found["event_query in cuda.bindings._fast"])["head"] - loop["base"] < 350
+    assert 300 <= (loop := found["event_query in cuda.bindings._fast"])["head"] - loop["base"] < 400
     (seen,) = data["observed"]
     assert seen["driver_call_changes"]["added"] == ["cuEventQuery"]
     assert 4096 <= seen["head"]["allocated_bytes"] - seen["base"]["allocated_bytes"] < 4400
@@ -51,7 +51,7 @@ def test_planted_faults_are_named_and_stored(space, tmp_path):
     grew = {(x["file"], x["line"]): x["head"] - x["base"] for x in counted["lines"]}
     assert next(iter(grew)) == at(python, "return min(max(")
     assert 300 <= sum(grew[at(c, text)] for text in ("step < WORK", "value * 3")) < 350
-    assert grew[at(c, "malloc(4096)")] > 50
+    assert grew[at(c, "malloc(512)")] > 200
     assert sum(grew.values()) == pytest.approx(counted["head"] - counted["base"], rel=0.05)
     assert counted["lines"][0]["caller"] == "{}:{}".format(*at(python, "_query(_validate("))
     assert "return min(max(event" in (space.root / "g.html").read_text("utf-8")
@@ -72,11 +72,8 @@ def test_planted_faults_are_named_and_stored(space, tmp_path):
 
 
 def test_without_valgrind_it_gives_what_it_can(space, tmp_path):
-    (tmp_path / "bin").mkdir()
-    for name in filter(shutil.which, ("git", "cc", "gcc", "as", "ld", "readelf")):
-        (tmp_path / "bin" / name).symlink_to(shutil.which(name))
     arguments = "v13.2.0", "-b", f"^{toy.SERIES}$"
-    said = space.cli("why", *arguments, env={"PATH": tmp_path / "bin"}, status=2).said
+    said = space.cli("why", *arguments, env=without_valgrind(tmp_path), status=2).said
     for part in ("Calls of FastEnum.__new__ (cuda/", "Allocations: ", "apt install valgrind"):
         assert part in said
 

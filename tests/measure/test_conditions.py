@@ -215,9 +215,8 @@ def test_the_interval_of_a_cold_call_that_met_no_quiet_core_reaches_the_truth():
 def test_a_change_is_of_the_call_without_the_timer():
     ratios = [verdict.ratio([1000 + 500], [1300 + 500])] * 8
     base = Layer((1000.0,) * 8, timer_ns=500)
-    pairs = verdict.Pairs.of(
-        Series("cold", "bindings"), ratios, base, ([30.0], [30.0]), same_work=False
-    )
+    head = Layer((1300.0,) * 8, ratios=tuple(ratios))
+    pairs = verdict.Pairs.of(Series("cold", "bindings"), base, head, ([30.0], [30.0]))
     assert verdict.judge(pairs, Rule()).change == pytest.approx(0.3, abs=0.001)
 
 

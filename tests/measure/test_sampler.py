@@ -10,6 +10,7 @@ import pytest
 from cuda_overhead.measure.sampler import Options, Sampler
 from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.series import Series
+from cuda_overhead.model.work import LongLoop
 
 LOGGED = """
 class Logged(Operation):
@@ -53,6 +54,8 @@ def test_sides_take_turns_and_each_starts_half_the_pairs(space, exclusive, order
     with space.workspace() as (workspace, recorder):
         targets = [recorder.command(workspace.revisions.commit(t)) for t in ("v13.1.1", "v13.2.0")]
         sampler = Sampler(targets, workspace.catalogue.operations, Options(), exclusive=exclusive)
+        for side in sampler.sides:  # as an audit leaves them that has found no rare cost
+            side.loops[Series("extra.Logged", "bindings")] = [LongLoop(0, 1, 1, 1)]
         sampler.sample_until(2, ["extra.Logged"])
     steps, sides, processes, cores = zip(
         *map(str.split, (space.root / "log").read_text().splitlines()), strict=True

@@ -41,6 +41,7 @@ def comment(capsys):
         base=Measured(None, "old", {}),
         head=Measured(None, "new", {}),
         skipped={},
+        gaps={},
         running=None,
         uncovered=[],
         untouched=["f.Far.time_core"],
@@ -60,7 +61,7 @@ def test_one_sentence_opens_it_and_each_cause_has_one_line(comment):
         "2 series are slower, a.Slow.time_core by 50.0%: &lt;b&gt;f&lt;/b&gt; @&#8288;someone, "
         "+450 of +500 instructions",
         "57 series are faster, c.Fast0.time_core by 40.0%: g",
-        "Moved by up to 10% with the same work, which fails nothing: 1 series",
+        "Moved by up to 10% or 50 ns with the same work, which fails nothing: 1 series",
     ]
 
 

@@ -43,7 +43,8 @@ FAULTS = {
     "allocation": (
         C,
         _RETURN,
-        f"    void *volatile kept = malloc(4096);\n    free(kept);\n{_RETURN}",
+        "    for (int n = 0; n < 8; n++) { void *volatile kept = malloc(512); free(kept); }\n"
+        + _RETURN,
     ),
     "driver call": (C, "query(PyLong_AsVoidPtr(event))", _TWICE),
     "converted call": (C, _RETURN, f"    query(PyLong_AsVoidPtr(event));\n{_RETURN}"),

@@ -30,7 +30,7 @@ def run_steps(
 ) -> list[int]:
     """Return the status of each of the job's steps whose name starts with one of these words.
 
-    What they print goes into the file `log` beside the folder, and the job's summary into `summary`.
+    Beside the folder, the file `log` gets what they print, and `summary` the job's summary.
     """
     (shared := folder.parent / "github-env").write_text("")
     env = {**os.environ, **NO_GIT_IDENTITY, **variables}
