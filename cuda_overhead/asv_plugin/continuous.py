@@ -131,11 +131,9 @@ def _print(workspace: Workspace, args: Any, paired: Paired) -> None:
         )
     if any(_rows(paired, head=True)) and any(each.changes for each in paired.comparisons):
         _print_table(cast(Adapter, workspace.asv), args, paired)
-    for row in (
-        row for row in judged if row.verdict in ("slower", "faster") and not row.null_driver
-    ):
-        for remark in remarks.on_work(row):
-            terminal.paragraph(f"{row.name}: {remark}", indent="  ")
+    changed = [row for row in judged if row.verdict in ("slower", "faster") and not row.null_driver]
+    for line in remarks.on_work_of_each(changed):
+        terminal.paragraph(line, indent="  ")
     generated = [row for row in paired.rows if row.null_driver]
     print_generated(generated, terminal)
     for caveat in paired.account.caveats:

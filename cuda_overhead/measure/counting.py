@@ -278,7 +278,7 @@ class Counter:
                     instructions=round(per_call, 1),
                     system_calls=round(totals.system_calls / calls, 5),
                     atomics=round(totals.atomics / calls, 3),
-                    allocated_bytes=round(reply["allocated_bytes"] / usual),
+                    allocated_bytes=round(reply["allocated_bytes"] / calls),
                     audit=samples.audits[series],
                     loop=samples.long_loop(series),
                     calls=calls,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from cuda_overhead.analysis.verdict import MISSES, MOVED, MOVED_NS
+from cuda_overhead.analysis.verdict import MARGIN, MISSES, MOVED, MOVED_NS
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, Verdict
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.render import heading, remarks, why
@@ -40,8 +40,8 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     out.show()
     written = {name: [row for row in rows if not row.null_driver] for name, rows in having.items()}
     for verdict in ("slower", "faster"):
-        for has_fault in (True, False):
-            alike = [row for row in written[verdict] if bool(row.fault) == has_fault]
+        for by_fault in (True, False):
+            alike = [row for row in written[verdict] if _is_slower_by_fault_alone(row) == by_fault]
             for cause, rows in _by_cause(alike).items():
                 _print_rows(_cause_line(rows, cause, outcome), rows, out)
     print_generated([row for row in judged if row.null_driver], out, outcome.explanations)
@@ -145,6 +145,10 @@ def _tally(outcome: ComparisonReport, having: Mapping[Verdict, list[Row]]) -> st
     return f"{counts}, of {total} series compared{rest}."
 
 
+def _is_slower_by_fault_alone(row: Row) -> bool:
+    return bool(row.fault) and row.low <= MARGIN
+
+
 def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
     """The rows come with the largest change first, and so do the causes. None is no known cause."""
     named = list(dict.fromkeys(row.cause for row in rows if row.cause))
@@ -157,7 +161,7 @@ def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
 
 def _cause_line(rows: list[Row], cause: str | None, report: ComparisonReport) -> str:
     first, size = rows[0], _percent(abs(rows[0].change)).removeprefix("+")
-    if first.fault:
+    if _is_slower_by_fault_alone(first):
         line = f"{some_of([row.name for row in rows], 1)}: slower, whatever the size of the change"
     elif len(rows) == 1:
         line = f"{first.name} is {first.verdict} by {size}"
@@ -200,7 +204,7 @@ def _print_rows(summary: str, rows: list[Row], out: Output) -> None:
     with out.folded(summary):
         out.table(headers, map(_time_cells if is_time else _count_cells, rows))
         out.show()
-        if lines := [f"{row.name}: {text}" for row in rows for text in remarks.on_work(row)]:
+        if lines := remarks.on_work_of_each(rows):
             for line in lines:
                 out.paragraph(line, indent="  ")
             out.show()

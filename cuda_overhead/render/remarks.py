@@ -53,6 +53,15 @@ def on_work(row: Row) -> Iterator[str]:
         yield f"a rare cost, which its time includes: {after} on HEAD, and {before} on BASE"
 
 
+def on_work_of_each(rows: Sequence[Row]) -> list[str]:
+    """Return a line for each remark on the rows' work, with the rows that it is true of."""
+    names = defaultdict(list)
+    for row in rows:
+        for remark in on_work(row):
+            names[remark].append(row.name)
+    return [f"{some_of(alike, 2)}: {remark}" for remark, alike in names.items()]
+
+
 def faults(rows: Sequence[Row]) -> list[str]:
     """Return a sentence for each fault, the most widespread first."""
     groups = _grouped(rows, lambda row: row.fault)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import mmap
 import os
 import types
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +30,8 @@ class _Nothing(Statement):
 class Marker:
     def __init__(self, library: str) -> None:
         self._callgrind = ctypes.PyDLL(library)
+        self._allocated_bytes = ctypes.c_size_t.from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+        """In the last count. A fork shares it."""
         self._callgrind.instrument()
 
     def keep_state(self) -> None:
@@ -54,16 +57,21 @@ class Marker:
         Those run in a fork, so that later series meet the same state with or without them.
         """
         with checked_body(series) as body:
-            mark(body, self._callgrind, (calls,), around=allocator.library())
+
+            def count_calls(number: int) -> None:
+                mark(body, self._callgrind, (number,), around=allocator.library())
+                self._allocated_bytes.value = allocator.allocated()[1]
+
+            count_calls(calls)
             detour = self._callgrind.detour(doublings)
             if detour == _IN_DETOUR:
                 try:
-                    mark(body, self._callgrind, (calls << doublings,))
+                    count_calls(calls << doublings)
                     series.call_checked(body.__self__)
                     os._exit(0)
                 finally:
                     os._exit(1)
-        return {"allocated_bytes": allocator.allocated()[1], "is_whole": detour or not doublings}
+        return {"allocated_bytes": self._allocated_bytes.value, "is_whole": detour or not doublings}
 
     def start_naming(self, library: str) -> dict[str, Any]:
         """Count the empty call as `count_by_function` would."""
