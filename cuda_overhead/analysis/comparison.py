@@ -214,6 +214,11 @@ def rows(
     return sorted(found, key=lambda row: (row.control, order.index(row.verdict), -abs(row.change)))
 
 
+def is_slower_by_fault_alone(row: Row) -> bool:
+    """Return whether the row has no change of its own size to tell or to explain."""
+    return bool(row.fault) and row.low <= verdict.MARGIN
+
+
 def _with_work(row: Row, surveyed: Surveyed) -> Row:
     if not (difference := surveyed.differences.get(row.series)):
         return row

@@ -87,7 +87,8 @@ def _with_causes(
 ) -> ComparisonReport:
     """Return the report with the top cause of each series that is slower or faster."""
     suite = workspace.catalogue.operations
-    explainable = with_few_generated(found.series, why.MOST_GENERATED)
+    sizeable = [row for row in found.series if not comparison.is_slower_by_fault_alone(row)]
+    explainable = with_few_generated(sizeable, why.MOST_GENERATED)
     rows = (row for row in explainable if row.verdict in ("slower", "faster"))
     if not (changed := [row.series for row in rows if not why.obstacle(row.series, suite)]):
         return found

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from cuda_overhead.analysis.verdict import MARGIN, MISSES, MOVED, MOVED_NS
+from cuda_overhead.analysis.comparison import is_slower_by_fault_alone
+from cuda_overhead.analysis.verdict import MISSES, MOVED, MOVED_NS
 from cuda_overhead.model.comparison import ComparisonReport, Outcome, Row, Verdict
 from cuda_overhead.model.explanation import Explained
 from cuda_overhead.render import heading, remarks, why
@@ -41,7 +42,7 @@ def print_comparison(outcome: Outcome, out: Output) -> None:
     written = {name: [row for row in rows if not row.null_driver] for name, rows in having.items()}
     for verdict in ("slower", "faster"):
         for by_fault in (True, False):
-            alike = [row for row in written[verdict] if _is_slower_by_fault_alone(row) == by_fault]
+            alike = [row for row in written[verdict] if is_slower_by_fault_alone(row) == by_fault]
             for cause, rows in _by_cause(alike).items():
                 _print_rows(_cause_line(rows, cause, outcome), rows, out)
     print_generated([row for row in judged if row.null_driver], out, outcome.explanations)
@@ -145,10 +146,6 @@ def _tally(outcome: ComparisonReport, having: Mapping[Verdict, list[Row]]) -> st
     return f"{counts}, of {total} series compared{rest}."
 
 
-def _is_slower_by_fault_alone(row: Row) -> bool:
-    return bool(row.fault) and row.low <= MARGIN
-
-
 def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
     """The rows come with the largest change first, and so do the causes. None is no known cause."""
     named = list(dict.fromkeys(row.cause for row in rows if row.cause))
@@ -161,9 +158,9 @@ def _by_cause(rows: list[Row]) -> dict[str | None, list[Row]]:
 
 def _cause_line(rows: list[Row], cause: str | None, report: ComparisonReport) -> str:
     first, size = rows[0], _percent(abs(rows[0].change)).removeprefix("+")
-    if _is_slower_by_fault_alone(first):
-        line = f"{some_of([row.name for row in rows], 1)}: slower, whatever the size of the change"
-    elif len(rows) == 1:
+    if is_slower_by_fault_alone(first):
+        return f"{some_of([row.name for row in rows], 1)}: slower, whatever the size of the change"
+    if len(rows) == 1:
         line = f"{first.name} is {first.verdict} by {size}"
     else:
         line = f"{len(rows)} series are {first.verdict}, {first.name} by {size}"

@@ -10,7 +10,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-SPAN_NS = 2000
+SPAN_NS = 4000
 """Short enough for a rare cost to stand out, and long enough to dwarf the reading of the clock."""
 LEAST_EXCESS, LEAST_EXCESS_NS = 0.5, 2500
 """An outlier is longer than its neighbours by both. A smaller cost can only matter if it is

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from tools.check import common
 
 TOLERANCE = 0.1
 PERIODS = (100, 1000, 10_000)
-_STEPS_A_CALL = 50
+_STEPS_A_CALL = 60
 """The mean of each rare cost is about half of the usual call, which takes about 1 µs."""
 _SETUP = """\
 import itertools
@@ -26,7 +27,7 @@ class Holder:
     def __init__(self, is_cycle):
         self.event, self.owner = device.create_event(), self if is_cycle else None
 """
-_USUAL = "stream.sync(); sum(range(100))"
+_USUAL = "stream.sync(); sum(range(220))"
 STATEMENTS = {
     "no rare cost": _USUAL,
     **{
@@ -76,7 +77,8 @@ def _each_way(statement: str, family: str) -> tuple[float, float, float]:
     typed = ["timeit", "--on=HEAD", "--format=json", "-s", _SETUP, statement, f"--save={saved}"]
     (side,) = json.loads(processes.output([cli, *typed], "timeit failed"))["sides"]
     plain = [cli, "exec", "--on=HEAD", "--", sys.executable, "-c", _PLAIN_LOOP, _SETUP, statement]
-    plain_ns = float(processes.output(plain, "The plain loop failed"))
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # as in a worker: threads make malloc dearer
+    plain_ns = float(processes.output(plain, "The plain loop failed", env=env))
     with common.head() as (workspace, recorder, _):
         selection = workspace.catalogue.select_times([f"^{family}.*time_"])
         record, _ = recorder.run(workspace.revisions.commit("HEAD"), selection, Options())
