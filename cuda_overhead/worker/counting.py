@@ -164,6 +164,7 @@ def mark(
     """
     loop, begin, end = speed.private_copy(_loop), counter.begin, counter.end
     gc.collect(1)  # so that collections come at the same calls, whatever ran before
+    gc.unfreeze()  # a body that asks for a full collection pays for the whole heap
     for _ in range(WARM_UP_LOOPS):
         loop(body, 2, int, int)
     if around:
@@ -172,6 +173,7 @@ def mark(
         loop(body, calls, begin, end)
     if around:
         around.end()
+    gc.freeze()  # so that the collection above stays quick
 
 
 @contextlib.contextmanager

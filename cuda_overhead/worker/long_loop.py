@@ -75,7 +75,7 @@ class _Loop:
     def run(self) -> dict[str, Any]:
         series, tally = self.series, self._tally
         while not self._is_over:
-            gc.collect()  # earlier garbage is not this loop's cost, and may hold resources
+            gc.collect(1)  # earlier garbage is not this loop's cost, and may hold resources
             with series.checked() as instance:
                 series.warm_up(instance)
                 with series.span_timer(instance) as time_spans:

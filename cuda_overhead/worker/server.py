@@ -72,7 +72,7 @@ class Server:
             os.sched_setaffinity(0, cores[:1])
             threads.cores = cores
             pages.copy_code()
-        gc.freeze()
+            gc.collect()  # or the imports' objects would soon set off a full collection
         return {}
 
     def batch(self, has_rare_cost: bool = False, **series: Any) -> dict[str, Any]:

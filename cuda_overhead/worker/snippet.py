@@ -44,7 +44,7 @@ class Snippet(Statement):
             compile(_shown_in_tracebacks(cls.setup_text, SET_UP_FILE), SET_UP_FILE, "exec"),
             cls._names,
         )
-        gc.freeze()  # as for all that the worker has imported, so that collecting stays quick
+        gc.collect()  # or the set-up's objects would soon set off a full collection
         cls._context = gpu.cu.cuCtxGetCurrent()
         cls._code = _as_method(_shown_in_tracebacks(cls.text, STATEMENT_FILE))
 

@@ -37,6 +37,14 @@ class Tracer:
 
     def audit(self, series: Runner) -> dict[str, Any]:
         """Return the fields of the host's Audit, and the lines of Python that the calls run."""
+        # An audit collects many times, and only the objects that it makes itself matter.
+        gc.freeze()
+        try:
+            return self._audit(series)
+        finally:
+            gc.unfreeze()
+
+    def _audit(self, series: Runner) -> dict[str, Any]:
         is_twin, threads = series.layer == "c", threading.active_count()
         with series.prepared() as instance:
             if isinstance(instance, FreshProcess):

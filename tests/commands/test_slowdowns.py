@@ -43,9 +43,10 @@ def test_compare_fails_for_each_by_time_and_by_counts_and_passes_their_repair(wo
     timed = rows_of(worse.cli("compare", *SIDES, *asked, status=1))
     counted = rows_of(worse.cli("compare", *SIDES, *asked, "--instructions", status=1))
     for rows in (timed, counted):
-        assert [row["verdict"] for row in rows.values()] == ["slower"] * 6
+        assert [row["verdict"] for row in rows.values()] == ["slower"] * 7
         assert {name: rows[name]["fault"] for name in FAULTS} == FAULTS
         assert rows["Housekeeping"]["change"] > 1
+        assert rows["FullCollection"]["change"] > 1
         assert rows["Cycle"]["new_cycles"] == ["_Owner"]
     assert counted["SystemCall"]["change"] < 0.005
     assert timed["Housekeeping"]["head_rare_cost"]["every"] == pytest.approx(3000, rel=0.2)

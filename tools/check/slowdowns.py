@@ -89,6 +89,11 @@ SLOWDOWNS = {
         "owner = Owner()\nowner.parent = owner",
         "class Owner:\n    pass",
     ),
+    "a full collection once in 10,000 calls": _in_core(
+        "if next(TURNS) % 10_000 == 0:\n    gc.isenabled()",
+        "if next(TURNS) % 10_000 == 0:\n    gc.collect()",
+        "import gc, itertools\nTURNS = itertools.count(1)",
+    ),
     "a leak": _in_core("SEEN.append([])\nSEEN.pop()", "SEEN.append([])", "SEEN = []"),
     "a larger block": _in_core("bytes(600)", "bytes(60_000)"),
     "a thread that polls": _in_core(

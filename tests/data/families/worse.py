@@ -1,5 +1,6 @@
 """Operations that are worse from cuda-bindings 13.3.1 on, in ways that a typical call hides."""
 
+import gc
 import itertools
 import os
 
@@ -18,6 +19,14 @@ class Housekeeping(_Worse):
         driver.cuStreamQuery(self.stream)
         if next(self.turns) % 3000 == 0:
             sum(range(200_000 * self.is_worse))
+
+
+class FullCollection(_Worse):
+    turns = itertools.count(1)
+
+    def time_bindings(self):
+        if next(self.turns) % 10_000 == 0:
+            (gc.isenabled, gc.collect)[self.is_worse]()
 
 
 class LargerBlock(_Worse):
