@@ -4,12 +4,14 @@ Such a change can affect only a process that runs one of those functions. Any ot
 code that runs at import, and can reach anything.
 """
 
+import bisect
 import re
 from itertools import takewhile
 
 from cuda_overhead.analysis import outline
-from cuda_overhead.analysis.outline import Statement
+from cuda_overhead.analysis.outline import FunctionKey, Statement
 from cuda_overhead.analysis.source_diff import ChangedFunction, SourceDiff
+from cuda_overhead.model.source import SourceFile
 
 _WITH_FUNCTIONS = (".py", ".pyx", ".pxi")
 """In C++ a function can also run as a module loads, and a .pxd file declares what others import."""
@@ -18,6 +20,8 @@ _VERSION_FILE = "_version.py"
 _PLAIN_DECORATOR = re.compile(r"\d+ @(property|staticmethod|classmethod)")
 _PLAIN_SIGNATURE = re.compile(r"[^(]*\([^()]*\)[^(]*")
 """It calls nothing to make its default values."""
+_C_FUNCTION = re.compile(r"\d+ cp?def")
+_DIRECTIVE = re.compile(r"(?m)^\s*#\s*(?:cython|distutils)\s*:.*")
 
 
 def is_version_file(name: str) -> bool:
@@ -34,6 +38,37 @@ def changed_bodies(diff: SourceDiff) -> list[ChangedFunction] | None:
             return None
     functions = list(diff.changed_functions())
     return functions if all(map(_is_confined, functions)) else None
+
+
+def files_changed_throughout(diff: SourceDiff, functions: list[ChangedFunction]) -> set[str]:
+    """Return the files in which a function may behave otherwise, though its own text is the same.
+
+    The compiler can fold a C function into its callers. A directive in a comment changes how all
+    is compiled. And a function that moves among the import's statements may replace another.
+    """
+    found = {
+        function.new_file.name
+        for function in functions
+        if function.new_file and _C_FUNCTION.match(_heading(function.whole.new)[-1].code)
+    }
+    for old, new in diff.changed_files():
+        assert old
+        assert new
+        has_moved = not _places(diff, old).items() <= _places(diff, new).items()
+        if has_moved or _DIRECTIVE.findall(old.text) != _DIRECTIVE.findall(new.text):
+            found.add(new.name)
+    return found
+
+
+def _places(diff: SourceDiff, file: SourceFile) -> dict[FunctionKey, tuple[int, int]]:
+    """Return for each function how many of the import's statements precede it, and its indent."""
+    functions, lines = dict(diff.outline(file)), file.text.split("\n")
+    outside = [statement.first for statement in functions.pop(outline.OUTSIDE)]
+    starts = {key: statements[0].first for key, statements in functions.items()}
+    return {
+        key: (bisect.bisect(outside, start), len(lines[start - 1]) - len(lines[start - 1].lstrip()))
+        for key, start in starts.items()
+    }
 
 
 def _is_confined(function: ChangedFunction) -> bool:

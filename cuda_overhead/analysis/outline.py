@@ -18,6 +18,7 @@ _PYTHON_TOKEN = re.compile(
     re.DOTALL,
 )
 _DOCSTRING = re.compile(rf"[rRuU]?(?:{_LONG_STRING}|{_STRING})", re.DOTALL)
+_STRING_OR_BLANKS = re.compile(rf"({_LONG_STRING}|{_STRING})|\s+", re.DOTALL)
 _PYTHON_HEADER = re.compile(
     r"(?:c?p?def +(?:\w+ +)*)?class +(?P<type>\w+)|(?:async +)?def +(?P<function>\w+)"
     r"|cp?def [^=]*?(?P<c_function>\w+)\(.*:$",
@@ -88,17 +89,23 @@ def _of_python(text: str) -> Outline:
         while indent <= blocks[-1].indent:
             blocks.pop()
         if code.startswith("@"):  # it belongs to the function or the class that follows
-            decorators.append(Statement(first, last, f"0 {''.join(code.split())}", False))
+            decorators.append(Statement(first, last, f"0 {_without_blanks(code)}", False))
             continue
         if header := _PYTHON_HEADER.match(code):
             name = f"{blocks[-1].name}.{header[header.lastgroup or 0]}".lstrip(".")
             statements = blocks[-1].statements if header["type"] else found.start(name)
             blocks.append(_Block(indent, name, statements))
         has_code = not (header or _PYTHON_WITHOUT_CODE.match(code))
-        plain = f"{indent - blocks[-1].indent} {''.join(code.split())}"
+        plain = f"{indent - blocks[-1].indent} {_without_blanks(code)}"
         blocks[-1].statements.extend([*decorators, Statement(first, last, plain, has_code)])
         decorators.clear()
     return found.outline
+
+
+def _without_blanks(code: str) -> str:
+    """Blanks inside a string have a meaning, so they stay."""
+    has_string = '"' in code or "'" in code
+    return _STRING_OR_BLANKS.sub(r"\1", code) if has_string else "".join(code.split())
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, int, int, str]]:

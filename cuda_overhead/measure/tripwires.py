@@ -1,8 +1,8 @@
 """Find the series that a change cannot reach, by running the head with its changed code trapped.
 
 A series is unreached if no changed function runs in its process, from the imports to its teardown,
-and if a long loop of its calls runs no code of a changed file. Its work is then the base's, so it
-needs neither a count nor a time. worker/tripwires.py sets the traps.
+and if a long loop of its calls runs no code of a file that may have changed throughout. Its work is
+then the base's, so it needs neither a count nor a time. worker/tripwires.py sets the traps.
 """
 
 import json
@@ -68,7 +68,10 @@ def _traps(base: Build, head: Build) -> Json | None:
         return None
     sources = {new.name for _, new in diff.changed_files() if new}
     lines = _lines_by_file(functions)
-    python, modules, trapped = {}, {}, set[SourceLine]()
+    throughout = confinement.files_changed_throughout(diff, functions)
+    if not tables[0].has_the_build_scripts_of(tables[1]):
+        throughout = sources
+    python, modules, whole_files, trapped = {}, {}, list[str](), set[SourceLine]()
     growth_bytes = 0
     for name in reaching.changed_files(base.folder, head.folder):
         old, new = base.folder / name, head.folder / name
@@ -76,22 +79,25 @@ def _traps(base: Build, head: Build) -> Json | None:
             return None
         growth_bytes += new.stat().st_size - old.stat().st_size
         if module := symbols.module(f"/{name}", ["/"]):
-            if sources.isdisjoint(tables[1].sources_of(module)):
+            if sources.isdisjoint(made_from := tables[1].sources_of(module)):
                 return None  # other flags, headers or tools have changed it
             found = _instructions(tables[1], module, lines)
             modules[str(new)] = list(found)
             trapped.update(*found.values())
+            whole_files += [str(new)] if made_from & throughout else []
         elif name not in sources:
             return None
         elif name.endswith(".py") and not confinement.is_version_file(name):
             python[str(new)] = sorted(lines[name])
+            whole_files += [str(new)] if name in throughout else []
     # The compiler can fold a function into its callers, and leave no instruction of its own.
     edited = (
         f for f in functions if f.whole.old and f.new_file and f.new_file.path.suffix != ".py"
     )
     has_traps = all(not trapped.isdisjoint(_lines_of(function)) for function in edited)
     is_watched = has_traps and growth_bytes <= _MOST_GROWTH_BYTES
-    return {"modules": modules, "python": python} if is_watched else None
+    plan = {"modules": modules, "python": python, "whole_files": whole_files}
+    return plan if is_watched else None
 
 
 def _lines_of(function: ChangedFunction) -> set[SourceLine]:

@@ -19,11 +19,13 @@ from pathlib import Path
 from cuda_overhead.model.source import SourceFile, SourceLine
 from cuda_overhead.subject.base import Build
 from cuda_overhead.system import processes
+from cuda_overhead.system.files import digest, sha256_of
 
 WORK = "/build"
 """What the debug information calls the temporary folder in which a wheel was built."""
 _SOURCES, _ABOUT = "source", "project"
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
+_BUILD_SCRIPTS = ("*.py", "*.toml", "*.cfg")
 _PLACE = re.compile(r"(.*):(\d+)(?: \(discriminator \d+\))?")
 _LINE_START = re.compile(r" \d+ +0x([0-9a-f]+)\b")
 _START_UP = re.compile(
@@ -58,7 +60,10 @@ def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
         (made / _SOURCES / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(project / name, made / _SOURCES / name)
     packages = sorted({name.split("/")[1] for name in files if name.count("/") > 1})
-    (made / _ABOUT).write_text(json.dumps({"folder": folder_in_repo, "packages": packages}))
+    scripts = sorted(path for pattern in _BUILD_SCRIPTS for path in project.glob(pattern))
+    about = {"folder": folder_in_repo, "packages": packages}
+    about["build_scripts"] = digest(list(map(sha256_of, scripts)))
+    (made / _ABOUT).write_text(json.dumps(about))
     shutil.move(made, out)
 
 
@@ -112,6 +117,11 @@ class LineTables:
             if chain := _distinct(map(line_at, places)):
                 found[int(address, 16)] = chain
         return found
+
+    def has_the_build_scripts_of(self, other: "LineTables") -> bool:
+        """Return whether both builds are known to have been made by the same scripts."""
+        ours, theirs = ([a.get("build_scripts") for a in t._about.values()] for t in (self, other))
+        return all(ours) and ours == theirs
 
     def sources_of(self, module: str) -> set[str]:
         """Return the files that Cython has made the module from."""

@@ -28,16 +28,21 @@ class Tripwires:
     """Every changed function is a tripwire from the moment that this is made."""
 
     def __init__(self, plan_file: str) -> None:
-        """The file has addresses by the path of a compiled module, and lines by a Python file's."""
+        """The file has addresses by the path of a compiled module, and lines by a Python file's.
+
+        It also lists the paths that may have changed throughout.
+        """
         plan = json.loads(Path(plan_file).read_bytes())
         self._libc = ctypes.CDLL(None)
         self._libc.mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
         for number in (signal.SIGSEGV, signal.SIGILL):
             self._libc.signal(number, self._libc["_exit"])  # with no core dump and no kernel log
-        self._code_ranges: list[tuple[int, int]] = []
         for path, addresses in plan["modules"].items():
             self._set_traps(path, addresses)
-        self._lines = {path: set(lines) for path, lines in plan["python"].items()}
+        self._whole_files: list[str] = plan["whole_files"]
+        self._code_ranges = [span for path in self._whole_files for span in _mapped_code(path)]
+        watched = ((p, n) for p, n in plan["python"].items() if n or p in self._whole_files)
+        self._lines = {path: set(lines) for path, lines in watched}
         self._takes_whole_files = False
         if self._lines:
             sys.settrace(self._on_call)
@@ -45,7 +50,7 @@ class Tripwires:
 
     @contextlib.contextmanager
     def in_whole_files(self) -> Iterator[None]:
-        """Meanwhile, all the code of a changed file is a tripwire, since it may have moved."""
+        """Meanwhile, all the code of a file that may have changed throughout is a tripwire."""
         self._protect(self._code_ranges, mmap.PROT_READ)
         self._takes_whole_files = True
         try:
@@ -63,7 +68,6 @@ class Tripwires:
         for address in addresses:
             ctypes.memmove(loaded_at + address, trap, len(trap))
         self._protect(ranges, _CODE)
-        self._code_ranges += ranges
 
     def _protect(self, ranges: list[tuple[int, int]], access: int) -> None:
         for start, size in ranges:
@@ -74,7 +78,7 @@ class Tripwires:
         code = frame.f_code
         if (lines := self._lines.get(code.co_filename)) is not None:
             is_changed = code.co_firstlineno in lines and code.co_name != "<module>"
-            if is_changed or self._takes_whole_files:
+            if is_changed or (self._takes_whole_files and code.co_filename in self._whole_files):
                 os._exit(_TRIPPED)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cuda_overhead.analysis import confinement
+from cuda_overhead.analysis import confinement, outline
 from cuda_overhead.analysis.source_diff import SourceDiff
 from cuda_overhead.model.source import SourceFile
 
@@ -21,16 +21,22 @@ class Event:
 def query(event, flags=0):
     return event.handle
 """
+FOLDED = "cdef inline int size():\n    return 4\n"
+SPLITS = 'text.split( "a b" )', 'text.split("a b")', 'text.split("ab")'
 END = "    return event.handle\n"
 
 
-def changed(tmp_path, old, new, name="a.py"):
+def diff_of(tmp_path, old, new, name="a.py"):
     assert old in BASE
     sides = []
     for folder, text in (("old", BASE), ("new", BASE.replace(old, new))):
         (path := tmp_path / f"{folder}-{name}").write_text(text)
         sides.append({name: SourceFile(name, name, path)})
-    found = confinement.changed_bodies(SourceDiff(*sides))
+    return SourceDiff(*sides)
+
+
+def changed(*arguments):
+    found = confinement.changed_bodies(diff_of(*arguments))
     return found and [function.name for function in found]
 
 
@@ -67,3 +73,25 @@ def test_an_edit_of_code_that_runs_at_import_can_reach_anything(tmp_path, old, n
 
 def test_any_edit_of_a_file_of_declarations_can_reach_anything(tmp_path):
     assert changed(tmp_path, "event.handle", "event.handle or 0", "a.pxd") is None
+
+
+def test_blanks_inside_a_string_are_code(tmp_path):
+    sides = [outline.of("a.py", f"def f(text):\n    return {call}") for call in SPLITS]
+    assert sides[0] == sides[1] != sides[2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_throughout"),
+    [
+        ("event.handle", "event.handle or 0", False),
+        ("    @property", "    def unused(self):\n        pass\n\n    @property", False),
+        ("import os", "# A remark.\nimport os", False),
+        (END, END + FOLDED, True),
+        ("import os", "# cython: boundscheck=True\nimport os", True),
+        (BASE, f"def query(event, flags=0):\n{END}" + BASE.partition("def query")[0], True),
+    ],
+)
+def test_some_edits_can_change_the_other_functions_of_a_file(tmp_path, old, new, is_throughout):
+    diff = diff_of(tmp_path, old, new, "a.pyx")
+    found = confinement.files_changed_throughout(diff, confinement.changed_bodies(diff))
+    assert found == ({"a.pyx"} if is_throughout else set())

@@ -30,10 +30,18 @@ def compare(space, *arguments, **options):
     return found, {row["name"]: row for row in found["series"] if not row["control"]}
 
 
-def test_only_a_series_in_a_changed_file_is_timed_and_a_build_is_counted_once(
+def test_only_a_series_that_runs_the_change_is_timed_and_a_build_is_counted_once(
     one_operation, repo, tmp_path
 ):
     toy.edit(repo.path, CORE, "class Device:", "def unused():\n    pass\n\n\nclass Device:")
+    toy.commit(repo.path, "Unused")
+    found, rows = compare(one_operation)
+    assert (rows, found["untouched"]) == ({}, [BINDINGS_SERIES, CORE_SERIES])
+    unused = {"file": CORE, "function": "unused", "lines": [[19, 20]], "entered": False}
+    assert (found["running"], found["uncovered"]) == ([], [unused])
+
+    call = "        return driver.cuEventQuery"
+    toy.edit(repo.path, CORE, call, f"        pass\n{call}")
     toy.commit(repo.path, "Harmless")
     real = shutil.which("valgrind")
     write_program(tmp_path / "bin/valgrind", f'exec {real} "$@"')
@@ -41,8 +49,6 @@ def test_only_a_series_in_a_changed_file_is_timed_and_a_build_is_counted_once(
     env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     found, rows = compare(one_operation, env=env)
     assert (list(rows), found["untouched"]) == ([CORE_SERIES], [BINDINGS_SERIES])
-    unused = {"file": CORE, "function": "unused", "lines": [[19, 20]], "entered": False}
-    assert (found["running"], found["uncovered"]) == ([], [unused])
     (head,) = (record for record in one_operation.records("checkout") if record.base_id)
     assert head.ends[CORE_SERIES].same_work
 
