@@ -102,9 +102,10 @@ class _Loop:
         group_ns = self._group_ns
         is_slow = len(group_ns) >= _FEWEST_GROUP_SPANS and sum(group_ns) >= _GROUP_NS
         if is_slow or len(group_ns) >= _GROUP_SPANS:
-            self._tally.add(outliers.less_queued(group_ns, speed.queued_ns() - self._queued_ns))
+            before_ns, self._queued_ns = self._queued_ns, speed.queued_ns()
+            self._tally.add(outliers.less_queued(group_ns, self._queued_ns - before_ns))
             self._is_over = self._must_stop() or self._is_long_enough()
-            self._group_ns, self._queued_ns = [], speed.queued_ns()
+            self._group_ns = []
         elif len(group_ns) > 1 and min(group_ns) > RAREST_NS / _FEWEST_GROUP_SPANS:
             self._is_over = not self._tally.spans or self._must_stop()  # too slow for a group
 

@@ -40,9 +40,12 @@ class Tracer:
         # An audit collects many times, and only the objects that it makes itself matter.
         gc.freeze()
         try:
-            return self._audit(series)
+            found = self._audit(series)
         finally:
             gc.unfreeze()
+        if found.get("cycles") or found["leaks"]:
+            gc.collect()  # or the collector takes the heap for small, and soon walks all of it
+        return found
 
     def _audit(self, series: Runner) -> dict[str, Any]:
         is_twin, threads = series.layer == "c", threading.active_count()
