@@ -41,7 +41,7 @@ SLOWDOWN = 10
 _BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
-_PARTS_OF_A_GENERATED_FAMILY = 8
+_PARTS_OF_A_GENERATED_FAMILY = 4
 _EMPTY_CALLS = 1000
 _WORTH_SAYING = 200
 """So many series take long enough for a silent log to look stuck."""
