@@ -20,6 +20,8 @@ from cuda_overhead.model.series import Series
 
 _AUDIT = TypeAdapter(Audit)
 _CONFIRMING_LOOPS, _PERIODS_FOR_LINES = 2, 4
+_PLAIN_SHARE = 0.1
+"""No host adds so much to two loops in a row, so a third is not needed."""
 _MOST_WORKERS, _SERIES_FOR_A_WORKER = 4, 30
 """A worker takes as long to start as auditing that many series does."""
 
@@ -100,7 +102,9 @@ class Auditor:
         """Confirm any rare cost that the first loop has met, and return the lines that it runs."""
         samples, first = self.samples, self.samples.loops[series][0]
         for _ in range(_CONFIRMING_LOOPS):
-            if samples.has_rare_cost(series) and series not in samples.ended:
+            shares = [loop.share for loop in samples.loops[series]]
+            is_plain = len(shares) > 1 and min(shares) >= _PLAIN_SHARE
+            if samples.has_rare_cost(series) and not is_plain and series not in samples.ended:
                 looper.repeat(series)
         if not samples.has_rare_cost(series) or first.is_renewed or series.layer == "c":
             return None
