@@ -52,5 +52,7 @@ int detour(int is_wanted) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         return IN_DETOUR;
     }
-    return child > 0 && waitpid(child, &status, 0) > 0 && status == 0 ? DONE : NOT_DONE;
+    if (child < 0 || waitpid(child, &status, 0) < 0) return NOT_DONE;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF) raise(SIGPROF); /* its time was up */
+    return status == 0 ? DONE : NOT_DONE;
 }

@@ -6,6 +6,7 @@ same state as every other. A count is then the same whichever series were asked 
 """
 
 import contextlib
+import math
 import os
 import tempfile
 import zlib
@@ -30,7 +31,7 @@ from cuda_overhead.model.record import Counts, Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work import Work, WorkDifference
 from cuda_overhead.system import CannotMeasure, say
-from cuda_overhead.worker.counting import CALLS
+from cuda_overhead.worker.counting import CALLS, WARM_UP_LOOPS
 from cuda_overhead.worker.long_loop import RAREST_CALLS
 from cuda_overhead.worker.snippet import Snippet
 
@@ -38,6 +39,8 @@ Found = dict[Series, Work]
 
 SLOWDOWN = 10
 """How much longer a request may take under Callgrind."""
+_MOST_SLOWDOWN, _SPARE_S = 500, 5
+"""Callgrind slows code some 50 times, and first has to translate it."""
 _BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
@@ -184,6 +187,19 @@ class Counter:
                 calls *= 2
         return calls
 
+    def _limit_s(self, samples: Samples, series: Series, calls: int) -> int:
+        """Return the processor's time after which a count is given up.
+
+        Housekeeping that is due by the clock can outlast its own period under Valgrind. It then
+        comes in every call, and the count would take hours.
+        """
+        if not (loop := samples.long_loop(series)):
+            return math.ceil(self._timeout_s)
+        if not samples.has_rare_cost(series):
+            return 0
+        plain_s = loop.call_ns * (1 + loop.share) * (calls + 2 * WARM_UP_LOOPS) / 1e9
+        return math.ceil(_SPARE_S + _MOST_SLOWDOWN * plain_s)
+
     def _work_on(self, job: Job) -> None:
         """Take groups, the largest first, until none is left. A crash costs a new worker."""
         while job.groups:
@@ -264,6 +280,7 @@ class Counter:
             usual = self._usual_calls(series)
             calls = job.calls.get(series, usual)
             how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
+            how["limit_s"] = self._limit_s(samples, series, calls)
             reply = request(
                 session.worker, samples, "count", series, self._suite, self._slow_s, **how
             )

@@ -10,6 +10,8 @@ from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import urls
 
+_GOES_BY_THE_CLOCK = "it does far more under Valgrind, so its work goes by the clock"
+
 
 class Restart(Exception):
     """A worker is dead, or its context cannot be trusted."""
@@ -38,6 +40,9 @@ def request(
     except WorkerDied as death:
         if death.was_killed and series not in samples.killed:
             samples.killed.add(series)  # the machine may have run out of memory, so try once more
+            raise Restart from None
+        if death.has_overrun:
+            samples.ended[series] = Layer(skipped=_GOES_BY_THE_CLOCK)
             raise Restart from None
         reply = {"failed": str(death), "traceback": death.stderr, "cuda": True}
     if "machine_fault" in reply:

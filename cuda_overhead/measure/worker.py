@@ -74,11 +74,13 @@ class WorkerCommand:
 
 
 class WorkerDied(Exception):
-    def __init__(self, how: str, stderr: str, *, was_killed: bool = False) -> None:
+    def __init__(self, how: str, stderr: str, status: int = 0) -> None:
         super().__init__(f"the worker {how}")
         self.stderr = stderr
-        self.was_killed = was_killed
+        self.was_killed = -status in (signal.SIGKILL, signal.SIGTERM)
         """By another process or by the kernel, as for memory. A crash is another signal."""
+        self.has_overrun = -status == signal.SIGPROF
+        """A count has gone past its limit of time."""
 
 
 class Worker:
@@ -162,8 +164,7 @@ class Worker:
         line = replies.readline()
         if not line.endswith(b"\n"):
             status = self._process.wait()
-            was_killed = -status in (signal.SIGKILL, signal.SIGTERM)
-            raise WorkerDied(processes.ending(status), self._said(), was_killed=was_killed)
+            raise WorkerDied(processes.ending(status), self._said(), status)
         reply: dict[str, Any] = json.loads(line)
         return reply
 

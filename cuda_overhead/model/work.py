@@ -25,6 +25,8 @@ class LongLoop:
     """How many calls it takes to measure them again."""
     is_renewed: bool = False
     """The operation cannot make so many calls on one set-up."""
+    call_ns: float = 0.0
+    """Roughly, the usual time of a call."""
 
 
 @dataclass(frozen=True)

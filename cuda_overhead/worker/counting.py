@@ -5,6 +5,7 @@ import ctypes
 import gc
 import mmap
 import os
+import signal
 import types
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
@@ -51,15 +52,20 @@ class Marker:
     def count_nothing(self, calls: int) -> None:
         mark(speed.Empty().method, self._callgrind, (calls,))
 
-    def count(self, series: Runner, calls: int, doublings: int = 0) -> dict[str, int]:
+    def count(
+        self, series: Runner, calls: int, doublings: int = 0, limit_s: float = 0
+    ) -> dict[str, int]:
         """Count that many calls. With `doublings`, the last dump is of so many times more.
 
         Those run in a fork, so that later series meet the same state with or without them.
+        SIGPROF ends the worker if a count takes more than `limit_s` of the processor, unless 0.
         """
         with checked_body(series) as body:
 
             def count_calls(number: int) -> None:
+                signal.setitimer(signal.ITIMER_PROF, limit_s)
                 mark(body, self._callgrind, (number,), around=allocator.library())
+                signal.setitimer(signal.ITIMER_PROF, 0)
                 self._allocated_bytes.value = allocator.allocated()[1]
 
             count_calls(calls)

@@ -91,6 +91,7 @@ class _Loop:
             "enough_calls": min(enough, self._calls),
             "calls": self._calls,
             "is_renewed": self.renews,
+            "call_ns": min(series.outliers.fastest_ns, LONGEST_NS) / series.span_calls,
         }
 
     def _time_batch(self, time_spans: Callable[[int], list[float]]) -> None:

@@ -154,8 +154,10 @@ class Server:
         self._counter.start_over()
         raise AssertionError("the fork did not end")
 
-    def count(self, calls: int, doublings: int, **series: Any) -> dict[str, Any]:
-        count = functools.partial(self._counter.count, calls=calls, doublings=doublings)
+    def count(self, calls: int, doublings: int, limit_s: float, **series: Any) -> dict[str, Any]:
+        count = functools.partial(
+            self._counter.count, calls=calls, doublings=doublings, limit_s=limit_s
+        )
         return self._attempt(count, series)
 
     def start_naming(self, library: str) -> dict[str, Any]:

@@ -87,6 +87,23 @@ def test_rare_work_in_a_compiled_function_is_neither_untouched_nor_the_same(spac
         assert [row["verdict"] for row in found["series"] if not row["control"]] == ["slower"] * 2
 
 
+def test_housekeeping_by_the_clock_is_timed_and_its_count_is_given_up(space):
+    """Under Valgrind it outlasts its own period, and so comes in every call."""
+    space.add_family("""
+        class Tidy(Operation):
+            last = 0
+
+            def time_bindings(self):
+                if (now := time.monotonic_ns() // 10**7) != Tidy.last:
+                    Tidy.last = now
+                    sum(range(200_000))
+    """)
+    space.asv("run", "HEAD^!", "-b", "extra.Tidy", "-a", "repeat=1")
+    ends = space.records()[-1].ends
+    assert ends["extra.Tidy.time_bindings"].rare_cost.ns > 5e5
+    assert "goes by the clock" in ends["extra.Tidy.track_bindings"].skipped
+
+
 def test_why_names_the_line_that_runs_only_now_and_then(worse):
     (told,) = worse.cli("why", SIDES[1], "-b", HOUSEKEEPING, "--format=json").json["series"]
     source = (worse.root / "benchmarks/worse.py").read_text().splitlines()
