@@ -126,7 +126,9 @@ def with_gil_watch(env: Mapping[str, str], cache: Path, traced: Sequence[Path]) 
             functions = set(re.findall(r" FUNC +GLOBAL .* \d+ ((?:__)?nv(?:rtc|JitLink)\w+)", said))
             source = out / "forward.c"
             source.write_text("\n".join(f"FORWARD({each})" for each in sorted(functions)))
-            link = ["-shared", f"-Wl,-soname,{name}", "-Wl,--default-symver", "-ldl"]
+            (versions := out / "versions.map").write_text(f"{name} {{ global: *; }};")
+            link = ["-shared", f"-Wl,-soname,{name}", "-ldl"]
+            link += ["-Xlinker", f"--version-script={versions}"]
             _cc(["-include", folder / "forward.h", source, *link, "-o", out / name])
 
     key = _key(folder.iterdir(), [], *(f"{p.name} {p.stat().st_size}" for p in traced))

@@ -11,7 +11,7 @@ from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.fixtures import KERNEL_NAME, gpu
 from cuda_overhead.worker.fresh import FreshProcess
 from cuda_overhead.worker.operation import Operation
-from cuda_overhead.worker.snippet import Snippet
+from cuda_overhead.worker.snippet import FreshSnippet, Snippet
 from cuda_overhead.worker.threads import BesideBusyThread, Threads
 
 driver, runtime, nvrtc, nvjitlink = apis.driver, apis.runtime, apis.nvrtc, apis.nvjitlink

@@ -2,7 +2,7 @@
  *
  * The counts are in a file that every process of the program maps, so none is lost when a process
  * dies. The null driver calls `count_call`. NVIDIA's calls `InitializeInjection`, which subscribes
- * to CUPTI. app/executing.py makes the file and reads it. */
+ * to CUPTI. measure/call_counts.py makes the file and reads it. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -55,11 +55,19 @@ static void on_cupti(void *user, int domain, unsigned number, const CallbackData
     if (data->site == API_ENTER) count_call(data->name, NULL, 0);
 }
 
-int InitializeInjection(void) {
+static int subscribe_to_cupti(void) {
     const char *path = getenv("_CUDA_OVERHEAD_CUPTI");
     void *cupti = path ? dlopen(path, RTLD_NOW) : NULL, *subscriber;
     if (!cupti) return 0;
     int (*subscribe)(void **, void *, void *) = dlsym(cupti, "cuptiSubscribe");
     int (*enable)(unsigned, void *, int) = dlsym(cupti, "cuptiEnableDomain");
-    return subscribe(&subscriber, on_cupti, NULL) == 0 && enable(1, subscriber, DRIVER_API) == 0;
+    return subscribe && enable && subscribe(&subscriber, on_cupti, NULL) == 0 &&
+           enable(1, subscriber, DRIVER_API) == 0;
+}
+
+/* A process whose calls cannot be counted says so under a name that no function has. */
+int InitializeInjection(void) {
+    if (subscribe_to_cupti()) return 1;
+    count_call("uncounted", NULL, 0);
+    return 0;
 }

@@ -1,119 +1,132 @@
-"""Run any command on the chosen driver, with one side's cuda-python."""
+"""Run any command on the chosen driver with one side's cuda-python, and check that it had that."""
 
-import contextlib
 import os
 import re
 import shutil
-import signal
-import struct
-import subprocess
 import sys
-import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cbaseline import build as native
 from cuda_overhead.app import sides
-from cuda_overhead.app.anywhere import Anywhere
+from cuda_overhead.app.anywhere import Anywhere, python_among
+from cuda_overhead.measure import origins
+from cuda_overhead.measure.origins import Origin, Witness
 from cuda_overhead.measure.worker import Worker, WorkerCommand
-from cuda_overhead.system import CannotMeasure
-from cuda_overhead.worker.arguments import function_name
+from cuda_overhead.subject.sides import Installed, packages_named
+from cuda_overhead.system import CannotMeasure, foreground
+from cuda_overhead.worker import placing
+from cuda_overhead.worker.placing import Placement
 
-_SLOT, _SLOTS = struct.Struct("QQ112s"), 4096
-"""As in cbaseline/calls/calls.c: a hash, a count and a name."""
 _PYTHON = re.compile(r"python[\d.]*t?")
+_KILLED = 128
+"""A higher status says that a signal has ended the command."""
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What the command runs with."""
+class Prepared:
+    """The side, for one Python."""
 
-    env: dict[str, str]
+    command: WorkerCommand
     packages: dict[str, str]
-    is_null: bool
-    cache: Path
-    cupti: str | None
+    origins: set[Origin]
+    named: set[str]
+    """The packages that the side is about."""
+    caveats: list[str]
 
-
-def python_for(command: Sequence[str], of_side: Path | None) -> Path:
-    """Return the command's Python. If the side is an environment, that is first activated."""
-    if not of_side:
-        return python_of(command)
-    os.environ["PATH"] = os.pathsep.join([str(of_side.parent), *os.get_exec_path()])
-    if not (found := python_of(command)).parent.samefile(of_side.parent):
-        raise CannotMeasure(
-            f"{command[0]} runs {found}, and not the Python of the environment that --on names. "
-            "Install it into that environment."
+    @property
+    def placement(self) -> Placement:
+        """The build comes first. Our NumPy and NVRTC serve where the user has none."""
+        spec, lacks_numpy = self.command.spec, "numpy" not in self.command.interpreter.installed
+        return Placement(
+            build=spec.build,
+            fallbacks=spec.fallbacks if lacks_numpy else [],
+            libraries={name: spec.libraries.get(name, []) for name in ("nvrtc", "nvjitlink")},
         )
-    return found
 
 
-def python_of(command: Sequence[str]) -> Path:
-    """Return the Python that the command runs: itself, its script's, or the one on PATH."""
-    if not (program := shutil.which(command[0])):
+class Execution:
+    """Making one builds the side for the Python that the command most likely runs.
+
+    Any other Python that it starts gets its own build, when it first imports `cuda`.
+    """
+
+    def __init__(self, config_path: Path | None, command: Sequence[str], name: str | None) -> None:
+        self._command, self._name = command, name
+        if of_side := python_among([name]):
+            os.environ["PATH"] = os.pathsep.join([str(of_side.parent), *os.get_exec_path()])
+        python = python_of(command)
+        self.is_side_known = bool(name or python)
+        """Otherwise it depends on what the Python has installed that the command starts."""
+        self._workspace = Anywhere(config_path, python or of_side or Path(sys.executable))
+        self._side = self._workspace.side(name)[1] if name else None
+        self._prepared: list[Prepared] = []
+        self.first = self._prepare()
+
+    def run(self, variables: Mapping[str, str]) -> tuple[int, Witness]:
+        """Return the command's exit status, and what it was seen to import."""
+        loader = {k: v for k, v in self.first.command.env.items() if k == "LD_LIBRARY_PATH"}
+        env = {**os.environ, **loader, **variables, "_CUDA_OVERHEAD_EXEC": "1"}
+        with origins.witness(self._serve) as witness:
+            witness.answer(self.first.command.interpreter.identity, self.first.placement)
+            env |= placing.variables(env, None, str(witness.folder))
+            with (
+                foreground.started(self._command, self._workspace.typed_in, env) as process,
+                witness.following(process.pid, with_itself=True),
+            ):
+                return foreground.status_of(process), witness
+
+    def require_in_effect(self, status: int, witness: Witness) -> None:
+        """Raise if the command ran other packages than it was to, or none of a named side."""
+        if witness.errors:
+            raise witness.errors[0]
+        if not self._name:
+            return
+        own = {origin for each in self._prepared for origin in each.origins}
+        origins.require_own(witness.origins, own, self._name)
+        if status > _KILLED:
+            return
+        if not isinstance(self._side, Installed):
+            imported = {origin.package for origin in witness.origins}
+            origins.require_imported(imported, self.first.named, self._name)
+        elif self.first.command.interpreter.identity not in witness.pythons:
+            raise origins.NotInEffect(f"The command did not start the Python of {self._name}.")
+
+    def _serve(self, python: Path) -> Placement:
+        self._workspace.use_python(python)
+        return self._prepare().placement
+
+    def _prepare(self) -> Prepared:
+        """Build the side, and have a worker check that its packages are the ones imported."""
+        workspace = self._workspace
+        with workspace.measuring():
+            ready = sides.prepare(workspace, [self._side or workspace.side(None)[1]])
+            command = ready.sides[0].command
+            if command.interpreter.identity != workspace.python.identity:
+                raise CannotMeasure(
+                    f"{self._command[0]} runs {workspace.python.executable}, and not the Python of "
+                    "the environment that --on names. Install it into that environment."
+                )
+            with Worker(command) as worker:
+                packages, _ = worker.hello()
+        named = set(packages_named(ready.settled[0], command.interpreter))
+        self._prepared.append(Prepared(command, packages, worker.origins, named, ready.caveats))
+        return self._prepared[-1]
+
+
+def python_of(command: Sequence[str]) -> Path | None:
+    """Return the command's Python, if it is one, or a script that names one or lies beside one."""
+    if not (found := shutil.which(command[0])):
         raise CannotMeasure(
             f"{command[0]} is no program. For a script, write `-- python {command[0]}`."
         )
-    with Path(program).open("rb") as file:
+    with (program := Path(found).absolute()).open("rb") as file:
         first = file.readline(4096)
     named = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
-    pythons = (word for word in (program, *named, "python3") if _PYTHON.fullmatch(Path(word).name))
-    return Path(next(filter(None, map(shutil.which, pythons)), sys.executable)).absolute()
-
-
-def prepare(workspace: Anywhere, name: str | None) -> Setting:
-    """Build the side, and have a worker check that its packages are the ones that are imported."""
-    with workspace.measuring():
-        (side,) = sides.prepare(workspace, [workspace.side(name)[1]]).sides
-        with Worker(command := side.command) as worker:
-            packages, _ = worker.hello()
-    cupti = next(reversed(command.spec.libraries.get("cupti", [])), None)
-    return Setting(_environment(command), packages, command.spec.null, command.cache, cupti)
-
-
-def _environment(command: WorkerCommand) -> dict[str, str]:
-    """Return the user's own, with the build first and with NumPy and NVRTC as a last resort."""
-    spec = command.spec
-    lacks_numpy = "numpy" not in command.interpreter.installed
-    modules = [spec.build, os.environ.get("PYTHONPATH"), *(spec.fallbacks if lacks_numpy else ())]
-    files = (file for name in ("nvrtc", "nvjitlink") for file in spec.libraries.get(name, []))
-    libraries = [command.env.get("LD_LIBRARY_PATH"), *(str(Path(file).parent) for file in files)]
-    paths = {"PYTHONPATH": modules, "LD_LIBRARY_PATH": libraries}
-    joined = {
-        name: os.pathsep.join(dict.fromkeys(filter(None, each))) for name, each in paths.items()
-    }
-    return (
-        os.environ
-        | {name: path for name, path in joined.items() if path}
-        | {"_CUDA_OVERHEAD_EXEC": "1"}
-    )
-
-
-@contextlib.contextmanager
-def counting_calls(setting: Setting) -> Iterator[tuple[dict[str, str], Counter[str]]]:
-    """Yield the variables that have calls counted, and the counts, filled in at the end."""
-    if not (setting.is_null or setting.cupti):
-        raise CannotMeasure("--calls needs CUPTI, which the pack left out and this host lacks.")
-    counts = Counter[str]()
-    with tempfile.NamedTemporaryFile(prefix="cuda-overhead-calls-") as file:
-        os.posix_fallocate(file.fileno(), 0, _SLOT.size * _SLOTS)
-        variables = {
-            "CUDA_INJECTION64_PATH": str(native.call_counter(setting.cache)),
-            "_CUDA_OVERHEAD_CALLS": file.name,
-            "_CUDA_OVERHEAD_CUPTI": setting.cupti or "",
-        }
-        yield variables, counts
-        for _, calls, name in _SLOT.iter_unpack(file.read()):
-            counts[function_name(name.partition(b"\0")[0].decode())] += calls
-    del counts[""], counts["cuGetProcAddress"]  # the empty slots, and how every function is found
-
-
-def run(command: Sequence[str], folder: Path, env: dict[str, str]) -> int:
-    """Return the command's exit status as a shell gives it. Signals are the command's own."""
-    with subprocess.Popen(command, cwd=folder, env=env) as process:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to the command too
-        signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
-        status = process.wait()
-    return status if status >= 0 else 128 - status
+    # pip starts a script through sh if its Python's path is long or has a blank.
+    is_in_environment = named and (program.parents[1] / "pyvenv.cfg").is_file()
+    beside = [str(program.with_name("python"))] if is_in_environment else []
+    words = (found, *named, *beside)
+    pythons = (shutil.which(word) for word in words if _PYTHON.fullmatch(Path(word).name))
+    python = next(filter(None, pythons), None)
+    return Path(python).absolute() if python else None

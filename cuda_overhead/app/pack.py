@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import shutil
+import sys
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -39,7 +40,7 @@ def pack(
     tests: bool,
 ) -> Manifest:
     workspace.gpu = None  # the host's driver counts, and not this machine's
-    named = [side for name in names for side in _named(workspace, name)]
+    named = [side for name in names for side in _named(workspace, name, target)]
     replaced = _packed_before(folder)
     with scratch_folder(workspace.folders.cache) as extra:
         wheels, history = _subject_wheels(workspace, named, target, extra)
@@ -66,12 +67,13 @@ def pack(
     return packed
 
 
-def _named(workspace: Workspace, name: str) -> list[Revision | Worktree | Pins]:
+def _named(workspace: Workspace, name: str, target: WheelTags) -> list[Revision | Worktree | Pins]:
     if is_range(name):
         if not (commits := workspace.revisions.in_range(name)):
             raise CannotMeasure(f"{name} holds no commits.")
         return list(map(Revision, commits))
-    side = workspace.sides.resolve(name, Path.cwd())
+    own_python = interpreter.inspect(Path(sys.executable))
+    side = workspace.sides.settle(workspace.sides.resolve(name, Path.cwd()), own_python, target)
     if not isinstance(side, Revision | Worktree | Pins):
         raise CannotMeasure(f"{name} is a path, and needs no packing. Copy it to the host.")
     return [side]

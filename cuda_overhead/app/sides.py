@@ -1,5 +1,6 @@
-"""Make the sides that a user named ready to measure, for `compare` and `why`."""
+"""Make the sides that a user named ready to measure, for every command that takes sides."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,9 +9,10 @@ from cuda_overhead.measure import machine
 from cuda_overhead.measure.pairing import Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.record import Environment
-from cuda_overhead.subject import local
-from cuda_overhead.subject.sides import Installed, Named, Revision
-from cuda_overhead.system import Interpreter, interpreter
+from cuda_overhead.subject import dependents, local
+from cuda_overhead.subject.requirements import Requirements
+from cuda_overhead.subject.sides import Installed, Named, Revision, Settled
+from cuda_overhead.system import CannotMeasure, Interpreter, interpreter, warn
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,20 @@ class Ready:
     sides: list[Side]
     recorders: list[Recorder]
     caveats: list[str]
+    settled: list[Settled]
 
 
 def prepare(workspace: Workspace, named: Sequence[Named]) -> Ready:
     """Call it inside `measuring`."""
     configured = workspace.recorder()
     recorders = [_recorder(configured, side, named) for side in named]
-    sides = [_side(workspace, *pair, named) for pair in zip(recorders, named, strict=True)]
-    return Ready(sides, recorders, _caveats(named, [each.platform.python for each in recorders]))
+    pythons = [recorder.platform.python for recorder in recorders]
+    settled = list(map(workspace.sides.settle, named, pythons))
+    sides = [_side(workspace, *pair, settled) for pair in zip(recorders, settled, strict=True)]
+    broken = (dependents.broken_requirements(s.command.build, s.command.interpreter) for s in sides)
+    for sentence in dict.fromkeys(itertools.chain(*broken)):
+        warn(sentence)  # now, since it may be why the user's code is about to fail
+    return Ready(sides, recorders, _caveats(named, pythons), settled)
 
 
 def on_null_driver(ready: Ready) -> Ready:
@@ -39,7 +47,7 @@ def on_null_driver(ready: Ready) -> Ready:
         replace(each, platform=replace(each.platform, gpu=None), machine=machine.identify(None))
         for each in ready.recorders
     ]
-    return Ready(sides, recorders, ready.caveats)
+    return replace(ready, sides=sides, recorders=recorders)
 
 
 def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recorder:
@@ -58,7 +66,7 @@ def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recor
     return replace(configured, platform=platform, environment=named, installed=False)
 
 
-def _side(workspace: Workspace, recorder: Recorder, side: Named, both: Sequence[Named]) -> Side:
+def _side(workspace: Workspace, recorder: Recorder, side: Settled, both: Sequence[Settled]) -> Side:
     if isinstance(side, Revision):
         return Side.at(recorder, side.commit)
     build = workspace.sides.build(side, both, recorder.platform.python)
@@ -74,4 +82,18 @@ def _caveats(named: Sequence[Named], pythons: list[Interpreter]) -> list[str]:
             f"{pythons[-1].full_version}, so a change may be the interpreter's. Only the C layers "
             "are controls."
         )
+    found += [
+        f"Only cuda-python's packages are taken from {side.file}."
+        for side in named
+        if isinstance(side, Requirements) and side.file
+    ]
+    if differing := dependents.differences(pythons[0], pythons[-1]):
+        found.append(f"The sides also differ in {', '.join(differing)}.")
+    for name in dependents.shared_sources(pythons[0], pythons[-1]):
+        same = f"Both environments have {name} as an editable install of one folder"
+        if pythons[0].installed[name] != pythons[-1].installed[name]:
+            raise CannotMeasure(
+                f"{same}, so they run the same files under two versions. Install each without -e."
+            )
+        found.append(f"{same}, so it is the same code on both sides.")
     return list(dict.fromkeys(filter(None, found)))

@@ -43,6 +43,8 @@ Opener = Callable[[Path | None], "Workspace"]
 
 
 class Workspace:
+    runs_users_code = False
+
     def __init__(self, config: Config, connect: Callable[["Workspace"], Asv]) -> None:
         """The working directory is the config's folder."""
         self.config, self.timeout_s = config, config.default_benchmark_timeout
@@ -153,7 +155,7 @@ class Workspace:
         """The recorder for that environment, or for the first. Call it inside `measuring`."""
         env = env or self.asv.environments()[0]
         python = env.python()
-        platform = Platform(self.folders, self.gpu, python)
+        platform = Platform(self.folders, self.gpu, python, runs_users_code=self.runs_users_code)
         named = Environment(env.name, python.version, env.requirements, env.variables)
         return Recorder(self.subject, platform, self.machine, named, env.is_existing)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 TEXT = ("table", "markdown", "json")
 SUBJECTS = ("releases", "checkout")
 _WITH_PATTERNS = ("report", "compare", "why", "changes", "audit", "backfill")
-_SIDE = "a revision, WORKTREE, pins such as cuda-core==1.3.1, an environment, or wheels"
+_SIDE = "latest, a revision, WORKTREE, requirements or their file, an environment, or wheels"
 _STORES_AS = "store the results under this machine's name"
 _READS = "show this machine's results; default: the one you are on"
 
@@ -56,6 +56,7 @@ def _for_own_code(command: AddCommand) -> None:
     about = "the interpreter or environment that has your packages; default: this one"
     add("--python", metavar="PATH", help=about)
     add("--why", action="store_true", help="also say where its cost goes, or why that changed")
+    add("--no-counts", action="store_true", help="give times only, and leave out Valgrind")
     add("--save", type=_path, metavar="FILE", help="write it as an operation for a workspace")
 
     add = command("exec", "Run a command on the chosen driver and a side's cuda-python.")
@@ -137,7 +138,7 @@ def _for_set_up(command: AddCommand) -> None:
     add("--index-url", metavar="URL", help=about)
 
     add = command("pack", "Gather the wheels that a host with no network needs.")
-    about = "revisions, ranges, WORKTREE or pins; default: HEAD"
+    about = "revisions, ranges, WORKTREE or requirements; default: HEAD"
     add("revisions", nargs="*", default=["HEAD"], metavar="REV", help=about)
     add("--python", metavar="X.Y", help="the host's Python; default: this one")
     add("-o", "--output", type=_path, metavar="DIR", help="where to put them; default: wheelhouse/")

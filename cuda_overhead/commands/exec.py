@@ -4,8 +4,8 @@ import contextlib
 from argparse import Namespace
 from collections import Counter
 
-from cuda_overhead.app import executing
-from cuda_overhead.app.anywhere import Anywhere, python_among
+from cuda_overhead.app.executing import Execution
+from cuda_overhead.measure import call_counts
 from cuda_overhead.system import CannotMeasure, say
 
 NO_KERNELS = (
@@ -17,16 +17,23 @@ NO_KERNELS = (
 def main(args: Namespace, _open_workspace: object) -> int:
     if not (command := args.words[1:] if args.words[:1] == ["--"] else args.words):
         raise CannotMeasure("Name a command: `cuda-overhead exec -- python script.py`.")
-    workspace = Anywhere(args.config, executing.python_for(command, python_among([args.on])))
-    setting = executing.prepare(workspace, args.on)
-    packages = (f"{name} {version}" for name, version in sorted(setting.packages.items()))
-    say(f"cuda-overhead: running with {', '.join(packages)}")
-    if setting.is_null:
-        say(NO_KERNELS)
+    execution = Execution(args.config, command, args.on)
+    side = execution.first
     uncounted = contextlib.nullcontext((dict[str, str](), Counter[str]()))
-    with executing.counting_calls(setting) if args.calls else uncounted as (variables, counts):
-        status = executing.run(command, workspace.typed_in, setting.env | variables)
+    with call_counts.counting(side.command) if args.calls else uncounted as (variables, counts):
+        if execution.is_side_known:
+            packages = (f"{name} {version}" for name, version in sorted(side.packages.items()))
+            say(f"cuda-overhead: running with {', '.join(packages)}")
+        for caveat in side.caveats:
+            say(f"cuda-overhead: {caveat}")
+        if side.command.spec.null:
+            say(NO_KERNELS)
+        status, witness = execution.run(variables)
+    for origin in sorted(witness.origins):
+        say(f"cuda-overhead: the command imported {origin}")
+    execution.require_in_effect(status, witness)
     if args.calls:
+        call_counts.require_whole(counts)
         say(f"{counts.total():,} driver calls:")
         for name, calls in sorted(counts.items(), key=lambda each: (-each[1], each[0])):
             say(f"{calls:12,}  {name}")

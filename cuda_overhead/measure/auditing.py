@@ -89,8 +89,7 @@ class Auditor:
             return
         lines, found = reply.pop("python_lines", {}), audit_of(reply)
         # A long loop would fill the device with what the series leaks there.
-        leaks_resources = any(not kind.startswith("Python") for kind in found.leaks)
-        if self.suite[series.operation].is_hot_loop and not leaks_resources:
+        if self.suite[series.operation].is_hot_loop and not found.leaked_resources:
             looper = Looper(worker, self.samples, self.suite, self.timeout_s)
             if (calls_per_call := looper.seek(series)) is not None:
                 found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))

@@ -12,12 +12,13 @@ import statistics
 import subprocess
 import tempfile
 import weakref
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cuda_overhead.measure.worker import WORKER_SCRIPT, WorkerCommand
 from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.system import digest, processes, urls
+from cuda_overhead.worker import placing
 from cuda_overhead.worker.errors import machine_fault, with_advice
 
 _SCRIPT = WORKER_SCRIPT.parent / "ordinary/run_benchmark.py"
@@ -84,9 +85,9 @@ class Runner:
     def _environment(self) -> dict[str, str]:
         spec, env = self.command.spec, self.command.env
         libraries = [str(Path(files[-1]).parent) for files in spec.libraries.values() if files]
+        with_runner = replace(spec, fallbacks=[*spec.fallbacks, str(self._folder)])
         return env | {
-            "_CUDA_OVERHEAD_PATH": json.dumps([spec.build, [*spec.fallbacks, str(self._folder)]]),
-            "PYTHONPATH": ":".join(filter(None, [str(_SCRIPT.parent), env.get("PYTHONPATH")])),
+            **placing.variables(env, with_runner.placement),
             "LD_LIBRARY_PATH": ":".join(filter(None, [env.get("LD_LIBRARY_PATH"), *libraries])),
             "ASV": "true",
             "ASV_CONF_DIR": str(Path.cwd()),

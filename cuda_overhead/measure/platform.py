@@ -24,6 +24,8 @@ class Platform:
     gpu: Gpu | None
     python: Interpreter
     skips_core: bool = False
+    runs_users_code: bool = False
+    """The user's own copies of NVIDIA's libraries then come first. Their packages may need them."""
 
     def command(self, build: Build) -> WorkerCommand:
         if self.gpu and self.gpu.cuda_version // 1000 < build.cuda_major:
@@ -33,14 +35,17 @@ class Platform:
             )
         cache = self.folders.cache
         store = WheelStore(cache, self.folders.wheelhouse)
-        libraries = Libraries(store, self.python, prefer_host=build.folder is None)
+        prefer_host = build.folder is None or self.runs_users_code
+        libraries = Libraries(store, self.python, prefer_host)
         found = {name: libraries.find(name, build.cuda_major) for name in ("nvrtc", "nvjitlink")}
         fitting = MAJORS[-1]
         if self.gpu:
             fitting = newest_major(self.gpu.cuda_version, self.gpu.capability)
             found["cupti"] = libraries.find("cupti", fitting)
         # The twins keep one runtime through a machine's history, but none older than the build's.
-        headers, cudart = libraries.runtime(max(fitting, build.cuda_major))
+        headers, cudart = libraries.runtime(major := max(fitting, build.cuda_major))
+        if self.runs_users_code:
+            cudart = libraries.hosts_runtime(major) or cudart
         if not found["nvrtc"]:
             raise CannotMeasure(
                 f"NVRTC {build.cuda_major} was left out of the pack, and this host does not have "

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import select
 import signal
 import subprocess
 import tempfile
@@ -14,6 +13,8 @@ from types import TracebackType
 from typing import Any, Self
 
 from cbaseline import build as native
+from cuda_overhead.measure import origins
+from cuda_overhead.measure.origins import Origin
 from cuda_overhead.subject.base import BrokenCommit, Build, UnmeasurableCommit
 from cuda_overhead.system import CannotMeasure, Interpreter, processes, urls
 from cuda_overhead.worker import layout, spec
@@ -87,6 +88,8 @@ class Worker:
     def __init__(self, command: WorkerCommand) -> None:
         """Returns at once, so that the two workers of a pair can import side by side."""
         self._command = command
+        self.origins: set[Origin] = set()
+        """The side's own folders, once `hello` has been called."""
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [*command.under, command.python, "-P", WORKER_SCRIPT, command.spec.encode()],
@@ -97,6 +100,10 @@ class Worker:
             process_group=0,
             preexec_fn=processes.die_with_parent,  # noqa: PLW1509
         )
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     def __enter__(self) -> Self:
         return self
@@ -110,19 +117,23 @@ class Worker:
     def hello(self) -> tuple[dict[str, str], dict[str, str]]:
         """The versions of the packages and of the libraries, once the packages are proven right."""
         reply = self.start("hello")
-        imported = {name: found["version"] for name, found in reply["packages"].items()}
-        build = self._command.spec.build
-        for name, found in reply["packages"].items():
-            pinned = self._command.packages.get(name)
-            # With no build there is nothing to hold to: an editable install outruns its metadata.
-            right = (
-                found["version"] == pinned if self._command.build.released else pinned is not None
-            )
-            is_stray = bool(build) and not Path(found["file"]).is_relative_to(build or "")
-            if is_stray or (build and not right):
-                raise (UnmeasurableCommit if is_stray else BrokenCommit)(
-                    f"A worker imported {name} {found['version']} from {found['file']}, but this "
-                    f"commit has {pinned or 'none'}. Remove the stray copy, or delete .asv/."
+        build, reported = self._command.build, reply["packages"]
+        imported = {name: found["version"] for name, found in reported.items()}
+        self.origins = {Origin(name, Path(found["folder"])) for name, found in reported.items()}
+        # With no folder there is nothing to hold to: an editable install outruns its metadata.
+        if build.folder:
+            own = {Origin.within(build.folder, name) for name in build.packages}
+            for stray in origins.strays(self.origins, own):
+                raise UnmeasurableCommit(
+                    f"A worker imported {stray}, but this commit has "
+                    f"{build.packages.get(stray.package, 'none')}. Remove the stray copy."
+                )
+            self.origins |= own
+        for name, pinned in build.packages.items() if build.folder and build.released else ():
+            if imported.get(name, pinned) != pinned:
+                raise BrokenCommit(
+                    f"A worker imported {name} {imported[name]}, but this commit has {pinned}. "
+                    "Delete .asv/."
                 )
         return self._command.packages | imported, reply["libraries"]
 
@@ -159,7 +170,7 @@ class Worker:
         assert replies is not None
         with contextlib.suppress(BrokenPipeError):
             os.write(requests.fileno(), json.dumps({"do": action, **arguments}).encode() + b"\n")
-        if not select.select([replies], [], [], timeout_s)[0]:
+        if not processes.wait_for_output(replies, timeout_s):
             raise WorkerDied(f"hung: no answer within {timeout_s:g} s", self._said())
         line = replies.readline()
         if not line.endswith(b"\n"):

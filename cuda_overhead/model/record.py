@@ -96,6 +96,11 @@ class Audit:
     def names(self) -> list[str]:
         return [call.name for call in self.calls]
 
+    @property
+    def leaked_resources(self) -> list[str]:
+        """The kinds of leak that are the driver's, and not Python's."""
+        return [kind for kind in self.leaks if not kind.startswith("Python")]
+
 
 @dataclass(frozen=True)
 class Layer:

@@ -15,6 +15,8 @@ from cuda_overhead.model.why import Why
 class TimedSide:
     side: str
     packages: dict[str, str]
+    folders: dict[str, str]
+    """Where the process that ran the statement took each package from."""
     ns: float | None = None
     low: float | None = None
     high: float | None = None
@@ -39,6 +41,8 @@ class Timing:
     notes: list[str]
     problems: list[str]
     origin: Annotated[Origin, Field(exclude=True)]
+    first_call: bool = False
+    """The statement does its work only once, so the times are of its first call in a process."""
     verdict: RunVerdict | None = None
     """Only with two sides, as is `comparison`."""
     comparison: Row | None = None

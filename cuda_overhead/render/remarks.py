@@ -1,6 +1,7 @@
 """What is said beside a figure: faults, changed driver calls, rare costs and reference cycles."""
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from cuda_overhead.model.comparison import Row
@@ -12,6 +13,7 @@ from cuda_overhead.system import some_of
 
 _MOST_KINDS = 5
 """Different remarks that the first screen has room for. Each row below has its own."""
+_MOST_IN_ORDER = 12
 _COUNTS = {
     "system_calls": "system calls",
     "atomics": "atomic instructions",
@@ -96,3 +98,10 @@ def _grouped(
         if words := words_of(row):
             names[words].append(row.name)
     return sorted(names.items(), key=lambda group: -len(group[1]))
+
+
+def driver_calls(names: Sequence[str]) -> str:
+    """Return a few calls in their order, or many as a total for each function."""
+    runs = [(name, len(list(same))) for name, same in itertools.groupby(names)]
+    shown = runs if len(runs) <= _MOST_IN_ORDER else Counter(names).most_common()
+    return ", ".join(name if n == 1 else f"{name} ×{n:,}" for name, n in shown) or "none"

@@ -32,9 +32,28 @@ def print_timing(found: Timing, out: Output) -> None:
         out.show()
     if len(found.sides) == 1 or found.verdict:
         for side in found.sides:
-            _print_side(side, out)
+            _print_side(side, out, is_first_call=found.first_call)
+            _print_count(side, out)
     else:
         _print_range(found.sides, out)
+    _print_context(found, out)
+
+
+def print_times(found: Timing, out: Output) -> None:
+    """Print what is known of one side before it is counted. `print_the_rest` follows."""
+    _print_side(found.sides[0], out, is_first_call=found.first_call)
+
+
+def print_the_rest(found: Timing, out: Output) -> None:
+    _print_count(found.sides[0], out)
+    _print_context(found, out)
+
+
+def in_one_line(found: Timing) -> str:
+    return "; ".join(f"{_time(side)[0]} per call on {side.side}" for side in found.sides) + "."
+
+
+def _print_context(found: Timing, out: Output) -> None:
     heading.print_origin(found.origin, out)
     for note in found.notes:
         out.paragraph(note, "yellow")
@@ -48,22 +67,29 @@ def _verdict(found: Timing, row: Row) -> str:
     return f"{(found.verdict or '').upper()}: {head} {_VERDICTS[row.verdict]} {base}: {size}."
 
 
-def _print_side(side: TimedSide, out: Output) -> None:
-    packages = ", ".join(f"{name} {version}" for name, version in sorted(side.packages.items()))
+def _print_side(side: TimedSide, out: Output, *, is_first_call: bool) -> None:
     time, interval = _time(side)
-    out.paragraph(f"{time} per call ({COVERAGE:.0%} interval {interval})", "bold")
+    what = "for the first call" if is_first_call else "per call"
+    out.paragraph(f"{time} {what} ({COVERAGE:.0%} interval {interval})", "bold")
     if side.rare_cost:
         out.paragraph(
             f"That includes a rare cost: {remarks.rare_cost(side.rare_cost)}", indent="  "
         )
     if side.cycles:
         out.paragraph(f"A reference cycle: {remarks.cycles(side.cycles)}", indent="  ")
-    if side.instructions is not None:
-        out.paragraph(f"Instructions: {side.instructions:z,.0f}", indent="  ")
-    out.paragraph(f"Driver calls: {_calls(side)}", indent="  ")
+    if side.driver_calls is not None:
+        out.paragraph(f"Driver calls: {remarks.driver_calls(side.driver_calls)}", indent="  ")
     if side.gil_releases is not None:
         out.paragraph(f"Releases of the GIL: {side.gil_releases}", indent="  ")
+    packages = ", ".join(f"{name} {version}" for name, version in sorted(side.packages.items()))
     out.paragraph(f"With {packages} ({side.side})", indent="  ")
+    folders = dict.fromkeys(folder.rpartition("/")[0] for folder in side.folders.values())
+    out.paragraph(f"From {' and '.join(folders)}", indent="  ")
+
+
+def _print_count(side: TimedSide, out: Output) -> None:
+    if side.instructions is not None:
+        out.paragraph(f"Instructions: {max(0.0, side.instructions):,.0f}", indent="  ")
     out.show()
 
 
@@ -73,7 +99,8 @@ def _print_range(sides: list[TimedSide], out: Output) -> None:
             return [side.side, "no time", "", "", "", ""]
         step = f"{side.step}, {side.change:+.0%}" if side.step else ""
         releases = "" if side.gil_releases is None else str(side.gil_releases)
-        return [side.side, *_time(side), str(len(side.driver_calls or ())), releases, step]
+        calls = "" if side.driver_calls is None else str(len(side.driver_calls))
+        return [side.side, *_time(side), calls, releases, step]
 
     headers = [
         "",
@@ -96,8 +123,3 @@ def _print_range(sides: list[TimedSide], out: Output) -> None:
 def _time(side: TimedSide) -> tuple[str, str]:
     time, low, high = (fitting(ns or 0.0, "ns") for ns in (side.ns, side.low, side.high))
     return time, f"{low} to {high}"
-
-
-def _calls(side: TimedSide) -> str:
-    runs = ((name, len(list(same))) for name, same in itertools.groupby(side.driver_calls or ()))
-    return ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in runs) or "none"

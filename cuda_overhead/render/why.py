@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from cuda_overhead.model.explanation import Cause, Explained
 from cuda_overhead.model.why import Group, Observed, Seen, Why
-from cuda_overhead.render import heading
+from cuda_overhead.render import heading, remarks
 from cuda_overhead.render.lines import print_lines
 from cuda_overhead.render.terminal import Output, duration
 from cuda_overhead.system import some_of
@@ -144,7 +144,7 @@ def _facts(observed: Observed, *, with_functions: bool) -> Iterator[str]:
     if observed.driver_call_changes:
         yield f"Driver calls: {observed.driver_call_changes}"
     if not base:
-        yield f"Driver calls: {', '.join(head.driver_calls) or 'none'}"
+        yield f"Driver calls: {remarks.driver_calls(head.driver_calls)}"
     if not base and head.gil_releases is not None:
         yield f"Releases of the GIL: {head.gil_releases}"
     before = base.python_calls if base else {}

@@ -2,14 +2,18 @@
 
 import abc
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.system import CannotMeasure, Interpreter
 
 WORKTREE = "WORKTREE"
 """The name of a checkout with its uncommitted changes."""
+LATEST = "latest"
+"""The name of the newest release, whatever the subject is."""
 
 
 class UnmeasurableCommit(CannotMeasure):
@@ -57,6 +61,8 @@ class Subject(abc.ABC):
     repo: Path
     branches: list[str]
     revision_help: str
+    aliases: Mapping[str, str] = MappingProxyType({})
+    """Further names for its revisions."""
 
     @abc.abstractmethod
     def identity(self, commit: str, python: Interpreter) -> str:

@@ -1,7 +1,7 @@
 """What a build needs around it: NumPy, cffi's backend, CUDA's headers and NVIDIA's libraries.
 
-They are pinned by hash in libraries.jsonl, because they take part in the timings. Only what a pack
-left out is taken from the host.
+They are pinned by hash in libraries.jsonl, because they take part in the timings. The host's own
+serve for what a pack left out, for installed packages, and for a user's own code.
 """
 
 import functools
@@ -88,6 +88,10 @@ class Libraries:
         (runtime,) = self._store.unpacked([wheel], self._python.wheels)
         (cudart,) = runtime.glob(f"nvidia/*/lib/{RUNTIME.stem}.so.{major}")
         return [root / "include" for root in roots], cudart
+
+    def hosts_runtime(self, major: int) -> Path | None:
+        found = _first(RUNTIME, major, _host_folders(self._python.path))
+        return found.files[-1] if found else None
 
     def find(self, name: str, major: int) -> Library | None:
         """The library, or None if the pack left it out and the host does not have it."""

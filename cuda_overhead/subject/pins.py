@@ -13,6 +13,10 @@ from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter
 
 
+class Incompatible(CannotMeasure):
+    """Some releases cannot run together."""
+
+
 def require_compatible(
     build: Build, pinned: Collection[str], python: Interpreter, store: WheelStore
 ) -> None:
@@ -21,7 +25,7 @@ def require_compatible(
     problems = (importing.problem(p, build.folder, python, store) for p in ORDER if p in pinned)
     if reason := next(_conflicts(build, pinned), None) or next(filter(None, problems), None):
         names = " and ".join(f"{package} {build.packages[package]}" for package in pinned)
-        raise CannotMeasure(f"{names} cannot run together: {reason}")
+        raise Incompatible(f"{names} cannot run together: {reason}")
 
 
 def _conflicts(build: Build, pinned: Collection[str]) -> Iterator[str]:

@@ -22,6 +22,10 @@ _PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 _SECTIONS = ("global", "install", "download", ":env:")
 """Of pip's configuration. A later one wins."""
 
+_FREE = dict.fromkeys(("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"), os.devnull)
+"""The user's constraints are for their own environments. They would rule out our pins, or change
+what is cached under a key that lacks them. pip ignores an empty value."""
+
 _MAIN_INDEX = re.compile(r"Looking in indexes: ([^,\s]+)")
 _NOT_FETCHED = re.compile(r"Could not fetch URL (https?:\S+): (?!404 Client Error)")
 _OVERLOADED = re.compile(
@@ -65,7 +69,9 @@ class Pip:
             (log := scratch / "log").touch()
             options = ("--quiet", "--no-input", "--no-cache-dir", "--retries=2", f"--log={log}")
             try:
-                processes.output([*_PIP, *options, *arguments], "pip failed")
+                processes.output(
+                    [*_PIP, *options, *arguments], "pip failed", env=os.environ | _FREE
+                )
             except processes.Failed as error:
                 return False, log.read_text("utf-8", "replace") + error.said
             return True, log.read_text("utf-8", "replace")
@@ -93,7 +99,7 @@ class Pip:
         else:
             kind = NotInstallable
             cause = "pip found no versions that fit, or could not install them. Check its settings"
-        return kind(f"{failure}: {cause}. pip's output is in {os.path.relpath(file)}.")
+        return kind(f"{failure}: {cause}. pip's output is in {file}.")
 
 
 def _main_index_failed(log: str) -> bool:

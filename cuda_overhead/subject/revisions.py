@@ -16,10 +16,15 @@ _NAME = re.compile(r"[~^]\d+(?![\w-]|\.\w)|\w(?:[\w+/-]|\.(?!\.))*")
 
 def is_range(name: str) -> bool:
     """Return whether it is written as A..B or A^!, and not as a path such as ../wheels."""
-    return bool(re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name))
+    return "\n" not in name and bool(re.search(r"[^/.]\.\.|^\.\.\w|\^!$", name))
 
 
-_NO_PINS = "A range takes tags and no pins, as in cuda-core-v0.6.0..HEAD or v13.1.1..v13.2.0."
+def names_in(spec: str) -> list[str]:
+    """Return the names that a revision or a range starts from, such as HEAD for HEAD~2."""
+    return [name for name in _NAME.findall(spec) if name[0] not in "~^"]
+
+
+_NO_PINS = "A range takes tags and no pins, as in cuda-core-v0.6.0..latest or v13.1.1..v13.2.0."
 
 
 class UnknownRevision(CannotMeasure):
@@ -100,7 +105,7 @@ class Revisions:
         names = git.run(
             self.subject.repo, "for-each-ref", layout, "refs/heads", "refs/tags"
         ).split()
-        known = {_loosely(name): name for name in (*names, "HEAD")}
+        known = {_loosely(name): name for name in (*names, "HEAD")} | dict(self.subject.aliases)
         return _NAME.sub(lambda m: m[0] if m[0] in names else known.get(_loosely(m[0]), m[0]), spec)
 
 

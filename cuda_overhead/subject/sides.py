@@ -1,25 +1,34 @@
 """What a user may name as one side of a comparison, and the build that it stands for."""
 
+import functools
+import itertools
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
+from packaging.utils import parse_wheel_filename
 
-from cuda_overhead.subject import local, pins
-from cuda_overhead.subject.base import WORKTREE, Build, Subject
+from cuda_overhead.subject import local, pins, requirements
+from cuda_overhead.subject.base import LATEST, WORKTREE, Build, Subject
+from cuda_overhead.subject.checkout.projects import BINDINGS
+from cuda_overhead.subject.choosing import Chooser
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.releases.subject import Releases
+from cuda_overhead.subject.requirements import Requirements
 from cuda_overhead.subject.revisions import Revisions, UnknownRevision
 from cuda_overhead.subject.wheels import WheelStore
-from cuda_overhead.system import CannotMeasure, Interpreter, git
+from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, git
 from cuda_overhead.worker.loading import PACKAGES
 
-_PIN = re.compile(r"([\w.-]+)==(\S+)")
-_OTHER_SIDES = "HEAD is the newest, and a side may also be a pin such as cuda-core==1.3.1."
+_OTHER_SIDES = (
+    f"`{LATEST}` is the newest release. A side may also be a requirement such as cuda-core==1.3.1, "
+    "or a file of them."
+)
+_MOST_TRIES = 24
+"""Of releases that may run together. Each takes a download and an import."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,13 @@ class Wheels:
 @dataclass(frozen=True)
 class Installed:
     python: Path
+    may_lack_bindings: bool = False
+    """It then gets the newest release, which a worker needs for itself."""
 
 
-Named = Revision | Worktree | Pins | Wheels | Installed
+Settled = Revision | Worktree | Pins | Wheels | Installed
+Named = Settled | Requirements
+"""What requirements come to depends on the Python. `Sides.settle` makes pins of them."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +75,7 @@ class Sides:
     ledger: Path
     store: WheelStore
 
-    @property
+    @functools.cached_property
     def releases(self) -> Releases:
         subject = self.subject
         return subject if isinstance(subject, Releases) else Releases(self.ledger, self.store)
@@ -70,26 +83,55 @@ class Sides:
     def resolve(self, name: str, typed_in: Path) -> Named:
         """Return the side that a name stands for. A revision wins, so write a path as ./NAME."""
         name = name.strip()
+        refuse_url(name)
+        if name.lower() == LATEST and not isinstance(self.subject, Releases):
+            return self._pins(self.releases.pins(self._newest_release()))
         if commit := Revisions(self.subject).find(name):
             return Revision(commit)
         if name == WORKTREE:
             return Worktree(self.subject.worktree())
-        # Not resolved: an environment's interpreter is a link to one that lacks its packages.
-        path = typed_in / Path(name).expanduser()
-        if name and path.exists():
-            return at_path(path)
-        if "==" in name:
-            return self._pins(name)
-        if name.endswith(".whl") or name.startswith(("/", ".", "~")):
-            raise CannotMeasure(f"{os.path.normpath(path)} does not exist.")
+        if path := existing_path(name, typed_in):
+            return at_path(path) or requirements.in_file(path, name)
+        if requirements.is_typed(name):
+            return requirements.typed(name)
+        if name.endswith((".whl", *requirements.SUFFIXES)) or name.startswith(("/", ".", "~")):
+            raise CannotMeasure(f"{os.path.normpath(typed_in / name)} does not exist.")
         if re.fullmatch(r"python[\d.]*t?", name) and (found := shutil.which(name)):
             return Installed(typed_in / found)
         raise UnknownRevision(name, self.subject, _OTHER_SIDES)
 
-    def build(self, side: Named, both: Sequence[Named], python: Interpreter) -> Build:
+    def settle(self, side: Named, python: Interpreter, target: WheelTags | None = None) -> Settled:
+        """Return requirements as the newest releases that meet them and can run together.
+
+        They are tried in `python`, also if they are for a `target` on another host.
+        """
+        if not isinstance(side, Requirements):
+            return side
+        version = f"{target.python.rstrip('t')}.0" if target else python.full_version.rstrip("t")
+        chooser = Chooser(self.releases, self.store.pip, self.store.cache, target or python.wheels)
+        choices = itertools.islice(chooser.choices(side.for_python(version)), _MOST_TRIES)
+        errors = list[pins.Incompatible]()
+        for chosen, following in itertools.pairwise(
+            itertools.chain(map(self._pins, choices), [None])
+        ):
+            assert chosen
+            if not (following or errors):
+                return chosen  # there is no other, and `build` says if it cannot run
+            try:
+                self.build(chosen, [chosen], python)
+                return chosen
+            except pins.Incompatible as error:
+                errors.append(error)
+        raise CannotMeasure(
+            f"{errors[0]} Nor can the {len(errors) - 1} older choices that were tried."
+        )
+
+    def build(self, side: Settled, both: Sequence[Settled], python: Interpreter) -> Build:
         match side:
             case Revision(commit) | Worktree(commit):
                 return self.subject.build(commit, python)
+            case Installed(may_lack_bindings=True) if BINDINGS not in python.installed:
+                return self.releases.build(self._newest_release(), python)
             case Installed():
                 return local.installed(python)
             case Wheels(path):
@@ -109,18 +151,14 @@ class Sides:
             pins.require_compatible(build, dict(side.releases), python, self.store)
         return build
 
-    def _pins(self, text: str) -> Pins:
-        releases: dict[str, str] = {}
-        for part in filter(None, re.split(r"[\s,]+", re.sub(r"\s*==\s*", "==", text))):
-            if not (pin := _PIN.fullmatch(part)):
-                raise CannotMeasure(f"{part!r} is no pin. Write each as PACKAGE==VERSION.")
-            package = canonicalize_name(pin[1])
-            commit = self.releases.commit_of(package, pin[2])
-            if releases.setdefault(package, commit) != commit:
-                raise CannotMeasure(f"{text} pins {package} twice. A side has one version of it.")
-        return Pins(tuple(sorted(releases.items())))
+    def _pins(self, versions: Mapping[str, str]) -> Pins:
+        commit_of = self.releases.commit_of
+        return Pins(tuple((name, commit_of(name, versions[name])) for name in sorted(versions)))
 
-    def _companions(self, both: Sequence[Named], python: Interpreter) -> dict[str, Wheel]:
+    def _newest_release(self) -> str:
+        return Revisions(self.releases).commit(LATEST)
+
+    def _companions(self, both: Sequence[Settled], python: Interpreter) -> dict[str, Wheel]:
         """Return wheels for the packages that a side lacks. They are the same on both sides."""
 
         def parts(subject: Subject, commit: str) -> dict[str, Wheel]:
@@ -139,10 +177,36 @@ class Sides:
         return earlier | later
 
 
-def at_path(path: Path) -> Wheels | Installed:
-    """Return the side that an existing file or folder stands for."""
+def packages_named(side: Settled, python: Interpreter) -> Collection[str]:
+    """Return the packages that a side is about. It has the others only to keep those company."""
+    match side:
+        case Pins(releases):
+            return [package for package, _ in releases]
+        case Wheels(path):
+            return [parse_wheel_filename(file.name)[0] for file in local.wheels_at(path, python)]
+    return PACKAGES
+
+
+def refuse_url(name: str) -> None:
+    """A URL may hold a token, so it goes no further: into no message, and to no other program."""
+    if "://" in name and "\n" not in name:
+        raise CannotMeasure(
+            "A side cannot be a URL. Download the wheel or the file, and name that."
+        )
+
+
+def existing_path(name: str, typed_in: Path) -> Path | None:
+    """It is not resolved: an environment's interpreter is a link to one that lacks its packages."""
+    path = typed_in / os.path.expanduser(name)  # noqa: PTH111  (Path raises for an unknown user)
+    return path if name and os.path.exists(path) else None  # noqa: PTH110  (and for a long text)
+
+
+def at_path(path: Path) -> Wheels | Installed | None:
+    """Return the side that an existing file or folder stands for, or None if it must be read."""
     if path.is_dir():
         is_environment = (path / "bin/python").exists() and not any(path.glob("cuda_*.whl"))
         return Installed(path / "bin/python") if is_environment else Wheels(path.resolve())
-    is_interpreter = path.suffix != ".whl" and os.access(path, os.X_OK)
-    return Installed(path) if is_interpreter else Wheels(path.resolve())
+    if path.suffix == ".whl":
+        return Wheels(path.resolve())
+    is_program = path.is_file() and os.access(path, os.X_OK)
+    return Installed(path) if is_program and path.suffix not in requirements.SUFFIXES else None

@@ -27,7 +27,7 @@ def cached_folder(path: Path, fill: Fill) -> Path:
     if is_intact(path):
         return path
     if (path / CONTENTS).exists():
-        warn(f"{os.path.relpath(path)} is damaged, and is made again.")
+        warn(f"{path} is damaged, and is made again.")
     with scratch_folder(path.parent) as scratch:
         (new := scratch / "new").mkdir()
         fill(new)

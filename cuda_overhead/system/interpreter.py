@@ -20,17 +20,24 @@ from cuda_overhead.system.files import digest
 OWN_VERSION = "{}.{}".format(*sys.version_info) + "t" * ("t" in sys.abiflags)
 
 _QUESTION = """
-import importlib.metadata, importlib.util, json, platform, sys, sysconfig
-found = {d.name.lower().replace("_", "-"): d
-         for d in reversed(list(importlib.metadata.distributions())) if d.name}
-installed = {name: d.version for name, d in found.items()}
-origins = {name: json.loads(d.read_text("direct_url.json") or "{}") for name, d in found.items()
-           if name.startswith("cuda")}
-editable = [name for name, origin in origins.items() if origin.get("dir_info", {}).get("editable")]
+import importlib.metadata, json, os, platform, re, sys, sysconfig
+installed, editable, requirements = {}, {}, {}
+for found in importlib.metadata.distributions():
+    about = found.metadata
+    name = re.sub("[-_.]+", "-", about.get("Name", "")).lower()
+    if name and name not in installed:
+        installed[name] = about.get("Version", "")
+        requirements[name] = [n for n in about.get_all("Requires-Dist", []) if "cuda" in n.lower()]
+        origin = json.loads(found.read_text("direct_url.json") or "{}")
+        if origin.get("dir_info", {}).get("editable"):
+            editable[name] = origin.get("url", "")
 settings = {name: sysconfig.get_config_var(name) or ""
             for name in ("CC", "CXX", "CFLAGS", "CCSHARED", "LDSHARED", "LDCXXSHARED")}
 print(json.dumps([platform.python_version(), sysconfig.get_config_var("SOABI"),
-                  sysconfig.get_path("include"), sys.path, installed, editable, settings]))
+                  sysconfig.get_path("include"), sys.path,
+                  dict(identity=f"{sys.version} in {os.path.realpath(sys.prefix)}",
+                       installed=installed, editable=editable, requirements=requirements,
+                       build_settings=settings)]))
 """
 
 
@@ -76,8 +83,12 @@ class Interpreter:
     include: Path
     path: tuple[Path, ...]
     installed: dict[str, str]
-    editable: tuple[str, ...] = ()
-    """Those of cuda-python's packages that are installed in editable mode."""
+    identity: str
+    """It is equal for all the names of one environment's interpreter."""
+    editable: dict[str, str]
+    """The packages that are installed in editable mode, each with its folder's URL."""
+    requirements: dict[str, list[str]]
+    """What each installed package requires that has to do with CUDA."""
     build_settings: Mapping[str, str] = field(default_factory=dict)
     """The compilers and flags that this Python has setuptools use for an extension."""
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -96,7 +107,7 @@ class Interpreter:
 def inspect(executable: Path, variables: Mapping[str, str] | None = None) -> Interpreter:
     command = [os.fspath(executable), "-P", "-c", _QUESTION]
     answer = processes.output(command, f"{executable} does not run as Python 3.11 or later")
-    version, abi, include, path, installed, editable, settings = json.loads(answer.splitlines()[-1])
+    version, abi, include, path, facts = json.loads(answer.splitlines()[-1])
     is_free_threaded = abi.split("-")[1].endswith("t")
     return Interpreter(
         executable=executable,
@@ -104,10 +115,8 @@ def inspect(executable: Path, variables: Mapping[str, str] | None = None) -> Int
         abi=abi,
         include=Path(include),
         path=tuple(map(Path, path)),
-        installed=installed,
-        editable=tuple(editable),
-        build_settings=settings,
         variables=variables or {},
+        **facts,
     )
 
 

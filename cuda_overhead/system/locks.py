@@ -3,14 +3,13 @@
 import contextlib
 import os
 import platform
-import shlex
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 
-from cuda_overhead.system import urls
 from cuda_overhead.system.files import write_atomically
 from cuda_overhead.system.text import say
 
@@ -30,7 +29,9 @@ def held(path: Path) -> Iterator[None]:
         say(f"Waiting for {name} to finish.")
         lock.acquire()
     try:
-        command = shlex.join([Path(sys.argv[0]).name, *map(urls.hidden, sys.argv[1:])])
+        # Others can read this file, and any argument but the command's name may hold a secret.
+        named = (word for word in sys.argv[1:2] if re.fullmatch("[a-z][a-z-]*", word))
+        command = " ".join([Path(sys.argv[0]).name, *named])
         description = f"`{command}` (process {os.getpid()} on {platform.node()})"
         write_atomically(holder, description.encode(errors="replace").decode(), durable=False)
         yield

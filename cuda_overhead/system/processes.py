@@ -1,11 +1,14 @@
 """Child processes that end with their parent and explain their failures."""
 
+import contextlib
 import ctypes
 import os
+import select
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from cuda_overhead.system import urls
 from cuda_overhead.system.errors import CannotMeasure
@@ -13,11 +16,44 @@ from cuda_overhead.worker.errors import MACHINE_FAULTS
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
+_interruptions: list[int] = []
+"""A pipe that can be read for ever once Ctrl-C was pressed."""
 
 
 def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
     """End this child when its parent ends, even by SIGKILL. It is for `preexec_fn`."""
     _prctl(_PR_SET_PDEATHSIG, by)
+
+
+def descendants(pid: int) -> list[int]:
+    """Return the living children of a process, their children, and so on."""
+    found = []
+    with contextlib.suppress(OSError):  # it has just ended
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (thread / "children").read_bytes().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def share_interruptions() -> None:
+    """Let `wait_for_output` end at Ctrl-C in any thread. Python tells only the main one."""
+    read, write = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+
+    def interrupt(*_: object) -> None:
+        os.write(write, b"!")
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+        _interruptions.append(read)
+
+
+def wait_for_output(stream: IO[bytes], timeout_s: float) -> bool:
+    """Return whether the stream can be read within that time."""
+    ready, _, _ = select.select([stream.fileno(), *_interruptions], [], [], timeout_s)
+    if set(ready) & set(_interruptions):
+        raise KeyboardInterrupt
+    return bool(ready)
 
 
 class Failed(CannotMeasure):

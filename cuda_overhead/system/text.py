@@ -44,3 +44,11 @@ def some_of(names: Sequence[str], most: int = 4) -> str:
     """Return the first names as a list in prose, and say how many more there are."""
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def in_bytes(size: float) -> str:
+    """Return a size with its unit, such as "4.1 kB"."""
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f} {unit}"
+    return f"{size:,.0f} bytes"

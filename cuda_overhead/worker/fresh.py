@@ -2,25 +2,28 @@
 
 import inspect
 import json
+import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-from cuda_overhead.worker import loading, speed
+from cuda_overhead.worker import loading, placing, speed
 from cuda_overhead.worker.operation import Operation
 
 # The clock runs inside the child, so starting and ending the interpreter are not counted. Adding
 # the build is counted, because one release imports the bindings from a .pth file.
 _CHILD = """\
-import site, sys, time
+import sys, time
 {queued}
+_placing = {{"__name__": "placing"}}
+with open({script!r}, "rb") as _file: exec(_file.read(), _placing)
 {prepare}
 {watch.before}
 modules, queued, start = len(sys.modules), queued_ns(), time.perf_counter_ns()
-if {build!r}: sys.path.insert(0, {build!r}); site.addsitedir({build!r})
-sys.path += {fallbacks!r}
+{place}
 {code}
-print([time.perf_counter_ns() - start, queued_ns() - queued, len(sys.modules) - modules])
+print("\\n", [time.perf_counter_ns() - start, queued_ns() - queued, len(sys.modules) - modules])
 {watch.after}
 sys.stdout.flush()
 import os; os._exit(0)
@@ -46,17 +49,31 @@ class FreshProcess(Operation):
     child_watch = Watch()
 
     def run(self, code: str, prepare: str = "") -> None:
-        spec = loading.spec
+        unplaced = os.environ | {placing.PLACEMENT: "", placing.WITNESS: ""}
+        self._run_child(prepare, f"_placing['place']({loading.spec.placement!r})", code, unplaced)
+
+    def _run_child(
+        self, prepare: str, place: str, code: str, env: Mapping[str, str], given: str = ""
+    ) -> None:
+        """`given` is the child's input."""
         script = _CHILD.format(
             queued=inspect.getsource(speed.queued_ns),
+            script=str(placing.SCRIPT),
             prepare=prepare,
+            place=place,
             code=code,
             watch=self.child_watch,
-            build=spec.build,
-            fallbacks=spec.fallbacks,
         )
         command = [sys.executable, *self.child_watch.options, "-P", "-c", script]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command,
+            input=given,
+            env=env,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
         self.child_said = done.stderr
         if done.returncode:
             last = done.stderr.strip().rpartition("\n")[2]

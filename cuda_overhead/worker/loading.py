@@ -6,17 +6,17 @@ import importlib
 import importlib.metadata
 import importlib.util
 import os
-import site
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cuda_overhead.worker import apis, compat
+from cuda_overhead.worker import apis, compat, placing
 from cuda_overhead.worker.errors import CudaError, Skip
+from cuda_overhead.worker.placing import sitecustomize
 from cuda_overhead.worker.probe import NULL_MARKER
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
 
-PACKAGES = ("cuda-bindings", "cuda-core", "cuda-pathfinder")
+PACKAGES = tuple(sitecustomize.PACKAGES.values())
 
 spec: Spec
 unusable_layers: dict[str, Exception] = {}
@@ -76,15 +76,13 @@ def load(given: Spec) -> None:
     for name in ("nvrtc", "nvjitlink", "cudart"):
         for path in spec.libraries.get(name, []):
             ctypes.CDLL(path, os.RTLD_GLOBAL)
-    if spec.build:
-        sys.path.insert(0, spec.build)  # before any copy that a requirement has brought
     sys.path += spec.fallbacks
 
     apis.numpy = importlib.import_module("numpy")
     apis.twins = Twins(_import_twins())
     print(LOADING_PACKAGES, end="", file=sys.stderr, flush=True)
-    if spec.build:
-        site.addsitedir(spec.build)  # one release imports the bindings from a .pth file
+    sitecustomize.place(spec.placement)
+    os.environ |= placing.variables(os.environ, spec.placement, spec.witness)
     apis.driver = importlib.import_module("cuda.bindings.driver")
     for name in ("runtime", "nvrtc", "nvjitlink"):
         module = f"cuda.bindings.{name}"
@@ -96,7 +94,7 @@ def load(given: Spec) -> None:
 
 
 def imported_packages() -> dict[str, dict[str, str]]:
-    """The version that each package itself reports, and the file that it came from."""
+    """The version that each package itself reports, and the folder that it came from."""
     found = {}
     for package in PACKAGES:
         name = package.replace("-", ".")
@@ -107,7 +105,7 @@ def imported_packages() -> dict[str, dict[str, str]]:
         except Exception:  # its layer already carries the error
             continue
         version = getattr(module, "__version__", None) or importlib.metadata.version(package)
-        found[package] = {"version": version, "file": module.__file__ or module.__path__[-1]}
+        found[package] = {"version": version, "folder": sitecustomize.folder_of(name)}
     return found
 
 

@@ -19,7 +19,18 @@ _KINDS = {
     "graph": ("cuGraph(Create|Clone)|cuStreamEndCapture", "cuGraphDestroy"),
     "context": ("cuCtxCreate", "cuCtxDestroy"),
     "array": ("cuArray(3D)?Create", "cuArrayDestroy"),
+    "mipmapped array": ("cuMipmappedArrayCreate", "cuMipmappedArrayDestroy"),
+    "green context": ("cuGreenCtxCreate", "cuGreenCtxDestroy"),
     "address reservation": ("cuMemAddressReserve", "cuMemAddressFree"),
+}
+# These share their numbers with others: each kind counts from 1, or has an address as its handle.
+_NUMBERED_APART = {
+    "cuTexObjectCreate": ("texture", True),
+    "cuTexObjectDestroy": ("texture", False),
+    "cuSurfObjectCreate": ("surface", True),
+    "cuSurfObjectDestroy": ("surface", False),
+    "cuMemHostRegister": ("host registration", True),
+    "cuMemHostUnregister": ("host registration", False),
 }
 _GIVE_A_PHYSICAL_HANDLE = {
     "cuMemCreate",
@@ -33,6 +44,7 @@ _GIVE_A_PHYSICAL_HANDLE = {
 class _Resource:
     kind: str
     description: str
+    size_bytes: int
 
 
 class Resources:
@@ -41,6 +53,10 @@ class Resources:
         # Kept apart: a handle is given out many times, and a mapping has its reservation's address.
         self._physical_handles: collections.Counter[int] = collections.Counter()
         self._mappings: set[int] = set()
+        self._apart: set[tuple[str, int]] = set()
+
+    def held_bytes(self) -> int:
+        return sum(resource.size_bytes for resource in self._live.values())
 
     def describe(self, handle: int) -> str | None:
         """How it was made, so that a call on a stream with other flags is another call."""
@@ -48,6 +64,7 @@ class Resources:
 
     def census(self) -> collections.Counter[str]:
         found = collections.Counter(resource.kind for resource in self._live.values())
+        found.update(kind for kind, _ in self._apart)
         found["physical memory handle"] = self._physical_handles.total()
         found["memory mapping"] = len(self._mappings)
         return found
@@ -59,9 +76,15 @@ class Resources:
         if made:
             numbers = [f"{k}={v}" for k, v in arguments.items() if v and type(v) is int]
             handle = _returned(arguments.get("phGraph", first))
-            self._live[handle] = _Resource(made, " ".join([made, *numbers]))
+            self._live[handle] = _Resource(
+                made, " ".join([made, *numbers]), arguments.get("bytesize", 0)
+            )
         elif is_freed:
             self._live.pop(first, None)
+        elif name in _NUMBERED_APART:
+            kind, is_made = _NUMBERED_APART[name]
+            key = kind, _returned(first) if name.endswith("Create") else int(first)
+            self._apart.add(key) if is_made else self._apart.discard(key)
         elif name in _GIVE_A_PHYSICAL_HANDLE:
             self._physical_handles[_returned(first)] += 1
         elif name == "cuMemRelease":

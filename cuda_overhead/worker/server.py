@@ -197,9 +197,12 @@ def main(spec: str) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # Code that reads its input finds none, and neither waits for a request nor takes one.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     faulthandler.enable()  # --show-stderr then names the line of a crash
     server = Server(Spec.decode(spec))
-    for line in sys.stdin:
+    for line in requests:
         request = json.loads(line)
         reply = getattr(server, request.pop("do"))(**request)
         print(json.dumps(reply), file=replies, flush=True)

@@ -4,6 +4,8 @@ import dataclasses
 import json
 from dataclasses import dataclass
 
+from cuda_overhead.worker.placing.sitecustomize import Placement
+
 LOADING_PACKAGES = "-- loading the packages under test --\n"
 """A worker prints this once all that is ours has loaded. A death before it is no commit's fault."""
 
@@ -27,6 +29,12 @@ class Spec:
     """The worker audits calls, and is never timed."""
     tripwires: str | None = None
     """A file that says which changed code is to end the worker. See tripwires.py."""
+    witness: str | None = None
+    """The folder in which the worker's child processes report their imports."""
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(build=self.build, fallbacks=self.fallbacks, libraries={})
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

@@ -5,6 +5,7 @@ import ctypes
 import functools
 import gc
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,12 @@ from cuda_overhead.worker.fixtures import gpu
 from cuda_overhead.worker.fresh import FreshProcess
 from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.resources import Resources
+from cuda_overhead.worker.snippet import Snippet
 from cuda_overhead.worker.timing import Runner
 
 TRACED_CALLS = 4
 """A batch of one slow call is traced only once."""
+_FEWEST_PILING_CALLS, _MOST_PILED_BYTES = 32, 2**32
 _CALLS_FOR_LINES = 64
 """So that the lines which only some calls run are seen too."""
 
@@ -59,6 +62,8 @@ class Tracer:
         before = self._census()
         calls = self._usual_calls(series)
         leaks = dict(self._census() - before)
+        if leaks and issubclass(series.operation, Snippet):
+            leaks = {kind: leaks[kind] for kind in self._piling_up(series, list(leaks))}
         # Proving a leak in Python takes thousands of calls, which a leak on the device would fill.
         if not (leaks or is_twin):
             rates, made = self._python_leaks(series), _traced_calls(series)
@@ -127,6 +132,26 @@ class Tracer:
         twin = series.body(instance)
         once, twice = (len(self._calls_of(functools.partial(twin, calls))) for calls in (1, 2))
         return 0 < twice <= once
+
+    def _piling_up(self, series: Runner, kinds: list[str]) -> list[str]:
+        """Return the kinds of resource that the calls go on gathering.
+
+        A statement's set-up lasts, so it may free in batches, or keep the last few. A kind is
+        cleared as soon as there are no more of it than after half as many calls.
+        """
+        deadline_s = time.monotonic() + python_leaks.PATIENCE_S
+        most_bytes = self._resources.held_bytes() + _MOST_PILED_BYTES
+        with series.prepared() as instance:
+            counts = [self._resources.census()]
+            for made in range(1, python_leaks.LARGEST_CACHE):
+                series.timed(instance)
+                counts.append(self._resources.census())
+                if made >= 2 * TRACED_CALLS:
+                    kinds = [kind for kind in kinds if counts[made][kind] > counts[made // 2][kind]]
+                is_late = made >= _FEWEST_PILING_CALLS and time.monotonic() > deadline_s
+                if not kinds or is_late or self._resources.held_bytes() > most_bytes:
+                    break
+        return kinds
 
     def _python_leaks(self, series: Runner) -> dict[str, float]:
         # With the hook off, nothing that the tracer allocates can be taken for the call's.

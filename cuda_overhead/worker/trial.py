@@ -1,52 +1,73 @@
 """Try the user's statement a few times, to see whether it is safe and meaningful to time."""
 
-import builtins
 import contextlib
 from collections.abc import Callable, Iterator
 from time import perf_counter_ns
-from typing import Any
+from typing import Any, NamedTuple
 
-from cuda_overhead.worker import apis, memory
+from cuda_overhead.worker import apis, first_imports, memory
 from cuda_overhead.worker.errors import NOT_READY, CudaError
+from cuda_overhead.worker.operation import Operation
 from cuda_overhead.worker.timing import Runner
 
 MOST_CALLS, PATIENCE_NS = 256, 50_000_000
 """Calls are made in rounds that double, until either is reached."""
-GROWING_BYTES = 2**20
-"""The rounds go on all the same while memory grows by this much in each."""
-MOST_KEPT_BYTES = 64 * 2**20
-"""Memory that grows by this much in each of two rounds is no cache that is being filled."""
+MOST_GROWING_CALLS, GROWING_PATIENCE_NS, MOST_GROWN_BYTES = 2**15, 2_000_000_000, 2**31
+"""While memory grows, the rounds go on until one of these. A cache or a batch ends sooner."""
+LEAST_KEPT_BYTES = 2**22
+"""In the last round. The allocator takes memory in steps, so less says nothing about one call."""
+
+
+class _Round(NamedTuple):
+    calls: int
+    issued_ns: int
+    done_ns: int
+    grown_bytes: int
 
 
 def attempt(series: Runner) -> dict[str, Any]:
     """Return what one call takes, with and without the GPU's work, and what it keeps or imports."""
     with (
         _refusing_failures() as armed,
-        _noting_imports() as imported,
+        first_imports.noting() as imported,
         series.prepared() as instance,
     ):
         armed.append(True)
+        by_the_set_up, start_ns = set(imported), perf_counter_ns()
         series.timed(instance)  # the first call may load or compile something
-        calls, spent_ns, grown = 1, 0, [0]
-        while True:
-            instance.quiesce()
-            before_bytes, start_ns = memory.data_bytes(), perf_counter_ns()
-            issued_ns = series.run(instance, calls)
-            instance.quiesce()
-            done_ns = perf_counter_ns() - start_ns
-            grown.append(memory.data_bytes() - before_bytes)
-            spent_ns += done_ns
-            is_leaking = min(grown[-2:]) >= MOST_KEPT_BYTES
-            is_over = calls >= MOST_CALLS or spent_ns > PATIENCE_NS
-            if is_leaking or (is_over and grown[-1] < GROWING_BYTES):
-                break
-            calls *= 1 if grown[-1] >= MOST_KEPT_BYTES else 2
+        first_ns, first_call_imports = perf_counter_ns() - start_ns, imported > by_the_set_up
+        rounds = [_round(series, instance, 1)]
+        while not _is_enough(rounds):
+            is_large = rounds[-1].grown_bytes > MOST_GROWN_BYTES // 8
+            rounds.append(_round(series, instance, rounds[-1].calls * (1 if is_large else 2)))
+    last = rounds[-1]
+    is_kept = rounds[1:] and rounds[-2].grown_bytes > 0 and last.grown_bytes >= LEAST_KEPT_BYTES
     return {
-        "issued_ns": issued_ns / calls,
-        "done_ns": done_ns / calls,
-        "kept_bytes": grown[-1] // calls if is_leaking else 0,
-        "uses_core": any(name.startswith("cuda.core") for name in imported),
+        "first_ns": first_ns,
+        "first_call_imports": first_call_imports,
+        "issued_ns": last.issued_ns / last.calls,
+        "done_ns": last.done_ns / last.calls,
+        "kept_bytes": last.grown_bytes // last.calls if is_kept else 0,
+        "imported": sorted(imported),
     }
+
+
+def _round(series: Runner, instance: Operation, calls: int) -> _Round:
+    instance.quiesce()
+    before_bytes, start_ns = memory.data_bytes(), perf_counter_ns()
+    issued_ns = series.run(instance, calls)
+    instance.quiesce()
+    done_ns = perf_counter_ns() - start_ns
+    return _Round(calls, issued_ns, done_ns, memory.data_bytes() - before_bytes)
+
+
+def _is_enough(rounds: list[_Round]) -> bool:
+    last, spent_ns = rounds[-1], sum(each.done_ns for each in rounds)
+    if last.grown_bytes <= 0:
+        return last.calls >= MOST_CALLS or spent_ns > PATIENCE_NS
+    is_full = sum(each.grown_bytes for each in rounds) > MOST_GROWN_BYTES
+    is_over = last.calls >= MOST_GROWING_CALLS or spent_ns > GROWING_PATIENCE_NS or is_full
+    return is_over and len(rounds) > 1
 
 
 @contextlib.contextmanager
@@ -82,21 +103,3 @@ def _refusing_failures() -> Iterator[list[bool]]:
         armed.clear()
         if failures:
             raise failures[0]
-
-
-@contextlib.contextmanager
-def _noting_imports() -> Iterator[set[str]]:
-    """Yield what the code imports, also if the worker has already loaded it."""
-    imported, usual = set[str](), builtins.__import__
-
-    def noting(
-        name: str, scope: Any = None, local: Any = None, names: Any = (), level: int = 0
-    ) -> Any:
-        imported.update(f"{name}.{each}" for each in names or [""])
-        return usual(name, scope, local, names, level)
-
-    builtins.__import__ = noting  # type: ignore[assignment]
-    try:
-        yield imported
-    finally:
-        builtins.__import__ = usual

@@ -1,13 +1,15 @@
 """`cuda-overhead exec`: any command, on the null driver and a side's cuda-python."""
 
 import re
+import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from cuda_overhead.app import executing
-from tests.helpers import DATA, write_program
+from tests.helpers import DATA, wait_for, write_program
 
 PYTHON = ("--", sys.executable)
 
@@ -60,3 +62,25 @@ def test_a_script_is_served_with_the_wheels_for_its_own_python(tmp_path):
     script.chmod(0o755)
     assert executing.python_of([str(script), "-q"]) == python
     assert executing.python_of([sys.executable]) == Path(sys.executable)
+    assert executing.python_of(["env", "X=1", "python"]) is None
+
+
+def test_calls_that_cannot_be_counted_are_never_none(space):
+    fails = (
+        "import ctypes, os; ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection()"
+    )
+    said = space.cli("exec", "--calls", *PYTHON, "-c", fails, status=2).said
+    assert ("CUPTI did not load or refused" in said, "driver calls:" in said) == (True, False)
+    env = {"CUDA_INJECTION64_PATH": "/opt/profiler.so"}
+    said = space.cli("exec", "--calls", "--", "touch", "ran", env=env, status=2).said
+    assert "takes only one such tool" in said
+    assert not (space.root / "ran").exists()
+
+
+def test_a_hang_up_ends_the_command_and_what_it_has_started(space):
+    script = "sleep 999 & echo $!; wait"
+    with space.start("cuda-overhead", "exec", "--", "sh", "-c", script) as running:
+        child = psutil.Process(int(running.stdout.readline()))
+        wait_for(lambda: running.send_signal(signal.SIGHUP) or running.poll() is not None)
+        assert running.returncode == 128 + signal.SIGHUP
+    wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 10)

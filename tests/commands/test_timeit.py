@@ -1,7 +1,9 @@
 """`cuda-overhead timeit`: the user's own statement, with no benchmark to write."""
 
+import os
 import re
 import runpy
+import signal
 import sys
 import venv
 
@@ -9,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.app import snippets
+from cuda_overhead.app.timeit import snippets
 from cuda_overhead.measure.trying import Trial
-from cuda_overhead.model.record import Audit
+from cuda_overhead.model.record import Audit, Call
 from cuda_overhead.worker import snippet
-from tests.helpers import files_in, needs, write_mylib
+from tests.helpers import files_in, needs, wait_for, write_mylib, write_program
 
 EVENT = (
     *("-s", "from cuda.bindings import driver as cu"),
@@ -21,6 +23,25 @@ EVENT = (
     *("-s", "_, event = cu.cuEventCreate(0)"),
 )
 QUERY = (*EVENT, "cu.cuEventQuery(event)")
+TEXTURE = (
+    "linear = cu.CUDA_RESOURCE_DESC(); linear.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_LINEAR; "
+    "cu.cuTexObjectCreate(linear, cu.CUDA_TEXTURE_DESC(), None)"
+)
+DEFERRED = """
+from __future__ import annotations
+import dataclasses
+from cuda.bindings import driver as cu
+@dataclasses.dataclass
+class Block:
+    address: int
+cu.cuInit(0); cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0)[1])
+waiting, log, x = [], [], 0
+def make():
+    waiting.append(Block(cu.cuMemAlloc(256)[1]))
+    for _ in range(len(waiting) if len(waiting) > 10 else 0):
+        cu.cuMemFree(waiting.pop().address)
+    log.append(str(len(log)))
+"""
 
 
 @pytest.mark.slow
@@ -36,6 +57,7 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
     found = anywhere.cli(*words, env=env).json
     (once,) = found["sides"]
     assert (found["format"], found["driver"], "verdict" in found) == (1, "null", False)
+    assert once["folders"]["cuda-bindings"].endswith("/cuda/bindings")
     assert (once["side"], once["driver_calls"]) == ("HEAD", ["cuStreamQuery"])
     assert once["gil_releases"] == 1
     assert 0 < once["low"] <= once["ns"] <= once["high"]
@@ -59,11 +81,16 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
             1,
             "leaves behind 10.0 MB of memory",
         ),
+        ("kept.append(bytearray(4000))", 1, "leaves behind 4.1 kB of memory"),
+        (TEXTURE, 1, "leaves behind one texture"),
+        ("input()", 2, "EOFError"),
         ("import os; os._exit(3)", 2, "exited with status 3"),
     ],
 )
 def test_an_error_path_or_a_leak_gets_no_time(anywhere, statement, status, message):
-    done = anywhere.cli("timeit", *EVENT, "-s", "kept = []", statement, status=status)
+    done = anywhere.cli(
+        "timeit", *EVENT, "-s", "kept = []", statement, status=status, traceback=True
+    )
     assert message in done.said
     assert done.out == ""
 
@@ -126,6 +153,76 @@ def test_a_range_has_a_row_for_each_build_and_names_the_step(anywhere):
     ]
 
 
+@pytest.mark.slow
+def test_statements_as_people_write_them_get_a_time(anywhere, tmp_path):
+    lines = ("make()", "x: int = x + 1", "'a'.encode('cp437')", "__import__('os', fromlist=['a'])")
+    env = {"PATH": write_program(tmp_path / "bin/valgrind", "sleep 999").parent}
+    env["PATH"] = f"{env['PATH']}:{os.environ['PATH']}"
+    said = anywhere.cli("timeit", "-s", DEFERRED, *lines, "--no-counts", env=env).said
+    assert re.match(r"[\d.,]+ .s per call", said)
+    assert "Driver calls: cuMemAlloc" in said
+    (side,) = anywhere.cli("timeit", "pass", "--no-counts", "--format=json").json["sides"]
+    assert 0 <= side["low"] <= side["ns"] < 50
+
+
+@pytest.mark.slow
+def test_the_time_comes_before_the_count_and_ctrl_c_ends_a_wait_at_once(anywhere, tmp_path):
+    valgrind = write_program(tmp_path / "bin/valgrind", "exec sleep 999")
+    (tmp_path / "include/valgrind").mkdir(parents=True)
+    (tmp_path / "include/valgrind/callgrind.h").touch()
+    env = {"PATH": f"{valgrind.parent}:{os.environ['PATH']}"}
+    with anywhere.start("cuda-overhead", "timeit", "1 + 1", env=env) as counting:
+        assert "per call" in counting.stdout.readline()
+        counting.kill()
+    statement = "open('hangs', 'w').close(); import time; time.sleep(999)"
+    with anywhere.start("cuda-overhead", "timeit", statement) as hanging:
+        wait_for((anywhere.root / "hangs").exists)
+        hanging.send_signal(signal.SIGINT)
+        assert hanging.wait(20) == 130
+
+
+@pytest.mark.slow
+def test_an_import_is_timed_in_fresh_processes_and_can_be_kept(space):
+    sides = ("--on", "v13.3.1", "--on", "v13.4.1", "--save", "benchmarks/mine.py")
+    found = space.cli("timeit", "import cuda.bindings.driver", *sides, "--format=json", status=1)
+    assert (found.json["verdict"], found.json["first_call"]) == ("slower", True)
+    assert all(side["ns"] > 5e6 for side in found.json["sides"])
+    space.asv("run", "HEAD^!", "-b", "mine.Statement.time_", "-a", "repeat=1")
+    assert space.layers()["mine.Statement"]["bindings"]["ns"] > 5e6
+
+
+@pytest.mark.parametrize(
+    ("statement", "trial", "is_once"),
+    [
+        ("import a; from b import c", Trial(90, 90), True),
+        ("cached()", Trial(90, 90, first_ns=3e7), True),
+        ("import_module('cuda.core')", Trial(900, 900, first_call_imports=True), True),
+        ("'a'.encode('cp437')", Trial(300, 300, first_ns=8e5), False),
+        ("launch()", Trial(900, 900, 1e9, audit=Audit((Call("cuLaunchKernel"),))), False),
+        ("step()", Trial(8e6, 8e6, first_ns=9e6), False),
+    ],
+)
+def test_a_statement_works_once_if_its_later_calls_only_look_up(statement, trial, is_once):
+    assert snippets.works_only_once(snippets.Code("", statement), [trial]) == is_once
+
+
+@pytest.mark.slow
+def test_a_range_goes_by_what_was_imported_in_any_way(anywhere):
+    setup = "import importlib; core = importlib.import_module('cuda.core')"
+    asked = ("core.Device", "--on", "cuda-core-v1.2.1..cuda-core-v1.2.2", "--no-counts")
+    rows = anywhere.cli("timeit", "-s", setup, *asked, "--format=json").json["sides"]
+    assert [rows[n]["packages"]["cuda-core"] for n in (0, -1)] == ["1.2.1", "1.2.2"]
+
+
+@pytest.mark.slow
+@needs("valgrind")
+def test_a_long_step_gets_totals_and_its_causes(anywhere):
+    step = "for _ in range(10): cu.cuEventQuery(event); cu.cuStreamQuery(0)", "time.sleep(0.006)"
+    said = anywhere.cli("timeit", *EVENT, "-s", "import time", *step, "--why").said
+    assert said.count("Driver calls: cuEventQuery ×10, cuStreamQuery ×10") == 2
+    assert "FastEnum.__new__" in said
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -135,7 +232,8 @@ def test_a_range_has_a_row_for_each_build_and_names_the_step(anywhere):
         (["pass", "--python", "nowhere"], "is no interpreter"),
         (["pass", "--on", "v13.1.1..HEAD", "--why"], "--why takes no range"),
         (["pass", "--on", "cuda-core==0.6.0..cuda-core==1.3.1"], "takes tags and no pins"),
-        (["pass", "--on", "latest"], "HEAD is the newest, and a side may also be a pin"),
+        (["pass", "--on", "newest"], "`latest` is the newest release. A side may also be"),
+        (["pass", "--why", "--no-counts"], "cannot go with --no-counts"),
     ],
 )
 def test_what_cannot_be_timed_is_refused_with_the_cause(anywhere, words, message):
@@ -144,7 +242,9 @@ def test_what_cannot_be_timed_is_refused_with_the_cause(anywhere, words, message
 
 def test_the_statement_may_rebind_the_names_of_the_set_up():
     names = {"total": 1}
-    method = type(lambda: 0)(snippet._as_method("total += 1\nf = lambda: total\nn: int = 5"), names)
+    method = type(lambda: 0)(
+        snippet.as_method("total: int = total + 1\nf = lambda: total\nn: int"), names
+    )
     method(None)
     method(None)
     assert names["total"] == names["f"]() == 3
@@ -162,5 +262,5 @@ def test_any_text_is_saved_as_it_was_typed(tmp_path, setup, statement):
     ("issued_ns", "done_ns", "calls"), [(50, 50, 4096), (4000, 4000, 256), (4000, 1e6, 1)]
 )
 def test_a_batch_is_about_a_millisecond_with_the_work_that_it_queues(issued_ns, done_ns, calls):
-    trial = Trial(issued_ns, done_ns, uses_core=False, audit=Audit(), packages={})
+    trial = Trial(issued_ns, done_ns)
     assert snippets.batching([trial]) == {"calls": calls}

@@ -32,31 +32,12 @@ def test_a_name_is_a_revision_first_and_then_a_path(sides, tmp_path):
         assert sides.resolve(name, tmp_path) == Installed(tmp_path / "my env/bin/python")
 
 
-@pytest.mark.parametrize("typed", ["cuda_bindings==13.2", " Cuda.Bindings == v13.2.0 "])
-def test_a_pin_may_be_typed_as_pip_takes_it(sides, tmp_path, typed):
-    assert sides.resolve(typed, tmp_path).commits == [sides.resolve("v13.2.0", tmp_path).commit]
-
-
-@pytest.mark.parametrize(
-    "typed",
-    ["cuda_core == 0.5, cuda_bindings == 13.1.1,", "cuda-bindings==13.1.1\r\ncuda-core==0.5.0\r\n"],
-)
-def test_several_pins_may_be_typed_in_any_order_or_pasted_as_lines(sides, tmp_path, typed):
-    clean = sides.resolve("cuda-bindings==13.1.1,cuda-core==0.5.0", tmp_path)
-    assert sides.resolve(typed, tmp_path) == clean
-    assert len(clean.commits) == 2
-
-
 @pytest.mark.parametrize(
     ("name", "message"),
     [
         ("WORKTREE", "needs a checkout"),
-        ("cuda-bindings==13.0.99", "no cuda-bindings 13.0.99. Its newest is"),
-        ("cuda-bindings==latest", "no cuda-bindings latest"),
-        ("numpy==2.0", "numpy is not one of cuda-bindings, cuda-core"),
-        ("cuda-core==0.5.0,cuda-core==0.6.0", "pins cuda-core twice"),
-        ("cuda-core==0.5.0,cuda-bindings>=13", "'cuda-bindings>=13' is no pin"),
         ("./gone", "gone does not exist"),
+        ("requirements.txt", "requirements.txt does not exist"),
         ("", "Unknown revision ''"),
     ],
 )
@@ -65,9 +46,19 @@ def test_what_is_no_side_is_named(sides, tmp_path, name, message):
         sides.resolve(name, tmp_path)
 
 
+def test_latest_is_the_newest_release_in_a_checkout_too(space, sides, repo, tmp_path):
+    newest = sides.resolve("HEAD", tmp_path)
+    assert sides.resolve("Latest", tmp_path) == newest
+    with space.workspace() as (workspace, recorder):
+        side = workspace.sides.resolve("latest", tmp_path)
+        build = workspace.sides.build(side, [side], recorder.platform.python)
+    assert build.packages == sides.releases.pins(newest.commit)
+
+
 def test_two_pins_differ_in_their_package_alone(sides, tmp_path):
     python = interpreter.inspect(Path(sys.executable))
-    both = [sides.resolve(f"cuda-bindings=={v}", tmp_path) for v in ("13.2.0", "13.1.1")]
+    asked = (sides.resolve(f"cuda-bindings=={v}", tmp_path) for v in ("13.2.0", "13.1.1"))
+    both = [sides.settle(side, python) for side in asked]
     newer, older = (sides.build(side, both, python).packages for side in both)
     assert (newer.pop("cuda-bindings"), older.pop("cuda-bindings")) == ("13.2.0", "13.1.1")
     assert newer == older

@@ -2,12 +2,12 @@
 
 import hashlib
 from pathlib import Path
+from types import MappingProxyType
 
-from packaging.utils import canonicalize_version
 from packaging.version import Version
 
 from cuda_overhead.subject import ledger, libraries
-from cuda_overhead.subject.base import BrokenCommit, Build, Subject
+from cuda_overhead.subject.base import LATEST, BrokenCommit, Build, Subject
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.releases import history
 from cuda_overhead.subject.wheels import WheelStore
@@ -16,6 +16,7 @@ from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, git
 
 class Releases(Subject):
     name = "releases"
+    aliases = MappingProxyType({LATEST: history.MAIN})
 
     def __init__(self, ledger_path: Path, store: WheelStore) -> None:
         releases = ledger.read(ledger_path)
@@ -33,20 +34,19 @@ class Releases(Subject):
             "`cuda-overhead update-releases` adds newer ones."
         )
 
+    def versions(self, package: str) -> list[str]:
+        """Return the versions of a package's releases, newest first."""
+        own = (version for name, version in self._releases if name == package)
+        return sorted(own, key=Version, reverse=True)
+
+    def has_wheel(self, package: str, version: str, target: WheelTags) -> bool:
+        return self._releases[package, version].wheel_for(target) is not None
+
     def commit_of(self, package: str, version: str) -> str:
-        """The one that brought this release. 13.1 is 13.1.0, as it is for pip."""
-        own = [commit for commit in self._commits if commit.release.package == package]
-        if not own:
-            known = sorted({commit.release.package for commit in self._commits})
-            raise CannotMeasure(f"{package} is not one of {', '.join(known)}.")
-        for commit in own:
-            if canonicalize_version(commit.release.version) == canonicalize_version(version):
-                return git.run(self.repo, "rev-parse", f"refs/tags/{commit.tag}^{{commit}}").strip()
-        newest = max((commit.release.version for commit in own), key=Version)
-        raise CannotMeasure(
-            f"The ledger has no {package} {version}. Its newest is {newest}, and it lists no "
-            "pre-releases. `cuda-overhead update-releases` adds newer ones."
-        )
+        """Return the commit that brought a release."""
+        release = self._releases[package, version]
+        tag = next(commit.tag for commit in self._commits if commit.release == release)
+        return git.run(self.repo, "rev-parse", f"refs/tags/{tag}^{{commit}}").strip()
 
     def pins(self, commit: str) -> dict[str, str]:
         return history.pins_of(self.repo, commit)

@@ -1,0 +1,194 @@
+"""Read what a user asks of cuda-python's packages: typed, in a requirements file or in a lock."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.markers import InvalidMarker, Marker
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from cuda_overhead.system import CannotMeasure, printable, read_text, urls
+from cuda_overhead.worker.loading import PACKAGES
+
+META = "cuda-python"
+"""It has no code of its own, and requires the others."""
+NAMES = (*PACKAGES, META)
+SUFFIXES = (".txt", ".in", ".toml", ".lock")
+
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_OURS = r"cuda[-_.]+(?:bindings|core|pathfinder|python)(?![A-Za-z0-9])"
+_COMMENT = re.compile(r"(^|\s)#.*")
+_OWN_OPTIONS = re.compile(r"\s+--(hash|config-settings|global-option)\b.*")
+_INCLUDE = re.compile(r"(?:-([rc])|--(r)equirement|--(c)onstraint)[\s=]*(.+)")
+_BETWEEN_TYPED = re.compile(
+    rf"(?i)[\s,]+(?={_OURS})|(?<=[\d*])[\s,]+(?=[a-z][\w.-]*\s*(?:\[|[=<>~!]=?\s*\d))"
+)
+_OPTION_OR_NAMED = re.compile(r"-[if]|--(?!editable)|[\w.,\[\]-]+\s*@")
+_OWN_SOURCE = re.compile(rf"(?i)(?:^|[/=\s]){_OURS}(?:/?$|-\d|[\[&\s])")
+"""A path or a URL that ends in one of the packages, as `-e ./cuda_core` does."""
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """A side as pip would be asked for it."""
+
+    wanted: tuple[Requirement, ...]
+    constraints: tuple[Requirement, ...] = ()
+    """They narrow a package that is wanted, and bring none in."""
+    file: str | None = None
+
+    def for_python(self, version: str) -> "Requirements":
+        """Return those whose markers hold on this machine, in a Python such as 3.12.1."""
+        python = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+        wanted, constraints = (
+            tuple(each for each in own if _holds(each, python))
+            for own in (self.wanted, self.constraints)
+        )
+        if not wanted:
+            where = f" in {self.file}" if self.file else ""
+            raise CannotMeasure(
+                f"The markers{where} leave none of cuda-python's packages for Python {version} on "
+                "this machine."
+            )
+        return Requirements(wanted, constraints, self.file)
+
+
+def is_typed(text: str) -> bool:
+    """Return whether the text is meant as requirements, and not as a revision or a path."""
+    return bool(
+        re.search(r"==|[<>]|[~!]=", text) or re.match(rf"(?i){_OURS}\s*($|[\[;,=@#(])", text)
+    )
+
+
+def typed(text: str) -> Requirements:
+    """Read requirements that are joined by commas or blanks. Several lines are read as a file."""
+    if len(lines := text.strip().splitlines()) > 1:
+        return _of_lines(list(_entries("\n".join(lines), "The side", Path.cwd(), ())), "The side")
+    parts = _BETWEEN_TYPED.split(_COMMENT.sub("", text))
+    found = [_parse(part, "") for part in (part.strip(" \t,") for part in parts) if part]
+    if other := next((each.name for each in found if each.name not in NAMES), None):
+        raise CannotMeasure(f"{other} is not one of {', '.join(NAMES)}.")
+    return Requirements(tuple(sorted(found, key=str)))
+
+
+def in_file(path: Path, name: str) -> Requirements:
+    """Read a requirements file or a lock file, which the user has called `name`."""
+    text = read_text(path)
+    if re.search(r"(?m)^\s*\[\[?[\w.\"' -]+\]", text):  # a table's heading
+        return _of_lines([("r", each) for each in _locked(text, name)], name)
+    return _of_lines(list(_entries(text, name, path.parent, (path.resolve(),))), name)
+
+
+def _of_lines(entries: list[tuple[str, Requirement]], name: str) -> Requirements:
+    wanted, constraints = (
+        tuple(sorted({each for kind, each in entries if kind == own}, key=str)) for own in "rc"
+    )
+    if not wanted:
+        raise CannotMeasure(
+            f"{name} names none of {', '.join(NAMES)}. If another package brings them in, give "
+            "the output of `pip freeze`, a lock file, or the environment's folder."
+        )
+    return Requirements(wanted, constraints, name)
+
+
+def _entries(
+    text: str, name: str, folder: Path, within: tuple[Path, ...]
+) -> Iterator[tuple[str, Requirement]]:
+    """Yield our packages' requirements as "r", and their constraints as "c"."""
+    for number, line in _logical_lines(text):
+        place = f"{name}, line {number}: "
+        if include := _INCLUDE.fullmatch(line):
+            *kinds, other = include.groups()
+            file = (folder / other.strip("\"'")).resolve()
+            if file in within or not file.is_file():
+                problem = "includes itself" if file in within else "is no file here"
+                raise CannotMeasure(f"{place}{urls.hidden(other)} {problem}.")
+            for kind, each in _entries(read_text(file), other, file.parent, (*within, file)):
+                yield "c" if "c" in kinds else kind, each
+        elif (first := _NAME.match(line)) and canonicalize_name(first[0]) in NAMES:
+            yield "r", _parse(_OWN_OPTIONS.sub("", line), place)
+        elif _OWN_SOURCE.search(line) and not _OPTION_OR_NAMED.match(line):
+            raise _not_released(f"{place}{printable(urls.hidden(line))!r}")
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line with its number, joined to those that continue it, and without comments."""
+    begun, first = "", 0
+    for number, whole in enumerate([*text.split("\n"), ""], 1):
+        first, line = first if begun else number, _COMMENT.sub("", whole).rstrip()
+        begun += line.removesuffix("\\")
+        if not line.endswith("\\"):
+            yield first, begun.strip()
+            begun = ""
+
+
+def _parse(text: str, place: str) -> Requirement:
+    try:
+        found = Requirement(" ".join(text.split()))
+    except InvalidRequirement:
+        raise CannotMeasure(
+            f"{place}{printable(urls.hidden(text))!r} is no requirement. Write it as pip takes "
+            "it, such as cuda-core==1.3.1."
+        ) from None
+    found.name = canonicalize_name(found.name)
+    if found.url:
+        raise _not_released(f"{place}{found.name}")
+    return found
+
+
+def _not_released(what: str) -> CannotMeasure:
+    return CannotMeasure(
+        f"{what} comes from a path or a URL, and is no release. Give its wheel or its environment "
+        "as the side."
+    )
+
+
+def _locked(text: str, name: str) -> Iterator[Requirement]:
+    """Yield the pins of a pylock.toml, a uv.lock or a poetry.lock.
+
+    Markers choose among several versions of a package. A lone version is what was locked.
+    """
+    try:
+        table = tomllib.loads(text)
+        entries = table["packages" if "packages" in table else "package"]
+        ours = [each for each in entries if canonicalize_name(each["name"]) in NAMES]
+        for entry in ours:
+            pin = _parse(f"{entry['name']}=={entry.get('version', 0)}", f"{name}: ")
+            if not _is_from_an_index(entry):
+                raise _not_released(f"In {name}, {pin.name}")
+            if sum(canonicalize_name(other["name"]) == pin.name for other in ours) > 1:
+                pin.marker = _marker_of(entry)
+            yield pin
+    except (tomllib.TOMLDecodeError, InvalidMarker) as error:
+        raise CannotMeasure(f"{name} is damaged: {urls.hidden(str(error))}") from None
+    except (KeyError, TypeError, AttributeError):
+        raise CannotMeasure(
+            f"{name} is TOML, but no pylock.toml, uv.lock or poetry.lock. Give one of those, or a "
+            "requirements file."
+        ) from None
+
+
+def _is_from_an_index(entry: Mapping[str, Any]) -> bool:
+    source = entry.get("source", {})
+    is_index = not source or "registry" in source or source.get("type") == "legacy"
+    return is_index and entry.keys().isdisjoint(("vcs", "directory", "archive"))
+
+
+def _marker_of(entry: Mapping[str, Any]) -> Marker | None:
+    """pylock.toml has one marker, uv.lock a list, and poetry.lock one for each group or for all."""
+    given = entry.get("marker") or entry.get("resolution-markers") or entry.get("markers") or []
+    given = [given] if isinstance(given, str) else given
+    options = given.values() if isinstance(given, dict) else given
+    return Marker(" or ".join(f"({each})" for each in options)) if given else None
+
+
+def _holds(requirement: Requirement, python: Mapping[str, str]) -> bool:
+    """Which extras or groups of a project are meant is unknown, so their packages all count."""
+    marker = requirement.marker
+    if not marker or re.search(r"\b(extras?|dependency_groups)\b", str(marker)):
+        return True
+    return marker.evaluate(dict(python))
