@@ -50,7 +50,7 @@ class Trial:
     audit: Audit = field(default_factory=Audit)
     packages: dict[str, str] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)
-    """Where each package came from."""
+    """Where each package that the code runs came from."""
 
 
 def try_out(command: WorkerCommand, suite: Suite, series: Series, timeout_s: float) -> Trial:
@@ -83,7 +83,8 @@ def _try_once(
     if resources := (audit := auditing.audit_of(reply)).leaked_resources:
         raise _leaking(" and ".join(f"one {kind}" for kind in resources))
     imported = {*trial.imported, *(origin.package for origin in witness.origins)}
-    folders = {origin.package: str(origin.folder) for origin in sorted(worker.origins)}
+    run = origins.with_dependencies(imported)
+    folders = {o.package: str(o.folder) for o in sorted(worker.origins) if o.package in run}
     return replace(trial, audit=audit, imported=imported, folders=folders)
 
 

@@ -16,7 +16,7 @@ class TimedSide:
     side: str
     packages: dict[str, str]
     folders: dict[str, str]
-    """Where the process that ran the statement took each package from."""
+    """Where the process that ran the statement took each package from, if it imported it."""
     ns: float | None = None
     low: float | None = None
     high: float | None = None

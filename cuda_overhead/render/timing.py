@@ -81,7 +81,10 @@ def _print_side(side: TimedSide, out: Output, *, is_first_call: bool) -> None:
         out.paragraph(f"Driver calls: {remarks.driver_calls(side.driver_calls)}", indent="  ")
     if side.gil_releases is not None:
         out.paragraph(f"Releases of the GIL: {side.gil_releases}", indent="  ")
-    packages = ", ".join(f"{name} {version}" for name, version in sorted(side.packages.items()))
+    if not side.folders:
+        out.paragraph(f"It imports none of cuda-python's packages ({side.side})", indent="  ")
+        return
+    packages = ", ".join(f"{name} {side.packages[name]}" for name in side.folders)
     out.paragraph(f"With {packages} ({side.side})", indent="  ")
     folders = dict.fromkeys(folder.rpartition("/")[0] for folder in side.folders.values())
     out.paragraph(f"From {' and '.join(folders)}", indent="  ")
