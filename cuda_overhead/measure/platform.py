@@ -89,5 +89,7 @@ class Platform:
             "OPENBLAS_NUM_THREADS": "1",
             # Otherwise NVRTC and nvJitLink answer from a cache in HOME, if there is one.
             "CUDA_CACHE_DISABLE": "1",
+            # JAX would take most of the GPU's memory in each worker, and several live at once.
+            "XLA_PYTHON_CLIENT_PREALLOCATE": env.get("XLA_PYTHON_CLIENT_PREALLOCATE", "false"),
             **self.python.variables,
         }
