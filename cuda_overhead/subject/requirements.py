@@ -27,6 +27,7 @@ _INCLUDE = re.compile(r"(?:-([rc])|--(r)equirement|--(c)onstraint)[\s=]*(.+)")
 _BETWEEN_TYPED = re.compile(
     rf"(?i)[\s,]+(?={_OURS})|(?<=[\d*])[\s,]+(?=[a-z][\w.-]*\s*(?:\[|[=<>~!]=?\s*\d))"
 )
+_PIN_AFTER_SOMETHING = re.compile(rf"(?i)[^/]*?(?<![a-z][-_.]){_OURS}\s*[=<>~!]=")
 _OPTION_OR_NAMED = re.compile(r"-[if]|--(?!editable)|[\w.,\[\]-]+\s*@")
 _OWN_SOURCE = re.compile(rf"(?i)(?:^|[/=\s]){_OURS}(?:/?$|-\d|[\[&\s])")
 """A path or a URL that ends in one of the packages, as `-e ./cuda_core` does."""
@@ -111,6 +112,8 @@ def _entries(
                 yield "c" if "c" in kinds else kind, each
         elif (first := _NAME.match(line)) and canonicalize_name(first[0]) in NAMES:
             yield "r", _parse(_OWN_OPTIONS.sub("", line), place)
+        elif not first and _PIN_AFTER_SOMETHING.match(line):
+            yield "r", _parse(line, place)  # which says that it is none
         elif _OWN_SOURCE.search(line) and not _OPTION_OR_NAMED.match(line):
             raise _not_released(f"{place}{printable(urls.hidden(line))!r}")
 
@@ -148,10 +151,7 @@ def _not_released(what: str) -> CannotMeasure:
 
 
 def _locked(text: str, name: str) -> Iterator[Requirement]:
-    """Yield the pins of a pylock.toml, a uv.lock or a poetry.lock.
-
-    Markers choose among several versions of a package. A lone version is what was locked.
-    """
+    """Yield the pins of a pylock.toml, a uv.lock or a poetry.lock, with their markers."""
     try:
         table = tomllib.loads(text)
         entries = table["packages" if "packages" in table else "package"]
@@ -160,8 +160,7 @@ def _locked(text: str, name: str) -> Iterator[Requirement]:
             pin = _parse(f"{entry['name']}=={entry.get('version', 0)}", f"{name}: ")
             if not _is_from_an_index(entry):
                 raise _not_released(f"In {name}, {pin.name}")
-            if sum(canonicalize_name(other["name"]) == pin.name for other in ours) > 1:
-                pin.marker = _marker_of(entry)
+            pin.marker = _marker_of(entry)
             yield pin
     except (tomllib.TOMLDecodeError, InvalidMarker) as error:
         raise CannotMeasure(f"{name} is damaged: {urls.hidden(str(error))}") from None
