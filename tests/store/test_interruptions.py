@@ -80,7 +80,7 @@ def test_a_second_run_waits_and_names_the_first(space):
             second.communicate()
         first.communicate()
     assert f"process {first.pid}" in notice
-    assert "v13.1.1" in notice
+    assert "`asv run`" in notice  # and no argument, which could be a secret
     assert (first.returncode, second.returncode) == (0, 0)
     repo = history.generate(history.plan(space.ledger()), space.root / ".asv/cache")
     assert [r.packages == history.pins_of(repo, r.commit) for r in space.runs()] == [True, True]
