@@ -10,8 +10,9 @@ from tests.render.site.tab import Tab
 from tools.check import browser
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def chromium():
+    """A module elsewhere imports this too, and Playwright cannot run twice in one process."""
     try:
         with browser.chromium() as running:
             yield running
