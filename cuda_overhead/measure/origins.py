@@ -13,11 +13,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuda_overhead.analysis.wheels import BINDINGS, CORE, LOADER
 from cuda_overhead.system import CannotMeasure, processes
 from cuda_overhead.system.files import write_atomically
 from cuda_overhead.worker.placing.sitecustomize import ANSWERS, HOST, PACKAGES, REPORTS, Placement
 
-*_, LOADER = _FROM_THE_TOP = [PACKAGES[name] for name in ("core", "bindings", "pathfinder")]
+_FROM_THE_TOP = (CORE, BINDINGS, LOADER)
+"""Each package imports those after it."""
 _HOW_IT_ARRIVES = (
     "A side reaches a new Python through PYTHONPATH and the variables _CUDA_OVERHEAD_*, so "
     "`python -I`, tox and a PYTHONPATH that is replaced keep it out."
@@ -116,13 +118,14 @@ class Witness:
     def following(self, pid: int, *, with_itself: bool) -> Iterator[None]:
         """Watch the process's descendants meanwhile, and serve those that ask."""
         is_over = threading.Event()
+        itself = [pid] if with_itself else []
 
         def follow() -> None:
             times_s: dict[int, tuple[float, float]] = {}
             while not is_over.wait(_SHORTEST_WAIT_S):
                 self._read_reports()
                 now_s = time.monotonic()
-                for each in [*processes.descendants(pid), *[pid] * with_itself]:
+                for each in [*processes.descendants(pid), *itself]:
                     born_s, due_s = times_s.get(each, (now_s, now_s))
                     if due_s <= now_s:
                         self.origins.update(_mapped_by(each))

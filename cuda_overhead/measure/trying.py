@@ -46,7 +46,8 @@ class Trial:
     kept_bytes: int = 0
     """What each call adds to the process's memory."""
     imported: Collection[str] = ()
-    """The packages of cuda-python that the code or its children import, and not one another."""
+    """The packages of cuda-python that the code or its children import. What one of those
+    packages imports in turn is left out."""
     audit: Audit = field(default_factory=Audit)
     packages: dict[str, str] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)

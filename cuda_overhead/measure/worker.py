@@ -123,7 +123,8 @@ class Worker:
         # With no folder there is nothing to hold to: an editable install outruns its metadata.
         if build.folder:
             own = {Origin.within(build.folder, name) for name in build.packages}
-            for stray in origins.strays(self.origins, own):
+            if strays := origins.strays(self.origins, own):
+                stray = strays[0]
                 raise UnmeasurableCommit(
                     f"A worker imported {stray}, but this commit has "
                     f"{build.packages.get(stray.package, 'none')}. Remove the stray copy."

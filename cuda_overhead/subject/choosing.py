@@ -50,7 +50,7 @@ class Chooser:
             raise errors[0] if errors else self._no_release(META, asked.wanted, asked)
 
     def _combinations(self, wanted: list[Requirement], asked: Requirements) -> Iterator[Choice]:
-        """The bindings give way last. The loader never does, since nothing rules out a new one."""
+        """Vary core before the bindings. The loader is always the newest that was allowed."""
         extras = (extra for each in wanted if each.name == CORE for extra in each.extras)
         majors = {found[1] for extra in extras if (found := re.fullmatch(r"(?i)cu(\d+)", extra))}
         wanted = [*wanted, *(Requirement(f"{BINDINGS}=={major}.*") for major in majors)]
@@ -99,8 +99,9 @@ class Chooser:
                 f"{name} is asked for as {' and as '.join(map(str, own))}{where}. A side has one "
                 "version of it, so keep one."
             )
+        source = f", which is in {asked.file}" if asked.file else ""
         return NoRelease(
-            f"The ledger has no {name}{_allowed(name, among)}{where and ', which is'}{where}. It "
+            f"The ledger has no {name}{_allowed(name, among)}{source}. It "
             f"has {versions[-1]} to {versions[0]}, and no pre-releases. `cuda-overhead "
             "update-releases` adds newer ones."
         )

@@ -22,7 +22,7 @@ _PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 _SECTIONS = ("global", "install", "download", ":env:")
 """Of pip's configuration. A later one wins."""
 
-_FREE = dict.fromkeys(("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"), os.devnull)
+_NO_CONSTRAINTS = dict.fromkeys(("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"), os.devnull)
 """The user's constraints are for their own environments. They would rule out our pins, or change
 what is cached under a key that lacks them. pip ignores an empty value."""
 
@@ -70,7 +70,7 @@ class Pip:
             options = ("--quiet", "--no-input", "--no-cache-dir", "--retries=2", f"--log={log}")
             try:
                 processes.output(
-                    [*_PIP, *options, *arguments], "pip failed", env=os.environ | _FREE
+                    [*_PIP, *options, *arguments], "pip failed", env=os.environ | _NO_CONSTRAINTS
                 )
             except processes.Failed as error:
                 return False, log.read_text("utf-8", "replace") + error.said

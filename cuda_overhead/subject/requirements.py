@@ -22,13 +22,16 @@ SUFFIXES = (".txt", ".in", ".toml", ".lock")
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _OURS = r"cuda[-_.]+(?:bindings|core|pathfinder|python)(?![A-Za-z0-9])"
 _COMMENT = re.compile(r"(^|\s)#.*")
-_OWN_OPTIONS = re.compile(r"\s+--(hash|config-settings|global-option)\b.*")
+_OPTIONS_OF_A_LINE = re.compile(r"\s+--(hash|config-settings|global-option)\b.*")
 _INCLUDE = re.compile(r"(?:-([rc])|--(r)equirement|--(c)onstraint)[\s=]*(.+)")
 _BETWEEN_TYPED = re.compile(
     rf"(?i)[\s,]+(?={_OURS})|(?<=[\d*])[\s,]+(?=[a-z][\w.-]*\s*(?:\[|[=<>~!]=?\s*\d))"
 )
+"""The commas or blanks before the next package's name. Those within a range are not matched."""
 _PIN_AFTER_SOMETHING = re.compile(rf"(?i)[^/]*?(?<![a-z][-_.]){_OURS}\s*[=<>~!]=")
+"""A pin of ours behind a bullet or a colour code. Skipping its line would lose the pin unseen."""
 _OPTION_OR_NAMED = re.compile(r"-[if]|--(?!editable)|[\w.,\[\]-]+\s*@")
+"""An option of pip's other than -e, or another package's `name @ URL`."""
 _OWN_SOURCE = re.compile(rf"(?i)(?:^|[/=\s]){_OURS}(?:/?$|-\d|[\[&\s])")
 """A path or a URL that ends in one of the packages, as `-e ./cuda_core` does."""
 
@@ -111,9 +114,9 @@ def _entries(
             for kind, each in _entries(read_text(file), other, file.parent, (*within, file)):
                 yield "c" if "c" in kinds else kind, each
         elif (first := _NAME.match(line)) and canonicalize_name(first[0]) in NAMES:
-            yield "r", _parse(_OWN_OPTIONS.sub("", line), place)
+            yield "r", _parse(_OPTIONS_OF_A_LINE.sub("", line), place)
         elif not first and _PIN_AFTER_SOMETHING.match(line):
-            yield "r", _parse(line, place)  # which says that it is none
+            yield "r", _parse(line, place)  # this raises, and names the line
         elif _OWN_SOURCE.search(line) and not _OPTION_OR_NAMED.match(line):
             raise _not_released(f"{place}{printable(urls.hidden(line))!r}")
 

@@ -84,7 +84,10 @@ class Resources:
         elif name in _NUMBERED_APART:
             kind, is_made = _NUMBERED_APART[name]
             key = kind, _returned(first) if name.endswith("Create") else int(first)
-            self._apart.add(key) if is_made else self._apart.discard(key)
+            if is_made:
+                self._apart.add(key)
+            else:
+                self._apart.discard(key)
         elif name in _GIVE_A_PHYSICAL_HANDLE:
             self._physical_handles[_returned(first)] += 1
         elif name == "cuMemRelease":

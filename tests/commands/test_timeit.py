@@ -89,7 +89,13 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
 )
 def test_an_error_path_or_a_leak_gets_no_time(anywhere, statement, status, message):
     done = anywhere.cli(
-        "timeit", *EVENT, "-s", "kept = []", statement, status=status, traceback=True
+        "timeit",
+        *EVENT,
+        "-s",
+        "kept = []",
+        statement,
+        status=status,
+        traceback=message == "EOFError",
     )
     assert message in done.said
     assert done.out == ""
@@ -248,6 +254,8 @@ def test_the_statement_may_rebind_the_names_of_the_set_up():
     method(None)
     method(None)
     assert names["total"] == names["f"]() == 3
+    type(method)(snippet.as_method("total += 1\nn: int = 5"), names)(None)
+    assert names["total"] == 4
 
 
 @given(st.text(), st.text())

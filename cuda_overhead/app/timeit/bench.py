@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.analysis import intervals, report, verdict
+from cuda_overhead.analysis import intervals, report, verdict, wheels
 from cuda_overhead.app.anywhere import Anywhere
 from cuda_overhead.app.timeit import snippets
 from cuda_overhead.app.timeit.snippets import SERIES, Code
@@ -58,7 +58,7 @@ class Bench:
     def as_family(self) -> str:
         """Return the statement as a file for a workspace."""
         layer = (
-            "core" if any("cuda-core" in trial.imported for trial in self.trials) else "bindings"
+            "core" if any(wheels.CORE in trial.imported for trial in self.trials) else "bindings"
         )
         return snippets.family(self.code, layer, self._batching(), is_fresh=self.is_fresh)
 
@@ -78,7 +78,10 @@ class Bench:
         self, recorder: Recorder, both: Sequence[Side], options: Options, *, counts: bool
     ) -> Paired:
         """Compare two sides. Without `counts`, their times and their audits decide alone."""
-        self.write() if counts else self.write(uncounted="its time may decide alone")
+        if counts:
+            self.write()
+        else:
+            self.write(uncounted="its time may decide alone")
         return pairing.measure(recorder, both, Question(self.selection, options))
 
     def timed(self, name: str, trial: Trial, record: Record) -> TimedSide:

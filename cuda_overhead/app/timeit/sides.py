@@ -68,7 +68,10 @@ class OnSides:
             notes = (f"Instructions are not counted: {each}." for each in dict.fromkeys(reasons))
             found = replace(found, sides=counted, notes=[*found.notes, *notes])
         if with_causes:
-            bench.write() if bench.is_fresh else bench.write(uncounted=None)
+            if bench.is_fresh:
+                bench.write()
+            else:
+                bench.write(uncounted=None)  # `why` counts even a slow statement
             on_null = replace(sides.on_null_driver(ready), caveats=[])
             told = why.explain(bench.workspace, on_null, self._names, [SERIES])
             found = replace(found, why=told, problems=[*found.problems, *told.problems])
