@@ -20,7 +20,7 @@ possible too, as in a loop over a launch's arguments, but rare."""
 def count(counter: Counter, sides: Sequence[Samples], wanted: list[Series]) -> list[Found]:
     """Return the work of both sides. This is the one rule for counting again.
 
-    Two counts that differ must be of equally many calls. The side with the higher count is then
+    The two counts must be of equally many calls. The side with the higher count is then
     counted in two more layouts, and in another two if a small difference remains. If that makes it
     the lower one, the other side has its turn.
     """
@@ -55,9 +55,13 @@ def _higher(found: list[Found], number: int, *, only_small: bool = False) -> Ite
 
 
 def _even_out_calls(counter: Counter, sides: Sequence[Samples], found: list[Found]) -> None:
-    """A rare cost lengthens the count of the side that has it. The other may have a small one."""
-    differing = [*_higher(found, 0), *_higher(found, 1)]
-    calls = {series: max(own[series].calls for own in found) for series in differing}
+    """Count each series for as many calls on both sides as on the side that had more.
+
+    A rare cost lengthens the count of the side that has it, and so can a busy host. The other side
+    may have a smaller rare cost, and a mean moves a little with the number of calls in any case.
+    """
+    counted = (s for s in found[0] if all(own[s].instructions is not None for own in found))
+    calls = {series: max(own[series].calls for own in found) for series in counted}
     tasks = [
         Task(side, [series for series in calls if own[series].calls < calls[series]], 0, calls)
         for side, own in zip(sides, found, strict=True)

@@ -40,11 +40,12 @@ def test_a_collision_is_counted_away_and_real_work_is_not(base, head, lowest, co
     assert len(counter.asked) == counts
 
 
-def test_both_sides_are_counted_for_as_long_as_the_one_whose_rare_cost_was_seen():
+@pytest.mark.parametrize("in_a_short_count", [1000, 1099])
+def test_both_sides_are_counted_for_as_long_as_the_one_whose_rare_cost_was_seen(in_a_short_count):
     class BothHaveARareCost(KnownCounter):
         def work(self, task, series):
             calls = task.calls.get(series, task.side[0])
-            return Work(1100 if calls == 4096 else 1000, calls=calls)
+            return Work(1100 if calls == 4096 else in_a_short_count, calls=calls)
 
     base, head = paired_counts.count(BothHaveARareCost(), [[128], [4096]], ["name"])
     assert base == head == {"name": Work(1100, calls=4096)}
