@@ -1,7 +1,8 @@
 """Note what each series measures, so that a test can tell when it changes under one version.
 
 A fingerprint covers a body, its set-up, and whatever those name in the suite, in the worker's
-fixtures and in C. Layout, comments, docstrings and annotations are no part of it.
+fixtures and in C. Layout, comments, docstrings, annotations and the module of a class are no part
+of it.
 """
 
 import argparse
@@ -85,7 +86,8 @@ def _digest(kind: type[Operation], layer: str, c: dict[str, list[str]]) -> str:
                 parts.add(shape)
                 todo += names
             elif isinstance(member, int | float | str | bytes | tuple | type) and name[0] != "_":
-                parts.add(f"{name}={getattr(kind, name, member)!r}")
+                value = getattr(kind, name, member)
+                parts.add(f"{name}={value.__name__ if isinstance(value, type) else value!r}")
     return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:12]
 
 
