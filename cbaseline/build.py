@@ -17,7 +17,7 @@ import cffi
 from cbaseline import entry_points, prototypes
 from cuda_overhead.system import CannotMeasure, Interpreter, cached_folder, processes
 from cuda_overhead.system.files import digest, sha256_of
-from cuda_overhead.worker import allocator, gil
+from cuda_overhead.worker.work import allocator, gil
 
 HERE = Path(__file__).parent
 FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra", "-Werror", "-DCUDA_ENABLE_DEPRECATED")

@@ -44,7 +44,7 @@ def test_every_import_is_declared():
     """The worker and the hooks inside a build run in other environments."""
     imported = set()
     for path in (*PACKAGE.rglob("*.py"), *ROOT.glob("cbaseline/*.py")):
-        for node in nodes(path) if path.parent.name not in ("worker", "ordinary", "inside") else ():
+        for node in nodes(path) if {"worker", "inside"}.isdisjoint(path.parent.parts) else ():
             if isinstance(node, ast.Import):
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
@@ -78,7 +78,7 @@ def _foreign_names(tree):
 
 
 def test_every_private_name_of_asv_that_we_rely_on_is_listed_and_exists():
-    files = [*PACKAGE.glob("asv_plugin/*.py"), *PACKAGE.glob("worker/ordinary/*.py")]
+    files = [*PACKAGE.glob("asv_plugin/*.py"), PACKAGE / "worker/suite/asv_runner_step.py"]
     used = {name for file in files for name in _foreign_names(ast.parse(file.read_text()))}
     used = {name for name in used if re.fullmatch(r"_[a-z]\w*", name)} - NOT_ASVS
     private = [path for paths in PRIVATE_NAMES.values() for path in paths]

@@ -20,11 +20,11 @@ from pathlib import Path
 from typing import Any
 
 import cbaseline
-from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.model.suite.catalogue import layers_of
 from cuda_overhead.system import some_of
 from cuda_overhead.system.files import write_atomically
-from cuda_overhead.worker import compat, discovery, fixtures
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker.suite import compat, discovery, fixtures
+from cuda_overhead.worker.suite.operation import Operation
 
 ROOT = Path(__file__).parents[1]
 FILE = ROOT / "tests/data/fingerprints.json"

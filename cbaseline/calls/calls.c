@@ -2,7 +2,7 @@
  *
  * The counts are in a file that every process of the program maps, so none is lost when a process
  * dies. The null driver calls `count_call`. NVIDIA's calls `InitializeInjection`, which subscribes
- * to CUPTI. measure/call_counts.py makes the file and reads it. */
+ * to CUPTI. measure/user_code/call_counts.py makes the file and reads it. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>

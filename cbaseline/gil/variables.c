@@ -1,4 +1,4 @@
-/* Notes the environment variables that C code reads in an audit's worker. worker/variables.py is
+/* Notes the environment variables that C code reads in an audit's worker. worker/work/variables.py is
  * its user. */
 #include <stdatomic.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Watches the GIL of an audit's worker, into which it is preloaded. worker/gil.py is its user. */
+/* Watches the GIL of an audit's worker, into which it is preloaded. worker/work/gil.py is its user. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>

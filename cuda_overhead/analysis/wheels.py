@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from cuda_overhead.model.catalogue import Suite
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.series import Series
-from cuda_overhead.worker.fresh import FreshProcess
+from cuda_overhead.model.suite.catalogue import Suite
+from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER, PACKAGES
+from cuda_overhead.worker.suite.fresh_process import FreshProcess
 
-BINDINGS, CORE, LOADER = EVERY = ("cuda-bindings", "cuda-core", "cuda-pathfinder")
 _BY_LAYER = {"bindings": (BINDINGS,), "bindings_v2": (BINDINGS,), "core": (BINDINGS, CORE)}
 
-Wheels = Mapping[str, str]
+WheelKeys = Mapping[str, str]
 """By package, a text that is equal where the wheel is."""
 Key = tuple[str | None, ...]
 """Commits with one key are repeats of one measurement."""
@@ -22,31 +22,31 @@ def run_by(series: Series, suite: Suite) -> tuple[str, ...]:
         return ()
     kind = suite.get(series.operation)
     if kind is None or series.layer not in _BY_LAYER:
-        return EVERY
+        return PACKAGES
     return _BY_LAYER[series.layer] + (LOADER,) * issubclass(kind, FreshProcess)
 
 
-def of_record(record: Record) -> Wheels:
+def of_record(record: Record) -> WheelKeys:
     """Return a record's wheels. If it does not list them, they all change with its build."""
     return record.wheels or unknown(record.build or record.commit or "")
 
 
-def unknown(commit: str) -> Wheels:
-    return dict.fromkeys(EVERY, commit)
+def unknown(commit: str) -> WheelKeys:
+    return dict.fromkeys(PACKAGES, commit)
 
 
-def differing(old: Wheels, new: Wheels) -> set[str] | None:
+def differing(old: WheelKeys, new: WheelKeys) -> set[str] | None:
     """The packages that have another wheel. None if a side does not tell its wheels apart."""
     if any(side == unknown(side.get(BINDINGS, "")) for side in (old, new)):
         return None
     return {package for package in {*old, *new} if old.get(package) != new.get(package)}
 
 
-def key(wheels: Wheels, packages: tuple[str, ...]) -> Key:
+def key(wheels: WheelKeys, packages: tuple[str, ...]) -> Key:
     return tuple(map(wheels.get, packages))
 
 
-def are_same(series: Series, suite: Suite, old: Wheels, new: Wheels) -> bool:
+def are_same(series: Series, suite: Suite, old: WheelKeys, new: WheelKeys) -> bool:
     """Return whether the wheels that the series runs are known to be the same in two builds."""
     packages = run_by(series, suite)
     return bool(old and new) and key(old, packages) == key(new, packages)

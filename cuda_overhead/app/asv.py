@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from cuda_overhead.analysis.findings import Found
-from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.analysis.history.findings import FindingsByTimeline
 from cuda_overhead.model.commits import CommitLog
-from cuda_overhead.render.site import feed
+from cuda_overhead.model.suite.catalogue import Catalogue
+from cuda_overhead.render.history.site import feed
 from cuda_overhead.system import Interpreter, interpreter
 
 
@@ -44,6 +44,10 @@ class Asv(Protocol):
         """Bring asv's result files up to date with the records."""
 
     def write_site_files(
-        self, folder: Path, log: CommitLog, found: Found, entries: Sequence[feed.Entry]
+        self,
+        folder: Path,
+        log: CommitLog,
+        found: FindingsByTimeline,
+        entries: Sequence[feed.FeedEntry],
     ) -> None:
         """Write the feed, and the files of asv's stock site that other tools read."""

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, JsonValue, ValidationErro
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.system import CannotMeasure, interpreter, read_text, urls
 
-NAMES = ("asv.conf.json", "asv.conf.jsonc")
+FILE_NAMES = ("asv.conf.json", "asv.conf.jsonc")
 PLUGIN = ".cuda_overhead.asv_plugin"
 REPO_VARIABLE = "CUDA_OVERHEAD_REPO"
 
@@ -92,7 +92,7 @@ class Config(BaseModel, frozen=True, strict=True, extra="forbid"):
 
 def find(given: Path | None) -> Path:
     """Return the given config file, or else the one nearest to the working directory."""
-    nearest = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in NAMES)
+    nearest = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in FILE_NAMES)
     if found := given or next(filter(Path.is_file, nearest), None):
         return found.resolve()
     raise CannotMeasure(

@@ -10,7 +10,8 @@ from typing import Literal
 
 from cbaseline import build as native
 from cuda_overhead.app import config
-from cuda_overhead.measure import machine, valgrind
+from cuda_overhead.measure import machine
+from cuda_overhead.measure.work import valgrind
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.subject import libraries
 from cuda_overhead.subject.checkout import compiling
@@ -62,7 +63,7 @@ def _python(python: interpreter.Interpreter) -> str:
     return f"{python.full_version}, with its headers"
 
 
-def _driver(gpu: machine.Gpu | None) -> Iterator[Check]:
+def _driver(gpu: machine.GpuInfo | None) -> Iterator[Check]:
     if gpu is None:
         text = "the null driver. It finds changes, and shows a lower bound of the overhead."
         yield Check("note", "driver", text)
@@ -84,7 +85,7 @@ def _driver(gpu: machine.Gpu | None) -> Iterator[Check]:
 
 
 def _libraries(
-    path: Path | None, python: interpreter.Interpreter, gpu: machine.Gpu | None
+    path: Path | None, python: interpreter.Interpreter, gpu: machine.GpuInfo | None
 ) -> Iterator[Check]:
     try:
         path = config.find(path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
-from cuda_overhead.measure.pairing import Side
+from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.record import Environment
 from cuda_overhead.subject import dependents, local

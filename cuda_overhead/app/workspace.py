@@ -10,14 +10,15 @@ from pathlib import Path
 from cbaseline import build as native
 from cuda_overhead.app.asv import Asv, AsvEnvironment
 from cuda_overhead.app.config import REPO_VARIABLE, Config
-from cuda_overhead.measure import machine, valgrind
+from cuda_overhead.measure import machine
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.measure.work import valgrind
 from cuda_overhead.model import variables
-from cuda_overhead.model.catalogue import Catalogue, Selection
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.model.record import Environment, Record
 from cuda_overhead.model.series import Series
+from cuda_overhead.model.suite.catalogue import Catalogue, Selection
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import manifest
 from cuda_overhead.subject.base import Subject
@@ -68,7 +69,7 @@ class Workspace:
         return self.asv.discover()
 
     @functools.cached_property
-    def gpu(self) -> machine.Gpu | None:
+    def gpu(self) -> machine.GpuInfo | None:
         return machine.find_gpu()
 
     def cuda_major(self) -> int | None:

@@ -8,17 +8,17 @@ from typing import Any
 from asv.config import Config
 from asv.environment import get_environments
 
-from cuda_overhead.analysis.findings import Found
+from cuda_overhead.analysis.history.findings import FindingsByTimeline
 from cuda_overhead.app.asv import AsvEnvironment
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import discovery, environments
 from cuda_overhead.asv_plugin.data_files import DataFiles
 from cuda_overhead.asv_plugin.repository import SubjectRepo
 from cuda_overhead.asv_plugin.result_files import ResultFiles
-from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
-from cuda_overhead.model.twins import Twins
-from cuda_overhead.render.site import feed
+from cuda_overhead.model.suite.catalogue import Catalogue
+from cuda_overhead.model.suite.twins import TwinSources
+from cuda_overhead.render.history.site import feed
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.system import CannotMeasure
 
@@ -38,7 +38,7 @@ class Adapter:
         return discovery.discover(self._workspace.folders.benchmarks)
 
     def discover(self) -> Catalogue:
-        return Catalogue(self.discovered.operations, Twins(self._workspace.folders.twins))
+        return Catalogue(self.discovered.operations, TwinSources(self._workspace.folders.twins))
 
     def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
         if found := list(get_environments(self.conf, specs)):
@@ -53,7 +53,11 @@ class Adapter:
         ResultFiles(Path(self.conf.results_dir), store, versions, self.discovered.entries).refresh()
 
     def write_site_files(
-        self, folder: Path, log: CommitLog, found: Found, entries: Sequence[feed.Entry]
+        self,
+        folder: Path,
+        log: CommitLog,
+        found: FindingsByTimeline,
+        entries: Sequence[feed.FeedEntry],
     ) -> None:
         benchmarks, catalogue = self.discovered.unrolled, self._workspace.catalogue
         DataFiles(self.conf, benchmarks, catalogue, log, found).write(folder, entries)

@@ -18,15 +18,19 @@ from asv.commands.preview import create_httpd
 from asv.config import _get_config_path
 from asv.console import log
 
-from cuda_overhead.analysis import verdict, wheels
-from cuda_overhead.app import compare, config, find, publish
+from cuda_overhead.analysis import wheels
+from cuda_overhead.analysis.compare import verdict
+from cuda_overhead.app import config
+from cuda_overhead.app.compare import compare
+from cuda_overhead.app.history import find, publish
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import continuous, discovery, environments, options, result_files, run
 from cuda_overhead.asv_plugin.adapter import Adapter
 from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.asv_plugin.repository import SubjectRepo
-from cuda_overhead.measure import machine, profiling
-from cuda_overhead.model.catalogue import Catalogue, check_patterns
+from cuda_overhead.measure import machine
+from cuda_overhead.measure.causes import cprofile
+from cuda_overhead.model.suite.catalogue import Catalogue, check_patterns
 from cuda_overhead.render import heading, terminal
 from cuda_overhead.store import removal
 from cuda_overhead.system import git, urls
@@ -90,7 +94,7 @@ def _profile(workspace: Workspace, args: Any, stock: Stock) -> None:
         selection = workspace.catalogue.only(discovery.selected(benchmarks)[0])
         recorder = workspace.recorder(environments.described(env))
         command = recorder.command(None if recorder.installed else env.commit)
-        found = profiling.profile(command, selection, workspace.timeout_s)
+        found = cprofile.profile(command, selection, workspace.timeout_s)
         return SimpleNamespace(get_profile=lambda _name: found)
 
     Replaced.PROFILE.by(run_benchmarks)

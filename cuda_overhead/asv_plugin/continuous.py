@@ -11,29 +11,32 @@ from asv.console import log
 from asv_runner.console import color_print
 from asv_runner.statistics import compute_stats
 
-from cuda_overhead.analysis import comparison
-from cuda_overhead.analysis.comparison import Comparison
-from cuda_overhead.app import compare, new_names, why
+from cuda_overhead.analysis.compare import comparison
+from cuda_overhead.analysis.compare.comparison import Comparison
+from cuda_overhead.app.causes import why
+from cuda_overhead.app.compare import compare
+from cuda_overhead.app.suite import new_names
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import options, result_files
 from cuda_overhead.asv_plugin.adapter import Adapter
 from cuda_overhead.asv_plugin.replacements import Replaced
-from cuda_overhead.measure.pairing import Paired, Side
-from cuda_overhead.measure.sampler import Options
-from cuda_overhead.model.catalogue import Selection
-from cuda_overhead.model.comparison import Verdict
+from cuda_overhead.measure.compare.paired_run import Paired, Side
+from cuda_overhead.measure.timing.sampler import Options
+from cuda_overhead.model.compare.comparison import Verdict
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
-from cuda_overhead.render import heading, remarks, terminal
-from cuda_overhead.render.comparison import (
+from cuda_overhead.model.suite.catalogue import Selection
+from cuda_overhead.render import heading, terminal
+from cuda_overhead.render.causes.why import print_command
+from cuda_overhead.render.compare.comparison import (
     MOVED_HEADING,
     print_generated,
     print_skipped,
     print_uncounted,
     print_untouched,
 )
-from cuda_overhead.render.reach import print_uncovered, reach_sentence
-from cuda_overhead.render.why import print_command
+from cuda_overhead.render.compare.reach import print_uncovered, reach_sentence
+from cuda_overhead.render.work import remarks
 from cuda_overhead.system import CannotMeasure
 
 NOISE_CHECK = (

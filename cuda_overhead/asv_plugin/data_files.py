@@ -24,18 +24,18 @@ from asv.plugins.regressions import Regressions
 from asv.plugins.summarygrid import SummaryGrid
 from asv.plugins.summarylist import SummaryList
 
-from cuda_overhead.analysis.findings import Found
-from cuda_overhead.analysis.history import COLUMNS, History
-from cuda_overhead.analysis.line import Curve, Line
+from cuda_overhead.analysis.history.findings import FindingsByTimeline
+from cuda_overhead.analysis.history.machine_history import COLUMNS, History
+from cuda_overhead.analysis.history.timeline import Curve, Timeline
 from cuda_overhead.asv_plugin.graph_paths import GraphPaths
 from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.asv_plugin.repository import SubjectRepo
 from cuda_overhead.asv_plugin.result_files import machine_fields, write_json
-from cuda_overhead.model.catalogue import Catalogue
 from cuda_overhead.model.commits import CommitLog
-from cuda_overhead.model.finding import Finding
+from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.model.series import Kind, Series
-from cuda_overhead.render.site import feed
+from cuda_overhead.model.suite.catalogue import Catalogue
+from cuda_overhead.render.history.site import feed
 from cuda_overhead.system import Json, parallel
 from cuda_overhead.system.json_data import numbers_as_json
 
@@ -49,7 +49,7 @@ class _Graph(Graph):  # type: ignore[misc]
 
     def __init__(
         self,
-        line: Line,
+        timeline: Timeline,
         series: Series,
         kind: Kind,
         params: Json,
@@ -57,14 +57,18 @@ class _Graph(Graph):  # type: ignore[misc]
         findings: list[Finding],
     ) -> None:
         super().__init__(series.name(kind), params)
-        self.line, self.series, self.kind, self.n_series = line, series, kind, 1
-        self.curve: Curve | None = line.curves.get((series, kind))
+        self.timeline, self.series, self.kind, self.n_series = timeline, series, kind, 1
+        self.curve: Curve | None = timeline.curves.get((series, kind))
         self._revisions, self._findings = revisions, findings
 
     def get_data(self) -> list[tuple[int, float | None, None]]:
         if not self.curve:
             return []
-        history, rows, at = self.line.history, self.line.rows_of(self.series), self._revisions
+        history, rows, at = (
+            self.timeline.history,
+            self.timeline.rows_of(self.series),
+            self._revisions,
+        )
         values, notes = (history.column(self.series, key) for key in (COLUMNS[self.kind], "note"))
         data: list[tuple[int, float | None, None]]
         scale, ended = _SCALE[self.kind], _ended(history, self.series)
@@ -125,24 +129,28 @@ class DataFiles:
         benchmarks: dict[str, Json],
         catalogue: Catalogue,
         log: CommitLog,
-        found: Found,
+        found: FindingsByTimeline,
     ) -> None:
         self._conf, self._repo, self._log = copy.copy(conf), _LoggedRepo(log), log
         self._benchmarks, self._names = benchmarks, catalogue.names
-        self._found, lines = found, list(found)
+        self._found, timelines = found, list(found)
         drawn = {commit for commits in log.branches.values() for commit in commits}
         self._tags = {tag: c for c in sorted(drawn) for tag in log.commit(c).tags}
-        measured = {line.history.points[row].commit for line in lines for row in line.own_rows}
+        measured = {
+            timeline.history.points[row].commit
+            for timeline in timelines
+            for row in timeline.own_rows
+        }
         self._revisions = self._repo.get_revisions(measured | set(self._tags.values()))
-        self._lines = [line for line in lines if line.own_rows]
-        self._keys = sorted({key for line in self._lines for key in _params(line.history)})
+        self._lines = [timeline for timeline in timelines if timeline.own_rows]
+        self._keys = sorted({key for timeline in self._lines for key in _params(timeline.history)})
         self._graphs, self._paths = GraphSet(), GraphPaths(benchmarks)
         Replaced.GRAPH_PATH.by(self._paths.of)
-        for graph in (graph for line in self._lines for graph in self._graphs_of(line)):
+        for graph in (graph for timeline in self._lines for graph in self._graphs_of(timeline)):
             self._graphs._graphs[graph.path] = graph
             self._graphs._groups.setdefault(graph.benchmark_name, []).append(graph)
 
-    def write(self, folder: Path, entries: Sequence[feed.Entry]) -> None:
+    def write(self, folder: Path, entries: Sequence[feed.FeedEntry]) -> None:
         project = feed.clean(self._log.project)
         asv_feed.write_atom(
             str(folder / "regressions.xml"),
@@ -163,23 +171,27 @@ class DataFiles:
         version, now_ms = importlib.metadata.version("asv"), int(time.time() * 1000)
         write_json(folder / "info.json", {"asv-version": version, "timestamp": now_ms})
 
-    def _line_params(self, line: Line) -> dict[str, str | None]:
-        return dict.fromkeys(self._keys) | _params(line.history) | {"branch": _inert(line.branch)}
+    def _line_params(self, timeline: Timeline) -> dict[str, str | None]:
+        return (
+            dict.fromkeys(self._keys)
+            | _params(timeline.history)
+            | {"branch": _inert(timeline.branch)}
+        )
 
-    def _graphs_of(self, line: Line) -> Iterator[_Graph]:
-        history, params = line.history, self._line_params(line)
+    def _graphs_of(self, timeline: Timeline) -> Iterator[_Graph]:
+        history, params = timeline.history, self._line_params(timeline)
         revisions = [self._revisions.get(point.commit, -1) for point in history.points]
-        kinds: set[Kind] = {kind for _, kind in line.curves}
+        kinds: set[Kind] = {kind for _, kind in timeline.curves}
         findings = defaultdict(list)
-        for finding in self._found[line]:
+        for finding in self._found[timeline]:
             findings[finding.series, finding.kind].append(finding)
         for series in history.series():
-            notes = map(history.column(series, "note").__getitem__, line.rows_of(series))
+            notes = map(history.column(series, "note").__getitem__, timeline.rows_of(series))
             ended = not _ended(history, series).isdisjoint(notes)
             for kind in sorted(kinds):
                 known = self._names.get(series.name(kind)) == (series, kind)
-                if known and (ended or (series, kind) in line.curves):
-                    yield _Graph(line, series, kind, params, revisions, findings[series, kind])
+                if known and (ended or (series, kind) in timeline.curves):
+                    yield _Graph(timeline, series, kind, params, revisions, findings[series, kind])
 
     def _benchmark(self, name: str) -> Json:
         entry = self._benchmarks[name]
@@ -191,7 +203,7 @@ class DataFiles:
         values = defaultdict(set)
         for key, value in (item for params in combinations for item in params.items()):
             values[key].add(value)
-        machines = {line.history.machine for line in self._lines}
+        machines = {timeline.history.machine for timeline in self._lines}
         return {
             "project": html.escape(conf.project),
             "project_url": conf.project_url,
@@ -228,7 +240,7 @@ def _save(graphs: list[_Graph], folder: Path) -> None:
     points = {graph: [point[:2] for point in graph.get_data()] for graph in graphs}
     for graph, data in points.items():
         write(graph.path, data)
-    first, *others = [graph for graph in graphs if graph.line.history.machine.gpu] or graphs
+    first, *others = [graph for graph in graphs if graph.timeline.history.machine.gpu] or graphs
     if others:
         make_summary_graph([first, *others]).save(str(folder))
     else:  # the average of one graph is that graph, which asv takes long to find

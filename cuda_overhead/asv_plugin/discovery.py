@@ -12,18 +12,18 @@ from typing import Any
 from asv_runner.discovery import _get_benchmark
 
 from cuda_overhead.asv_plugin import stand_ins
-from cuda_overhead.model.catalogue import is_counted
-from cuda_overhead.model.ordinary import Ordinary
 from cuda_overhead.model.series import REFERENCE, UNITS
+from cuda_overhead.model.suite.catalogue import is_counted
+from cuda_overhead.model.suite.ordinary import Ordinary
 from cuda_overhead.system import CannotMeasure, Json, digest, urls, warn
-from cuda_overhead.worker import discovery, parameters
-from cuda_overhead.worker.generated import Generated
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker.suite import discovery, parameters
+from cuda_overhead.worker.suite.generated import Generated
+from cuda_overhead.worker.suite.operation import Operation
 
 
 @dataclass
 class Discovered:
-    operations: discovery.Found = field(default_factory=dict)
+    operations: discovery.Operations = field(default_factory=dict)
     entries: dict[str, Json] = field(default_factory=dict)
     """asv's, by name. One holds all the combinations of its parameters."""
 

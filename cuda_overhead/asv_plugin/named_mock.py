@@ -3,7 +3,7 @@
 from typing import Any
 from unittest import mock
 
-from cuda_overhead.worker.parameters import label
+from cuda_overhead.worker.suite.parameters import label
 
 
 class CallMock(mock.MagicMock):

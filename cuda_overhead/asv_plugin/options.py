@@ -3,7 +3,7 @@
 from typing import Any
 
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.system import CannotMeasure, warn
 
 

@@ -14,7 +14,8 @@ from asv.machine import Machine as AsvMachine
 from asv.results import Results
 from asv.runner import BenchmarkResult
 
-from cuda_overhead.analysis import current, history
+from cuda_overhead.analysis.history import machine_history
+from cuda_overhead.analysis.timing import chosen_results
 from cuda_overhead.asv_plugin.discovery import series_names
 from cuda_overhead.model.record import Count, End, Layer, Machine, Record
 from cuda_overhead.store.records import Store
@@ -50,7 +51,7 @@ def value_of(end: End) -> float | None:
     return end.instructions if isinstance(end, Count) else end.value
 
 
-def _add(results: Any, benchmark: Json, row: Sequence[current.Entry | None]) -> None:
+def _add(results: Any, benchmark: Json, row: Sequence[chosen_results.SeriesResult | None]) -> None:
     """One result for each combination of its parameters. One that never ran reads as skipped."""
     newest = max(filter(None, row), key=lambda entry: entry.started_at)
     row = [entry if entry and entry.version == newest.version else None for entry in row]
@@ -104,13 +105,17 @@ class ResultFiles:
     def _derive(self, records: Iterable[Record]) -> list[str]:
         files = []
         # A value repeated for an unchanged build would mislead step detection.
-        for same in history.by_environment(r for r in records if not r.inherited_from).values():
+        for same in machine_history.by_environment(
+            r for r in records if not r.inherited_from
+        ).values():
             first, env = same[0], same[0].environment
             machine = machine_fields(first.machine)
             about = first.commit, first.commit_date_ms, env.python, env.name, env.variables
             params = machine | {"python": env.python} | env.requirements
             results = Results(params, env.requirements, *about)
-            entries = {e.name: e for e in current.entries(same, self._versions, skipped_runs=False)}
+            entries = {
+                e.name: e for e in chosen_results.entries(same, self._versions, skipped_runs=False)
+            }
             for benchmark in self._benchmarks.values():
                 if any(row := [entries.pop(name, None) for name in series_names(benchmark)]):
                     _add(results, benchmark, row)

@@ -9,14 +9,15 @@ from asv.console import log
 from asv.machine import Machine
 from asv.results import Results
 
-from cuda_overhead.app import histories, nights, subject_results
-from cuda_overhead.app.report import Asked, Stored
-from cuda_overhead.app.run import NotStored, Run
+from cuda_overhead.app.history import histories, nights, subject_results
+from cuda_overhead.app.timing.report import Asked, Stored
+from cuda_overhead.app.timing.run import NotStored, Run
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import discovery, environments, options, result_files
 from cuda_overhead.asv_plugin.new_commits import NewCommits
 from cuda_overhead.asv_plugin.replacements import Replaced
-from cuda_overhead.render import report_table, summary, terminal
+from cuda_overhead.render import terminal
+from cuda_overhead.render.timing import report_table, summary
 from cuda_overhead.subject.base import UnmeasurableCommit
 from cuda_overhead.system import FINE, UNMEASURED, CannotMeasure, printable, warn
 

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from cuda_overhead.app import audit
+from cuda_overhead.app.work import audit
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.render import formats
-from cuda_overhead.render.audit import print_audit
+from cuda_overhead.render.work.audit import print_audit
 
 
 def main(args: Namespace, open_workspace: Opener) -> int:

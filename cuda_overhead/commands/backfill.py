@@ -5,8 +5,8 @@ import re
 from argparse import Namespace
 
 from cuda_overhead.app import config
-from cuda_overhead.app.backfill import share
-from cuda_overhead.app.backfill.plan import Shard
+from cuda_overhead.app.history.backfill import share
+from cuda_overhead.app.history.backfill.plan import Shard
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.system import CannotMeasure, extras
 
@@ -27,10 +27,12 @@ def main(args: Namespace, open_workspace: Opener) -> int:
     spec = " ".join(workspace.branches) if args.range == "ALL" else args.range
     if not (commits := workspace.revisions.in_range(spec)):
         raise CannotMeasure(f"{args.range} holds no commits. Write the range as OLD..NEW.")
-    task = share.Task(commits, args.bench, args.repeat, args.machine, _shard(args.shard or "1/1"))
+    task = share.BackfillTask(
+        commits, args.bench, args.repeat, args.machine, _shard(args.shard or "1/1")
+    )
     if not args.slurm:
         return share.measure(workspace, task)
-    from cuda_overhead.app.backfill import slurm
+    from cuda_overhead.app.history.backfill import slurm
 
     cluster = slurm.Cluster(
         args.jobs or DEFAULT_JOBS, _options(args.build_option), _options(args.measure_option)

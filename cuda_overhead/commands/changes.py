@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from cuda_overhead.app import changes
-from cuda_overhead.app.report import Stored
+from cuda_overhead.app.history import changes
+from cuda_overhead.app.timing.report import Stored
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.render import formats
-from cuda_overhead.render.changes import print_changes
+from cuda_overhead.render.history.changes import print_changes
 from cuda_overhead.system import say
 
 

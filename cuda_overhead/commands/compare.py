@@ -7,15 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cuda_overhead.analysis.comparison import STATUS
-from cuda_overhead.analysis.verdict import FEWEST_PAIRS
-from cuda_overhead.app import compare, new_names, why
+from cuda_overhead.analysis.compare.comparison import STATUS
+from cuda_overhead.analysis.compare.verdict import FEWEST_PAIRS
+from cuda_overhead.app.causes import why
+from cuda_overhead.app.compare import compare
+from cuda_overhead.app.suite import new_names
 from cuda_overhead.app.workspace import Opener, Workspace
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.measure.worker import WorkerCommand
-from cuda_overhead.model.comparison import Outcome
+from cuda_overhead.model.compare.comparison import Outcome
 from cuda_overhead.render import formats
-from cuda_overhead.render.comparison import print_comparison
+from cuda_overhead.render.compare.comparison import print_comparison
 from cuda_overhead.system import say
 from cuda_overhead.system.errors import CannotMeasure, explain
 

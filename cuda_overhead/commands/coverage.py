@@ -3,10 +3,10 @@
 import os
 from argparse import Namespace
 
-from cuda_overhead.app import coverage
+from cuda_overhead.app.suite import coverage
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.render import formats
-from cuda_overhead.render.coverage import print_coverage
+from cuda_overhead.render.suite.coverage import print_coverage
 from cuda_overhead.system import FINE
 
 

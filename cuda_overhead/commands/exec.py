@@ -4,8 +4,8 @@ import contextlib
 from argparse import Namespace
 from collections import Counter
 
-from cuda_overhead.app.executing import Execution
-from cuda_overhead.measure import call_counts
+from cuda_overhead.app.user_code.execution import Execution
+from cuda_overhead.measure.user_code import call_counts
 from cuda_overhead.system import CannotMeasure, say
 
 NO_KERNELS = (

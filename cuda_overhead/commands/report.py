@@ -3,12 +3,20 @@
 import functools
 from argparse import Namespace
 
-from cuda_overhead.app import histories, report
+from cuda_overhead.app.history import histories
+from cuda_overhead.app.timing import report
 from cuda_overhead.app.workspace import Opener
-from cuda_overhead.model.budget import DEFAULT_NS, Allowance, Budget, parse_allowances, parse_ns
-from cuda_overhead.render import formats, pyperf
-from cuda_overhead.render.budget import print_budget
-from cuda_overhead.render.report_table import print_report
+from cuda_overhead.model.timing.budget import (
+    DEFAULT_NS,
+    Allowance,
+    Budget,
+    parse_allowances,
+    parse_ns,
+)
+from cuda_overhead.render import formats
+from cuda_overhead.render.timing import pyperf
+from cuda_overhead.render.timing.budget import print_budget
+from cuda_overhead.render.timing.report_table import print_report
 from cuda_overhead.system import CannotMeasure, read_text
 
 

@@ -4,14 +4,15 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from cuda_overhead.analysis.comparison import STATUS
-from cuda_overhead.app import anywhere
-from cuda_overhead.app.timeit import bench, ranges
-from cuda_overhead.app.timeit.sides import JOIN_PINS, OnSides
-from cuda_overhead.app.timeit.snippets import Code
-from cuda_overhead.measure.trying import Leaks
-from cuda_overhead.model.timing import Timing
-from cuda_overhead.render import formats, timing
+from cuda_overhead.analysis.compare.comparison import STATUS
+from cuda_overhead.app.user_code import workspace
+from cuda_overhead.app.user_code.timeit import bench, ranges
+from cuda_overhead.app.user_code.timeit.sides import JOIN_PINS, OnSides
+from cuda_overhead.app.user_code.timeit.snippets import Code
+from cuda_overhead.measure.user_code.trial_run import Leaks
+from cuda_overhead.model.user_code.timeit import Timing
+from cuda_overhead.render import formats
+from cuda_overhead.render.user_code import timeit
 from cuda_overhead.subject.revisions import is_range
 from cuda_overhead.system import FINE, UNMEASURED, WORSE, CannotMeasure, say
 
@@ -24,12 +25,12 @@ def main(args: Namespace, _open_workspace: object) -> int:
     def show_times(found: Timing) -> None:
         """One side's time opens the answer. With two, the verdict must come first."""
         if is_in_two_parts:
-            formats.emit(args.format, found, timing.print_times)
+            formats.emit(args.format, found, timeit.print_times)
             sys.stdout.flush()
         elif not (args.no_counts or found.first_call):
-            say(f"{timing.in_one_line(found)} Counting instructions now.")
+            say(f"{timeit.in_one_line(found)} Counting instructions now.")
 
-    with bench.opened(args.config, anywhere.find_python(args.python, args.on), code) as opened:
+    with bench.opened(args.config, workspace.find_python(args.python, args.on), code) as opened:
         try:
             if any(map(is_range, args.on)):
                 found = ranges.measure(opened, args.on[0], with_counts=not args.no_counts)
@@ -40,7 +41,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
             say(f"error: {error}")
             return WORSE
         formats.emit(
-            args.format, found, timing.print_the_rest if is_in_two_parts else timing.print_timing
+            args.format, found, timeit.print_the_rest if is_in_two_parts else timeit.print_timing
         )
         if args.save:
             with args.save.open("x", encoding="utf-8") as file:

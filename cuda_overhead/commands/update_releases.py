@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from cuda_overhead.analysis.wheels import LOADER
 from cuda_overhead.app import config
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.subject.releases import index
 from cuda_overhead.system import FINE
+from cuda_overhead.worker.packages import LOADER
 
 
 def main(args: Namespace, _open_workspace: object) -> int:

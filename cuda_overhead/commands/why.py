@@ -4,10 +4,10 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from cuda_overhead.app import why
+from cuda_overhead.app.causes import why
 from cuda_overhead.app.workspace import Opener
 from cuda_overhead.render import formats
-from cuda_overhead.render.why import print_why
+from cuda_overhead.render.causes.why import print_why
 from cuda_overhead.system import FINE, UNMEASURED, CannotMeasure, extras, say
 from cuda_overhead.system.files import write_atomically
 
@@ -28,7 +28,7 @@ def main(args: Namespace, open_workspace: Opener) -> int:
         found = why.of_names(workspace, names, args.bench, typed_in=typed_in, machine=args.machine)
         formats.emit(args.format, found, print_why)
         if args.output:
-            from cuda_overhead.render import flame_graph
+            from cuda_overhead.render.causes import flame_graph
 
             write_atomically(args.output, flame_graph.page(found))
             say(f"Wrote {args.output}")

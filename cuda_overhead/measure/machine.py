@@ -20,7 +20,7 @@ _USE_NULL = "To measure without a GPU, set CUDA_OVERHEAD_DRIVER=null."
 
 
 @dataclass(frozen=True)
-class Gpu:
+class GpuInfo:
     name: str
     cuda_version: int
     capability: list[int]
@@ -32,7 +32,7 @@ class Gpu:
         return f"{self.cuda_version // 1000}.{self.cuda_version % 1000 // 10}"
 
 
-def find_gpu() -> Gpu | None:
+def find_gpu() -> GpuInfo | None:
     """The GPU, or None for the null driver. That is never a fallback for a driver that fails."""
     given = os.environ.get("CUDA_OVERHEAD_DRIVER", "")
     choice = given.strip().lower() or "auto"
@@ -64,7 +64,7 @@ def find_gpu() -> Gpu | None:
             f"NVIDIA's driver is installed but fails: {found['error']}\n"
             f"Check `nvidia-smi`{also}. {_USE_NULL}"
         )
-    gpu = Gpu(**found)
+    gpu = GpuInfo(**found)
     if gpu.cuda_version < OLDEST_CUDA:
         raise CannotMeasure(
             f"This driver supports CUDA {gpu.cuda}. Update it to one for CUDA 12.8 or "
@@ -83,7 +83,7 @@ def _probe() -> dict[str, Any]:
     return found
 
 
-def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
+def identify(gpu: GpuInfo | None, name: str | None = None) -> Machine:
     """This machine, by its models alone, so that a new kernel or driver keeps the history."""
     cpu = cpu_model()
     if name is None:
@@ -98,7 +98,7 @@ def identify(gpu: Gpu | None, name: str | None = None) -> Machine:
     return Machine(name, arch, cpu, "gpu" if gpu else "null", gpu.name if gpu else None)
 
 
-def describe_host(gpu: Gpu | None) -> dict[str, str]:
+def describe_host(gpu: GpuInfo | None) -> dict[str, str]:
     """Return the facts about this host that are stored with each result."""
     host = {"id": HOST_ID, "kernel": platform.release(), "driver_version": "null"}
     if gpu:

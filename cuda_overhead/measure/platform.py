@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, replace
 
 from cbaseline import build as native
-from cuda_overhead.measure.machine import Gpu
+from cuda_overhead.measure.machine import GpuInfo
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model import variables
 from cuda_overhead.model.folders import Folders
@@ -21,7 +21,7 @@ class Platform:
     """The machine and the Python that builds are measured with."""
 
     folders: Folders
-    gpu: Gpu | None
+    gpu: GpuInfo | None
     python: Interpreter
     skips_core: bool = False
     runs_users_code: bool = False

@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from cuda_overhead.analysis import report
-from cuda_overhead.measure import auditing, counting, machine, valgrind
+from cuda_overhead.analysis.timing import report
+from cuda_overhead.measure import machine
 from cuda_overhead.measure.platform import Platform
-from cuda_overhead.measure.sampler import PROCESSES, Options, Sampler
 from cuda_overhead.measure.samples import Samples, all_failed
-from cuda_overhead.measure.speeds import Speeds
+from cuda_overhead.measure.timing.sampler import PROCESSES, Options, Sampler
+from cuda_overhead.measure.timing.speeds import Speeds
+from cuda_overhead.measure.work import auditor, counter, valgrind
+from cuda_overhead.measure.work.counter import WorkBySeries
 from cuda_overhead.measure.worker import WorkerCommand
-from cuda_overhead.model.catalogue import Selection, Suite, all_series
 from cuda_overhead.model.commits import Commit
 from cuda_overhead.model.record import (
     FORMAT,
@@ -26,8 +27,9 @@ from cuda_overhead.model.record import (
     Result,
     Value,
 )
-from cuda_overhead.model.report import Report
-from cuda_overhead.model.work import Work
+from cuda_overhead.model.suite.catalogue import Selection, Suite, all_series
+from cuda_overhead.model.timing.report import Report
+from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject import local
 from cuda_overhead.subject.base import BrokenCommit, Build, BuiltWith, Subject
 from cuda_overhead.subject.revisions import Revisions
@@ -66,9 +68,9 @@ class Recorder:
         exclusive = bool(gpu and gpu.exclusive)
         return Sampler(commands, suite, options, exclusive=exclusive, speeds=speeds)
 
-    def counter(self, selection: Selection, options: Options) -> counting.Counter:
+    def counter(self, selection: Selection, options: Options) -> counter.Counter:
         cache, reuses = self.platform.folders.cache, not options.recounts
-        return counting.Counter(cache, selection.suite, options.timeout_s, reuses=reuses)
+        return counter.Counter(cache, selection.suite, options.timeout_s, reuses=reuses)
 
     def run(
         self, commit: str | None, selection: Selection, options: Options
@@ -90,15 +92,15 @@ class Recorder:
             return self._failure(commit, selection, str(error), clock), {}
         return self.record(commit, clock, samples, found, selection, options), samples.details
 
-    def _counts(self, samples: Samples, selection: Selection, options: Options) -> counting.Found:
+    def _counts(self, samples: Samples, selection: Selection, options: Options) -> WorkBySeries:
         """Where Valgrind does not work, the times stand alone, as they do where it is missing."""
         if not selection.counted:
             return {}
         side = samples if samples.command.spec.null else Samples(samples.command.on_null_driver())
         try:
-            return self.counter(selection, options).count([counting.Task(side, selection.counted)])[
-                0
-            ]
+            return self.counter(selection, options).count(
+                [counter.CountTask(side, selection.counted)]
+            )[0]
         except valgrind.NotCounted as error:
             if not (selection.timed or selection.tracked):
                 raise
@@ -113,13 +115,13 @@ class Recorder:
 
         What went wrong is said afterwards, and only if it did not stop the timing too.
         """
-        distinct = auditing.distinct(selection.operations)
+        distinct = auditor.distinct(selection.operations)
         wanted = [s for s in selection.sampled if s.operation in distinct and not s.is_ordinary]
         audited = [side.with_audits_alone() for side in sides]
 
         def audit(samples: Samples) -> CannotMeasure | None:
             try:
-                auditing.Auditor(samples, selection.suite, options.timeout_s).audit(wanted)
+                auditor.Auditor(samples, selection.suite, options.timeout_s).audit(wanted)
             except CannotMeasure as error:
                 return error
             return None
@@ -136,14 +138,14 @@ class Recorder:
 
     def audit(self, commit: str | None, operations: Suite, timeout_s: float) -> Report:
         """Trace every series of these operations, and time none."""
-        operations = auditing.distinct(operations)
-        found = auditing.audit(self.command(commit), operations, all_series(operations), timeout_s)
+        operations = auditor.distinct(operations)
+        found = auditor.audit(self.command(commit), operations, all_series(operations), timeout_s)
         about = self._record(commit, Clock(), {}, {}, {}, found)
         return report.of_audit(about, operations, found.ended | found.audits)
 
     def _failure(self, commit: str | None, selection: Selection, why: str, clock: Clock) -> Record:
         failed = dict.fromkeys(selection.counted, Work(failed=why))
-        counts = counting.by_operation(failed, selection.suite, {})
+        counts = counter.by_operation(failed, selection.suite, {})
         results = all_failed(selection.operations, why)
         record = self._record(commit, clock, selection.suite, results, counts)
         kinds = selection.tracked_kinds.items()
@@ -156,14 +158,14 @@ class Recorder:
         commit: str | None,
         clock: Clock,
         samples: Samples,
-        found: counting.Found,
+        found: WorkBySeries,
         selection: Selection,
         options: Options,
     ) -> Record:
         """Take the values of ordinary benchmarks, and put them together with the rest."""
         operations, kinds = selection.operations, selection.tracked_kinds.items()
         values = {name: samples.track(name, kind, options.timeout_s) for name, kind in kinds}
-        counts = counting.by_operation(found, selection.suite, samples.differences)
+        counts = counter.by_operation(found, selection.suite, samples.differences)
         results = samples.results(operations, selection.sampled)
         record = self._record(commit, clock, selection.suite, results, counts, samples)
         return replace(record, values=values)

@@ -6,18 +6,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from cuda_overhead.analysis import quiet
-from cuda_overhead.analysis.quiet import Batch
-from cuda_overhead.measure import ordinary
+from cuda_overhead.analysis.timing import quiet_core
+from cuda_overhead.analysis.timing.quiet_core import Batch
+from cuda_overhead.measure.suite import ordinary
 from cuda_overhead.measure.worker import WorkerCommand
-from cuda_overhead.model.catalogue import Suite, layers_of
-from cuda_overhead.model.ordinary import Ordinary
-from cuda_overhead.model.rare_cost import RareCost
 from cuda_overhead.model.record import Audit, Layer, Result, Value
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.work import LongLoop, Work, WorkDifference
-from cuda_overhead.worker.long_loop import LEAST_SHARE
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.model.suite.catalogue import Suite, layers_of
+from cuda_overhead.model.suite.ordinary import Ordinary
+from cuda_overhead.model.work.rare_cost import RareCost
+from cuda_overhead.model.work.work import LongLoop, Work, WorkDifference
+from cuda_overhead.worker.suite.operation import Operation
+from cuda_overhead.worker.work.long_loop import LEAST_RARE_SHARE
 
 Batches = dict[Series, list[Batch]]
 """One worker's replies."""
@@ -85,7 +85,7 @@ class Samples:
     def has_rare_cost(self, series: Series) -> bool:
         """A cost of the code comes back in every process, and a stall of the host does not."""
         loop = self.long_loop(series)
-        return loop is not None and loop.share >= LEAST_SHARE
+        return loop is not None and loop.share >= LEAST_RARE_SHARE
 
     def rare_shares(self, series: Series) -> list[float]:
         """Return, for each process, what rare costs add to its batches, as a fraction of them."""
@@ -107,12 +107,12 @@ class Samples:
             self._rare_shares[series].append(each[0].rare_share)
 
     @functools.cached_property
-    def estimates(self) -> quiet.Estimates:
-        return quiet.estimate(self.processes, self.host_probe_ns)
+    def estimates(self) -> quiet_core.Estimates:
+        return quiet_core.estimate(self.processes, self.host_probe_ns)
 
     @functools.cached_property
-    def runner(self) -> ordinary.Runner:
-        return ordinary.Runner(self.command)
+    def runner(self) -> ordinary.OrdinaryRunner:
+        return ordinary.OrdinaryRunner(self.command)
 
     def track(self, name: str, kind: type[Ordinary], timeout_s: float) -> Value:
         found = self.runner.run(name, kind, timeout_s)

@@ -14,12 +14,12 @@ from typing import Any, Self
 
 from cbaseline import build as native
 from cuda_overhead.measure import origins
-from cuda_overhead.measure.origins import Origin
+from cuda_overhead.measure.origins import PackageOrigin
 from cuda_overhead.subject.base import BrokenCommit, Build, UnmeasurableCommit
 from cuda_overhead.system import CannotMeasure, Interpreter, processes, urls
-from cuda_overhead.worker import layout, spec
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker import heap_layout, spec
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
+from cuda_overhead.worker.suite.operation import Operation
 
 WORKER_SCRIPT = Path(spec.__file__).with_name("__main__.py")
 START_TIMEOUT_S = 180.0
@@ -56,11 +56,11 @@ class WorkerCommand:
 
     def shifted(self, steps: int) -> Self:
         """Return this command with the worker's heap moved as a whole, for timing."""
-        return replace(self, env=self.env | {layout.SHIFT_VARIABLE: str(steps)})
+        return replace(self, env=self.env | {heap_layout.SHIFT_VARIABLE: str(steps)})
 
     def repeatable(self, number: int = 0) -> Self:
         """Return this command set up for counting, with its objects in that numbered layout."""
-        env = self.env | {"PYTHONHASHSEED": "0", layout.LAYOUT_VARIABLE: str(number)}
+        env = self.env | {"PYTHONHASHSEED": "0", heap_layout.LAYOUT_VARIABLE: str(number)}
         return replace(self, env=native.with_allocator(env, self.cache))
 
     def traced(self) -> Self:
@@ -88,7 +88,7 @@ class Worker:
     def __init__(self, command: WorkerCommand) -> None:
         """Returns at once, so that the two workers of a pair can import side by side."""
         self._command = command
-        self.origins: set[Origin] = set()
+        self.origins: set[PackageOrigin] = set()
         """The side's own folders, once `hello` has been called."""
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -119,10 +119,12 @@ class Worker:
         reply = self.start("hello")
         build, reported = self._command.build, reply["packages"]
         imported = {name: found["version"] for name, found in reported.items()}
-        self.origins = {Origin(name, Path(found["folder"])) for name, found in reported.items()}
+        self.origins = {
+            PackageOrigin(name, Path(found["folder"])) for name, found in reported.items()
+        }
         # With no folder there is nothing to hold to: an editable install outruns its metadata.
         if build.folder:
-            own = {Origin.within(build.folder, name) for name in build.packages}
+            own = {PackageOrigin.within(build.folder, name) for name in build.packages}
             if strays := origins.strays(self.origins, own):
                 stray = strays[0]
                 raise UnmeasurableCommit(

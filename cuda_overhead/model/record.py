@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, StringConstraints
 
-from cuda_overhead.model.explanation import Explained
-from cuda_overhead.model.loudness import Loudness
-from cuda_overhead.model.rare_cost import RareCost
+from cuda_overhead.model.causes.explanation import Explained
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series
+from cuda_overhead.model.timing.loudness import Loudness
+from cuda_overhead.model.work.rare_cost import RareCost
 from cuda_overhead.system import urls
 
 FORMAT = 1

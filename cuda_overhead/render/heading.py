@@ -1,7 +1,8 @@
 """Which packages and machine a report, an audit or a comparison is about."""
 
-from cuda_overhead.model.loudness import Loudness
-from cuda_overhead.model.report import Measured, Origin, Report
+from cuda_overhead.model.origin import Measured, Origin
+from cuda_overhead.model.timing.loudness import Loudness
+from cuda_overhead.model.timing.report import Report
 from cuda_overhead.render.terminal import Output
 
 NULL_LABEL = (

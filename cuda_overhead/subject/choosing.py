@@ -11,12 +11,12 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from cuda_overhead.subject.checkout.projects import BINDINGS, CORE, LOADER
 from cuda_overhead.subject.pip import NotInstallable, Pip
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.requirements import META, Requirements
 from cuda_overhead.subject.wheels import unzip
 from cuda_overhead.system import CannotMeasure, WheelTags, cached_folder, scratch_folder
+from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER
 
 Choice = dict[str, str]
 """A version for each package that was asked for."""

@@ -7,9 +7,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from cuda_overhead.subject.base import Build
-from cuda_overhead.subject.checkout.projects import BINDINGS
 from cuda_overhead.subject.requirements import META, NAMES
 from cuda_overhead.system import Interpreter
+from cuda_overhead.worker.packages import BINDINGS
 
 
 def broken_requirements(build: Build, python: Interpreter) -> Iterator[str]:

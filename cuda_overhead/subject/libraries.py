@@ -23,7 +23,7 @@ HEADER_PACKAGES = ("nvidia-cuda-runtime", "nvidia-cuda-crt")
 
 
 @dataclass(frozen=True)
-class Source:
+class LibrarySource:
     package: str
     stem: str
     header: str | None
@@ -33,11 +33,11 @@ class Source:
 
 
 SOURCES = {
-    "nvrtc": Source("nvidia-cuda-nvrtc", "libnvrtc", "nvrtc.h"),
-    "nvjitlink": Source("nvidia-nvjitlink", "libnvJitLink", "nvJitLink.h"),
-    "cupti": Source("nvidia-cuda-cupti", "libcupti", None),
+    "nvrtc": LibrarySource("nvidia-cuda-nvrtc", "libnvrtc", "nvrtc.h"),
+    "nvjitlink": LibrarySource("nvidia-nvjitlink", "libnvJitLink", "nvJitLink.h"),
+    "cupti": LibrarySource("nvidia-cuda-cupti", "libcupti", None),
 }
-RUNTIME = Source("nvidia-cuda-runtime", "libcudart", None)
+RUNTIME = LibrarySource("nvidia-cuda-runtime", "libcudart", None)
 """For the twins. It is small, so no pack leaves it out."""
 MAJORS = (12, 13)
 OLDEST_DEVICE = (7, 5)
@@ -112,7 +112,7 @@ class Libraries:
         return bool(packed and packed.without_libraries)
 
 
-def _first(source: Source, major: int, folders: list[Path]) -> Library | None:
+def _first(source: LibrarySource, major: int, folders: list[Path]) -> Library | None:
     for folder in folders:
         file = folder / f"{source.stem}.so.{major}"
         if not file.is_file():

@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.model.source import SourceFile, SourceLine
+from cuda_overhead.model.causes.source_files import SourceFile, SourceLine
 from cuda_overhead.subject.base import Build
 from cuda_overhead.system import processes
 from cuda_overhead.system.files import digest, sha256_of
@@ -32,7 +32,7 @@ _START_UP = re.compile(
     r"(?m)^([0-9a-f]+) ([0-9a-f]+) [tT] \w*?__[pP]yx_(?:pymod_exec|modinit|Init|CreateCodeObjects)"
 )
 
-Chain = tuple[SourceLine, ...]
+InlineChain = tuple[SourceLine, ...]
 """The lines that one instruction belongs to: its own, and then those that it was inlined into."""
 
 
@@ -89,7 +89,7 @@ class LineTables:
         generated = {name: replace(files[name], template=files[origins[name]]) for name in origins}
         return {n: file for n, file in (files | generated).items() if n not in origins.values()}
 
-    def chains(self, module: str, addresses: Collection[int]) -> dict[int, Chain]:
+    def chains(self, module: str, addresses: Collection[int]) -> dict[int, InlineChain]:
         """Return the lines of those addresses that have any in the project's own files."""
         if not addresses or not (folder := self._folder_of(module)):
             return {}
@@ -161,5 +161,5 @@ def _templates(name: str) -> tuple[str, str]:
     return f"{name}.in", f"{stem}_linux{suffix}"
 
 
-def _distinct(lines: Iterable[SourceLine | None]) -> Chain:
+def _distinct(lines: Iterable[SourceLine | None]) -> InlineChain:
     return tuple(dict.fromkeys(filter(None, lines)))

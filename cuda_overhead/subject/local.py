@@ -7,7 +7,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from cuda_overhead.subject.base import Build
 from cuda_overhead.system import CannotMeasure, Interpreter
-from cuda_overhead.worker.loading import PACKAGES
+from cuda_overhead.worker.packages import PACKAGES
 
 _COMPILED = ("cuda-bindings", "cuda-core")
 

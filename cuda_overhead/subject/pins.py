@@ -8,9 +8,9 @@ from packaging.utils import canonicalize_name
 
 from cuda_overhead.subject.base import Build
 from cuda_overhead.subject.checkout import importing
-from cuda_overhead.subject.checkout.projects import ORDER
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter
+from cuda_overhead.worker.packages import FROM_THE_BOTTOM
 
 
 class Incompatible(CannotMeasure):
@@ -22,7 +22,9 @@ def require_compatible(
 ) -> None:
     """Raise if a pinned package rules out another's version, or does not import beside it."""
     assert build.folder
-    problems = (importing.problem(p, build.folder, python, store) for p in ORDER if p in pinned)
+    problems = (
+        importing.problem(p, build.folder, python, store) for p in FROM_THE_BOTTOM if p in pinned
+    )
     if reason := next(_conflicts(build, pinned), None) or next(filter(None, problems), None):
         names = " and ".join(f"{package} {build.packages[package]}" for package in pinned)
         raise Incompatible(f"{names} cannot run together: {reason}")

@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from cuda_overhead.system import CannotMeasure, printable, read_text, urls
-from cuda_overhead.worker.loading import PACKAGES
+from cuda_overhead.worker.packages import PACKAGES
 
 META = "cuda-python"
 """It has no code of its own, and requires the others."""

@@ -13,7 +13,6 @@ from packaging.utils import parse_wheel_filename
 
 from cuda_overhead.subject import local, pins, requirements
 from cuda_overhead.subject.base import LATEST, WORKTREE, Build, Subject
-from cuda_overhead.subject.checkout.projects import BINDINGS
 from cuda_overhead.subject.choosing import Chooser
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.releases.subject import Releases
@@ -21,7 +20,7 @@ from cuda_overhead.subject.requirements import Requirements
 from cuda_overhead.subject.revisions import Revisions, UnknownRevision
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, git
-from cuda_overhead.worker.loading import PACKAGES
+from cuda_overhead.worker.packages import BINDINGS, PACKAGES
 
 _OTHER_SIDES = (
     f"`{LATEST}` is the newest release. A side may also be a requirement such as cuda-core==1.3.1, "
@@ -53,7 +52,7 @@ class Pins:
 
 
 @dataclass(frozen=True)
-class Wheels:
+class WheelFiles:
     path: Path
 
 
@@ -64,7 +63,7 @@ class Installed:
     """It then gets the newest release, which a worker needs for itself."""
 
 
-Settled = Revision | Worktree | Pins | Wheels | Installed
+Settled = Revision | Worktree | Pins | WheelFiles | Installed
 Named = Settled | Requirements
 """What requirements come to depends on the Python. `Sides.settle` makes pins of them."""
 
@@ -134,7 +133,7 @@ class Sides:
                 return self.releases.build(self._newest_release(), python)
             case Installed():
                 return local.installed(python)
-            case Wheels(path):
+            case WheelFiles(path):
                 own = [self.store.adopt(file) for file in local.wheels_at(path, python)]
             case Pins(releases):
                 own = [
@@ -182,7 +181,7 @@ def packages_named(side: Settled, python: Interpreter) -> Collection[str]:
     match side:
         case Pins(releases):
             return [package for package, _ in releases]
-        case Wheels(path):
+        case WheelFiles(path):
             return [parse_wheel_filename(file.name)[0] for file in local.wheels_at(path, python)]
     return PACKAGES
 
@@ -201,12 +200,12 @@ def existing_path(name: str, typed_in: Path) -> Path | None:
     return path if name and os.path.exists(path) else None  # noqa: PTH110  (and for a long text)
 
 
-def at_path(path: Path) -> Wheels | Installed | None:
+def at_path(path: Path) -> WheelFiles | Installed | None:
     """Return the side that an existing file or folder stands for, or None if it must be read."""
     if path.is_dir():
         is_environment = (path / "bin/python").exists() and not any(path.glob("cuda_*.whl"))
-        return Installed(path / "bin/python") if is_environment else Wheels(path.resolve())
+        return Installed(path / "bin/python") if is_environment else WheelFiles(path.resolve())
     if path.suffix == ".whl":
-        return Wheels(path.resolve())
+        return WheelFiles(path.resolve())
     is_program = path.is_file() and os.access(path, os.X_OK)
     return Installed(path) if is_program and path.suffix not in requirements.SUFFIXES else None

@@ -16,7 +16,7 @@ from cuda_overhead.subject.pip import Pip
 from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, processes, say
 from cuda_overhead.system.cached import CONTENTS, cached_folder, is_intact
 from cuda_overhead.system.files import digest, scratch_folder, sha256_of
-from cuda_overhead.worker.loading import PACKAGES
+from cuda_overhead.worker.packages import PACKAGES
 
 
 class WheelStore:

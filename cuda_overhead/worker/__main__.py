@@ -17,13 +17,13 @@ def import_own_package() -> None:
 if __name__ == "__main__":
     import_own_package()
     if sys.argv[1] == "--probe":
-        from cuda_overhead.worker import probe
+        from cuda_overhead.worker import driver_probe
 
-        probe.main()
+        driver_probe.main()
     else:
-        from cuda_overhead.worker import layout, server
+        from cuda_overhead.worker import heap_layout, server
 
-        padding = layout.arrange()
+        padding = heap_layout.arrange()
         server.main(sys.argv[1])
     # Every result is delivered. Finalisers would only call into a context that is going away.
     sys.stdout.flush()

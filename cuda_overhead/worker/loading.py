@@ -10,13 +10,13 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cuda_overhead.worker import apis, compat, placing
+from cuda_overhead.worker import apis, placement
+from cuda_overhead.worker.driver_probe import NULL_MARKER
 from cuda_overhead.worker.errors import CudaError, Skip
-from cuda_overhead.worker.placing import sitecustomize
-from cuda_overhead.worker.probe import NULL_MARKER
+from cuda_overhead.worker.packages import PACKAGES
+from cuda_overhead.worker.placement import sitecustomize
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
-
-PACKAGES = tuple(sitecustomize.PACKAGES.values())
+from cuda_overhead.worker.suite import compat
 
 spec: Spec
 unusable_layers: dict[str, Exception] = {}
@@ -82,7 +82,7 @@ def load(given: Spec) -> None:
     apis.twins = Twins(_import_twins())
     print(LOADING_PACKAGES, end="", file=sys.stderr, flush=True)
     sitecustomize.place(spec.placement)
-    os.environ |= placing.variables(os.environ, spec.placement, spec.witness)
+    os.environ |= placement.variables(os.environ, spec.placement, spec.witness)
     apis.driver = importlib.import_module("cuda.bindings.driver")
     for name in ("runtime", "nvrtc", "nvjitlink"):
         module = f"cuda.bindings.{name}"

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda_overhead.worker import loading
+from cuda_overhead.worker.driver_probe import NULL_MARKER
 from cuda_overhead.worker.errors import CudaError, Skip, machine_fault, with_advice
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.probe import NULL_MARKER
+from cuda_overhead.worker.suite.fixtures import gpu
 
 _NO_RUNTIME = "the null driver does not model the private interface that the CUDA runtime needs"
 
 
-class Judge:
+class Outcomes:
     def __init__(self) -> None:
         self._unmodelled = ctypes.c_char_p()
         if loading.spec.null:

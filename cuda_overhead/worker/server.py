@@ -12,27 +12,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import (
-    discovery,
-    fixtures,
-    generated,
-    loading,
-    long_loop,
-    observing,
-    pages,
-    reach,
-    speed,
-    threads,
-    trial,
-    variables,
-)
-from cuda_overhead.worker.counting import Marker
+from cuda_overhead.worker import loading, speed
+from cuda_overhead.worker.causes import observations
+from cuda_overhead.worker.compare import tripwire_runs
+from cuda_overhead.worker.compare.tripwires import Tripwires
 from cuda_overhead.worker.errors import CudaError
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.outcomes import Judge
+from cuda_overhead.worker.outcomes import Outcomes
 from cuda_overhead.worker.spec import Spec
-from cuda_overhead.worker.timing import Runner
-from cuda_overhead.worker.tripwires import Tripwires
+from cuda_overhead.worker.suite import discovery, fixtures, generated, thread_conditions
+from cuda_overhead.worker.suite.fixtures import gpu
+from cuda_overhead.worker.suite.runner import Runner
+from cuda_overhead.worker.timing import code_pages
+from cuda_overhead.worker.user_code import trial
+from cuda_overhead.worker.work import long_loop, variables
+from cuda_overhead.worker.work.callgrind_marks import Marker
 
 
 class Server:
@@ -48,7 +41,7 @@ class Server:
                 discovery.find(package, operation, case), layer
             )
         )
-        self._judge = Judge()
+        self._judge = Outcomes()
 
     def hello(self) -> dict[str, Any]:
         return {"packages": loading.imported_packages(), "libraries": loading.library_versions()}
@@ -58,7 +51,7 @@ class Server:
 
     def open(self, cores: list[int] | None) -> dict[str, Any]:
         if loading.spec.is_traced:
-            from cuda_overhead.worker.tracing import Tracer
+            from cuda_overhead.worker.work.tracer import Tracer
 
             self._tracer = Tracer()
         try:
@@ -70,8 +63,8 @@ class Server:
         if cores is not None:
             # Only this thread: those that the driver has started stay off the timed core.
             os.sched_setaffinity(0, cores[:1])
-            threads.cores = cores
-            pages.copy_code()
+            thread_conditions.cores = cores
+            code_pages.copy_code()
             gc.collect()  # or the imports' objects would soon set off a full collection
         return {}
 
@@ -115,11 +108,11 @@ class Server:
         """Say of each series whether it runs from set-up to teardown, and trips no wire."""
 
         def attempt(series: dict[str, Any]) -> bool:
-            run = functools.partial(reach.run, wires=self._tripwires)
+            run = functools.partial(tripwire_runs.run, wires=self._tripwires)
             return "got_through" in self._attempt(run, series)
 
         attempts = [functools.partial(attempt, series) for series in among]
-        return {"each": reach.survivors(attempts, limit_s)}
+        return {"each": tripwire_runs.survivors(attempts, limit_s)}
 
     def try_out(self, **series: Any) -> dict[str, Any]:
         with self._tracer.paused():
@@ -177,13 +170,13 @@ class Server:
         return {"folders": sys.path}
 
     def observe(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(observing.call, series)
+        return self._attempt(observations.call, series)
 
     def time_imports(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(observing.imports, series)
+        return self._attempt(observations.imports, series)
 
     def profile(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(observing.profile, series)
+        return self._attempt(observations.profile, series)
 
     def _attempt(
         self, action: Callable[[Runner], dict[str, Any]], series: dict[str, Any]

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from dataclasses import dataclass
 
-from cuda_overhead.worker.placing.sitecustomize import Placement
+from cuda_overhead.worker.placement.sitecustomize import Placement
 
 LOADING_PACKAGES = "-- loading the packages under test --\n"
 """A worker prints this once all that is ours has loaded. A death before it is no commit's fault."""

@@ -1,5 +1,5 @@
 "use strict";
-// Loads the files under data/, which cuda_overhead/render/site/pages.py writes.
+// Loads the files under data/, which cuda_overhead/render/history/site/pages.py writes.
 
 const Data = (() => {
   const loaded = new Map();

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from cuda_overhead.analysis import verdict
+from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.model.record import Rule
 from cuda_overhead.system import interpreter
 from tests.helpers import QUERY, ROOT, Space, write_mylib

@@ -7,7 +7,7 @@ import math
 import pytest
 
 from cuda_overhead.asv_plugin import discovery
-from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.model.suite.catalogue import Catalogue
 from tests.asv_plugin.test_continuous import STEP, marked
 from tests.helpers import QUERY
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from cuda_overhead.app import history_cache
-from cuda_overhead.model.catalogue import Catalogue
+from cuda_overhead.app.history import history_cache
 from cuda_overhead.model.record import Layer, Rule
+from cuda_overhead.model.suite.catalogue import Catalogue
 from cuda_overhead.store.records import Store
 from cuda_overhead.suite import Operation
 from tests import made

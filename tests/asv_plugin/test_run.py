@@ -9,8 +9,8 @@ import venv
 
 import pytest
 
-from cuda_overhead.analysis.quiet import Batch
-from cuda_overhead.measure.speeds import Speeds
+from cuda_overhead.analysis.timing.quiet_core import Batch
+from cuda_overhead.measure.timing.speeds import Speeds
 from cuda_overhead.model.series import Series
 from cuda_overhead.subject.releases import history
 from tests.helpers import QUERY, files_in

@@ -7,10 +7,10 @@ from unittest import mock
 
 import pytest
 
-from cuda_overhead.analysis import verdict
-from cuda_overhead.model.catalogue import layers_of
+from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.model.record import Rule
-from cuda_overhead.worker import discovery
+from cuda_overhead.model.suite.catalogue import layers_of
+from cuda_overhead.worker.suite import discovery
 from tests.helpers import ROOT
 
 OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() if not k.generated}
@@ -40,7 +40,7 @@ def passed(monkeypatch):
         "compat": SimpleNamespace(launch_arguments=lambda _stream, _kernel, *values: values),
         "numpy": SimpleNamespace(zeros=lambda size, _type: Array(size), uint8=None),
     }
-    monkeypatch.setattr("cuda_overhead.worker.operation.gpu", gpu)
+    monkeypatch.setattr("cuda_overhead.worker.suite.operation.gpu", gpu)
     for scope in GLOBALS.values():
         for name in stand_ins.keys() & scope.keys():
             monkeypatch.setitem(scope, name, stand_ins[name])

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from cuda_overhead.model.catalogue import layers_of
 from cuda_overhead.model.series import REFERENCE
-from cuda_overhead.worker import discovery
+from cuda_overhead.model.suite.catalogue import layers_of
+from cuda_overhead.worker.suite import discovery
 from tests.helpers import ROOT
 
 OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() if not k.generated}

@@ -9,10 +9,10 @@ from cbaseline import build as native
 from cuda_overhead.app import doctor
 from cuda_overhead.measure import machine
 from cuda_overhead.system import processes
-from cuda_overhead.worker.probe import NULL_MARKER
+from cuda_overhead.worker.driver_probe import NULL_MARKER
 from tests.helpers import QUERY
 
-H100 = machine.Gpu("NVIDIA H100 80GB HBM3", 13000, [9, 0], exclusive=False)
+H100 = machine.GpuInfo("NVIDIA H100 80GB HBM3", 13000, [9, 0], exclusive=False)
 BROKEN = {
     "int cuInit(int flags) { return 999; }": "cuInit returned 999",
     "int cuInit(int f) { return 0; } int cuDeviceGetCount(int *n) { return *n = 0; }": "no device",

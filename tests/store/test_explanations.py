@@ -2,9 +2,9 @@
 
 import pytest
 
-from cuda_overhead.app import history_cache
-from cuda_overhead.model.catalogue import Catalogue
-from cuda_overhead.model.explanation import Cause, Explained
+from cuda_overhead.app.history import history_cache
+from cuda_overhead.model.causes.explanation import Cause, Explained
+from cuda_overhead.model.suite.catalogue import Catalogue
 from cuda_overhead.store import removal
 from cuda_overhead.store.records import Store
 from tests import made

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.analysis import current
+from cuda_overhead.analysis.timing import chosen_results
 from cuda_overhead.model.record import Count, Counts, Layer, Result
 from cuda_overhead.store.records import Store, decode, encode
 from cuda_overhead.system.errors import CannotMeasure
@@ -55,18 +55,21 @@ def test_what_is_added_is_read_back_exactly(added):
 @given(st.lists(records, max_size=6), st.randoms())
 def test_folders_merge_in_any_order_and_any_number_of_times(found, rng):
     merged = rng.sample(found * 2, 2 * len(found))
-    for choose in (current.choose, current.choose_counts):
+    for choose in (chosen_results.choose, chosen_results.choose_counts):
         assert choose(merged, VERSIONS) == choose(found, VERSIONS)
 
 
 @given(st.lists(records, min_size=2, max_size=6))
 def test_a_later_record_never_takes_a_number_away(found):
-    after, counted = current.choose(found, VERSIONS), current.choose_counts(found, VERSIONS)
-    for name, old in current.choose(found[:-1], VERSIONS).items():
+    after, counted = (
+        chosen_results.choose(found, VERSIONS),
+        chosen_results.choose_counts(found, VERSIONS),
+    )
+    for name, old in chosen_results.choose(found[:-1], VERSIONS).items():
         if old.result.version == VERSIONS[name]:
             assert after[name].result.version == VERSIONS[name]
             assert len(after[name].result.measured) >= len(old.result.measured)
-    for name, old in current.choose_counts(found[:-1], VERSIONS).items():
+    for name, old in chosen_results.choose_counts(found[:-1], VERSIONS).items():
         for layer, count in old.layers.items():
             if old.version == VERSIONS[name] and count.instructions is not None:
                 assert counted[name].layers[layer].instructions is not None

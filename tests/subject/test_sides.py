@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cuda_overhead.subject.releases.subject import Releases
-from cuda_overhead.subject.sides import Installed, Revision, Sides, Wheels
+from cuda_overhead.subject.sides import Installed, Revision, Sides, WheelFiles
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import interpreter
 from cuda_overhead.system.errors import CannotMeasure
@@ -27,7 +27,7 @@ def test_a_name_is_a_revision_first_and_then_a_path(sides, tmp_path):
     (tmp_path / "main").mkdir()
     venv.create(tmp_path / "my env", symlinks=True)
     assert isinstance(sides.resolve("main", tmp_path), Revision)
-    assert sides.resolve("./main", tmp_path) == Wheels(tmp_path / "main")
+    assert sides.resolve("./main", tmp_path) == WheelFiles(tmp_path / "main")
     for name in ("my env", "my env/", "./my env/bin/python", str(tmp_path / "my env")):
         assert sides.resolve(name, tmp_path) == Installed(tmp_path / "my env/bin/python")
 

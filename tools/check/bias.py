@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cuda_overhead.analysis import intervals
-from cuda_overhead.measure.paired_times import pairs_of
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.compare.paired_times import pairs_of
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.model.record import RATIO_UNIT
 from tools.check import common
 

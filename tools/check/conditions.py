@@ -11,8 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.measure import cores
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing import cores
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import git, processes
 from tools.check import common, toy

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cuda_overhead import cli
 from cuda_overhead.asv_plugin.adapter import results_folder
-from cuda_overhead.measure.sampler import PROCESSES
+from cuda_overhead.measure.timing.sampler import PROCESSES
 from cuda_overhead.model.record import Layer, Machine, Record
 from cuda_overhead.store.records import Store
 from cuda_overhead.system import git

@@ -19,11 +19,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.worker import discovery, fixtures, loading
-from cuda_overhead.worker.fixtures import gpu
-from cuda_overhead.worker.fresh import FreshProcess
-from cuda_overhead.worker.operation import Operation
+from cuda_overhead.worker import loading
 from cuda_overhead.worker.spec import Spec
+from cuda_overhead.worker.suite import discovery, fixtures
+from cuda_overhead.worker.suite.fixtures import gpu
+from cuda_overhead.worker.suite.fresh_process import FreshProcess
+from cuda_overhead.worker.suite.operation import Operation
 
 SPEC_VARIABLE = "CHECK_SPEC"
 PASSES, REPEATS = 3, 2

@@ -9,7 +9,7 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.system import processes
 from tools.check import common
 

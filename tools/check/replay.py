@@ -4,14 +4,14 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
 from cuda_overhead import cli
-from cuda_overhead.analysis import findings, history
-from cuda_overhead.analysis.evidence import StoredEvidence
-from cuda_overhead.analysis.findings import Finder, Limits
-from cuda_overhead.analysis.history import History
-from cuda_overhead.analysis.line import Line
-from cuda_overhead.app import histories
-from cuda_overhead.app.report import Stored
-from cuda_overhead.model.finding import Finding
+from cuda_overhead.analysis.history import findings, machine_history
+from cuda_overhead.analysis.history.evidence import StoredEvidence
+from cuda_overhead.analysis.history.findings import ChangeFinder, Limits
+from cuda_overhead.analysis.history.machine_history import History
+from cuda_overhead.analysis.history.timeline import Timeline
+from cuda_overhead.app.history import histories
+from cuda_overhead.app.timing.report import Stored
+from cuda_overhead.model.history.finding import Finding
 from tools.check import common
 
 NOMINATED = 0.95
@@ -39,13 +39,13 @@ def main(args: Namespace) -> int:
     return targets.status
 
 
-def _missed(stored: Stored, line: Line, steps: list[Finding]) -> list[Finding]:
+def _missed(stored: Stored, line: Timeline, steps: list[Finding]) -> list[Finding]:
     """Return the steps that were not nominated on their own night.
 
     Each night has only the plain records up to its commit, and no other machine's.
     """
     plain = defaultdict(list)
-    records = history.by_environment(stored.results.store.load(stored.machine))
+    records = machine_history.by_environment(stored.results.store.load(stored.machine))
     for record in records[line.history.environment.name]:
         if not record.paired_with:
             plain[record.commit].append(record)
@@ -56,15 +56,17 @@ def _missed(stored: Stored, line: Line, steps: list[Finding]) -> list[Finding]:
         so_far.add(plain[commit], line.suite, lambda _: None)
         if tonight := [step for step in steps if step.place.position <= position]:
             so_far.settle()
-            leads = _slowdowns(Line(so_far, line.log, line.branch, line.suite))
+            leads = _slowdowns(Timeline(so_far, line.log, line.branch, line.suite))
             missed += [s for s in tonight if not any(_holds(lead, s) for lead in leads)]
             steps = [step for step in steps if step not in tonight]
     return missed + steps
 
 
-def _slowdowns(line: Line) -> list[Finding]:
+def _slowdowns(line: Timeline) -> list[Finding]:
     stored_evidence = StoredEvidence(line.log, line.suite, lambda: [line.history], lambda _: None)
-    return [f for f in Finder(line, lambda _: Limits(), stored_evidence).findings if f.is_slowdown]
+    return [
+        f for f in ChangeFinder(line, lambda _: Limits(), stored_evidence).findings if f.is_slowdown
+    ]
 
 
 def _holds(lead: Finding, step: Finding) -> bool:

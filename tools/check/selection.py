@@ -4,7 +4,7 @@ import statistics
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import CannotMeasure
 from tools.check import common

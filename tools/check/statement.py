@@ -4,7 +4,7 @@ import json
 import statistics
 from argparse import ArgumentParser, Namespace
 
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import processes
 from tools.check import common

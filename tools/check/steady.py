@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from cuda_overhead.analysis import overhead
-from cuda_overhead.measure.sampler import PROCESSES, Options
+from cuda_overhead.analysis.timing import overhead
 from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.timing.sampler import PROCESSES, Options
 from cuda_overhead.model.record import Layer, Result
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import CannotMeasure, Json, read_text

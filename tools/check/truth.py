@@ -12,9 +12,9 @@ from pathlib import Path
 
 from cbaseline import build as native
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure import cores
 from cuda_overhead.measure.recorder import Recorder
-from cuda_overhead.measure.sampler import Options
+from cuda_overhead.measure.timing import cores
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.series import Series
 from cuda_overhead.subject.libraries import Libraries

@@ -14,12 +14,12 @@ from cuda_overhead.subject.base import BrokenCommit, BuiltWith, UnmeasurableComm
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout import compiling, importing, pep517, progress, tools, user_repo
 from cuda_overhead.subject.checkout.plan import Part, Plan
-from cuda_overhead.subject.checkout.projects import CORE, LOADER
 from cuda_overhead.subject.checkout.toolchain import Toolchain
 from cuda_overhead.subject.checkout.toolkit import Toolkit
 from cuda_overhead.subject.wheels import WheelStore, compile_bytecode, link_into, unzip
 from cuda_overhead.system import Interpreter, say, warn
 from cuda_overhead.system.files import digest, scratch_folder, write_atomically
+from cuda_overhead.worker.packages import CORE, LOADER
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import signal
 from pathlib import Path
 
 from cbaseline import build as native
-from cuda_overhead.subject.checkout.projects import BINDINGS, CORE, LOADER
 from cuda_overhead.subject.libraries import Libraries
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import Interpreter, processes
+from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER
 
 _TIMEOUT_S = 180
 _START = "import site, sys; site.addsitedir(sys.argv[1]); sys.path.append(sys.argv[2])\n"

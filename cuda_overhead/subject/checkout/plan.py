@@ -11,10 +11,11 @@ from packaging.version import Version
 
 from cuda_overhead.subject.base import BrokenCommit, UnmeasurableCommit
 from cuda_overhead.subject.checkout import projects
-from cuda_overhead.subject.checkout.projects import BINDINGS, LOADER, ORDER, Project
+from cuda_overhead.subject.checkout.projects import Project
 from cuda_overhead.subject.ledger import Release
 from cuda_overhead.subject.libraries import MAJORS
 from cuda_overhead.system import git
+from cuda_overhead.worker.packages import BINDINGS, FROM_THE_BOTTOM, LOADER
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def make(repo: Path, commit: str, major: int | None, releases: Sequence[Release]
     versions = {}
     if any("scm" in tool for tool in bindings.metadata.tools):
         versions[BINDINGS] = str(_version(repo, commit, chosen, releases))
-    parts = (Part(chosen[p], dates_s[p], versions.get(p)) for p in ORDER if p in chosen)
+    parts = (Part(chosen[p], dates_s[p], versions.get(p)) for p in FROM_THE_BOTTOM if p in chosen)
     return Plan(bindings.cuda_version, loader, tuple(parts))
 
 

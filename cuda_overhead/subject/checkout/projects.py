@@ -13,9 +13,7 @@ from packaging.utils import canonicalize_name
 
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.system import digest, git
-
-LOADER, BINDINGS, CORE = ORDER = ("cuda-pathfinder", "cuda-bindings", "cuda-core")
-"""Each depends on those before it."""
+from cuda_overhead.worker.packages import FROM_THE_BOTTOM
 
 _METADATA = "pyproject.toml"
 _ASIDE = "(docs|tests|examples|benchmarks)/"
@@ -163,8 +161,8 @@ def _metadata(repo: Path, blob: str) -> Metadata | None:
         metadata = Metadata(canonicalize_name(project.get("name", "")), third_party(tools), needs)
     except (InvalidRequirement, AttributeError, TypeError) as error:
         raise ValueError(str(error)) from None
-    return metadata if metadata.package in ORDER else None
+    return metadata if metadata.package in FROM_THE_BOTTOM else None
 
 
 def _is_ours(requirement: str) -> bool:
-    return canonicalize_name(Requirement(requirement).name) in (*ORDER, "cuda-python")
+    return canonicalize_name(Requirement(requirement).name) in (*FROM_THE_BOTTOM, "cuda-python")

@@ -15,12 +15,12 @@ from cuda_overhead.subject.base import WORKTREE, Build, BuiltWith, Subject
 from cuda_overhead.subject.build_cache import BuildCache
 from cuda_overhead.subject.checkout import compiling, plan, user_repo
 from cuda_overhead.subject.checkout.builder import Builder
-from cuda_overhead.subject.checkout.projects import CORE
 from cuda_overhead.subject.checkout.toolchain import Toolchain
 from cuda_overhead.subject.checkout.worktree import Snapshot
 from cuda_overhead.subject.ledger import Release, Wheel
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import Interpreter, warn
+from cuda_overhead.worker.packages import CORE
 
 
 class Checkout(Subject):

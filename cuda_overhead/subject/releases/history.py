@@ -14,11 +14,10 @@ from packaging.version import Version
 from cuda_overhead.subject.ledger import Release
 from cuda_overhead.system import CannotMeasure, digest, git
 from cuda_overhead.system.cached import cached_or_temporary_folder
+from cuda_overhead.worker.packages import LOADER
 
 MAIN = "main"
-PINS = "pins.txt"
-LOADER = "cuda-pathfinder"
-"""A backport can need the newest one of its day, as cuda-bindings 12.9.11 does."""
+PINS_FILE = "pins.txt"
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,7 @@ def plan(releases: list[Release]) -> list[PlannedCommit]:
         if parent is not None and _pins_newer(commits[parent], release):
             branch = _branch_name(release)
             parent = tips[branch] if branch in tips else _fork_point(commits, release)
+            # A backport can need the newest loader of its day, as cuda-bindings 12.9.11 does.
             if loader and release.package != LOADER and _pins_older(commits[parent], loader):
                 parent = add(loader, branch, parent, repeated=True)
         elif release.package == LOADER:
@@ -114,7 +114,7 @@ def _fast_import(index: int, commit: PlannedCommit) -> str:
         f"commit refs/heads/{commit.branch}\nmark :{index + 1}\n"
         f"committer cuda-overhead <> {commit.time} +0000\n"
         f"data {len(message)}\n{message}{parent}"
-        f"M 644 inline {PINS}\ndata {len(pins)}\n{pins}\n"
+        f"M 644 inline {PINS_FILE}\ndata {len(pins)}\n{pins}\n"
     ) + ("" if commit.repeated else f"reset refs/tags/{commit.tag}\nfrom :{index + 1}\n\n")
 
 
@@ -123,7 +123,7 @@ def pins_of(repo: Path, commit: str) -> dict[str, str]:
 
 
 def pins_of_each(repo: Path, commits: Collection[str]) -> dict[str, dict[str, str]]:
-    wanted = "".join(f"{commit}:{PINS}\n" for commit in commits)
+    wanted = "".join(f"{commit}:{PINS_FILE}\n" for commit in commits)
     files = git.run(repo, "cat-file", "--batch=:", stdin=wanted).split(":")[1:]
     found = (dict(line.split("==") for line in text.split()) for text in files)
     return dict(zip(commits, found, strict=True))

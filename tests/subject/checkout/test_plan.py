@@ -11,10 +11,10 @@ from cuda_overhead.subject import ledger
 from cuda_overhead.subject.base import BrokenCommit, UnmeasurableCommit
 from cuda_overhead.subject.checkout import compiling, plan, progress
 from cuda_overhead.subject.checkout.progress import Module
-from cuda_overhead.subject.checkout.projects import BINDINGS, CORE, LOADER
 from cuda_overhead.subject.checkout.worktree import Snapshot
 from cuda_overhead.system import git
 from cuda_overhead.system.errors import CannotMeasure
+from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER
 from tests.helpers import ROOT, files_in
 from tools.check import toy
 

@@ -1,0 +1,168 @@
+"""A workspace for the commands that need none, `timeit` and `exec`. It stores no result."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cuda_overhead.app import config, init
+from cuda_overhead.app.asv import AsvEnvironment
+from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.model.record import Record
+from cuda_overhead.model.suite.catalogue import Catalogue
+from cuda_overhead.subject.releases.subject import Releases
+from cuda_overhead.subject.revisions import names_in
+from cuda_overhead.subject.sides import (
+    Installed,
+    Named,
+    Revision,
+    at_path,
+    existing_path,
+    refuse_url,
+)
+from cuda_overhead.system import CannotMeasure, Interpreter, digest, git, interpreter, urls
+from cuda_overhead.system.cached import cached_folder
+from cuda_overhead.system.files import sha256_of
+from cuda_overhead.worker.suite import discovery
+
+_GENERATED = "../generated"
+"""Relative, so that the cache can be moved."""
+
+
+class _WithoutAsv:
+    """Stands for asv: the one environment is the user's Python, with its packages."""
+
+    def __init__(self, workspace: "Anywhere") -> None:
+        self._workspace = workspace
+
+    def discover(self) -> Catalogue:
+        return Catalogue(discovery.discover(self._workspace.folders.benchmarks))
+
+    def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
+        python = self._workspace.python.executable
+        return [AsvEnvironment(python.name, {}, {}, False, lambda: python)]
+
+    def refresh(self) -> None:
+        """Do nothing: no record is stored here, so asv has no files to bring up to date."""
+
+    def write_site_files(self, *_: object) -> None:
+        raise AssertionError("nothing is published from here")
+
+
+class Anywhere(Workspace):
+    """A workspace for the commands that run in any folder.
+
+    It uses the repo, ledger and cache of the nearest workspace, or else those in the user's cache.
+    """
+
+    runs_users_code = True
+
+    def __init__(self, config_path: Path | None, python: Path) -> None:
+        self.typed_in = Path.cwd()
+        self.use_python(python)
+        named = config_path or _nearest_workspace()
+        self._is_private = not named
+        file = named or _private_workspace() / config.FILE_NAMES[0]
+        settings = config.load(file)
+        config.anchor_repo_variable(self.typed_in)
+        os.chdir(file.parent)
+        super().__init__(settings, lambda _: _WithoutAsv(self))
+
+    def use_python(self, python: Path) -> None:
+        self.python = interpreter.inspect(python)
+
+    def keep(self, *records: Record) -> None:
+        """Store nothing."""
+
+    def use_suite(self, folder: Path) -> None:
+        self.folders = replace(self.folders, benchmarks_folder=str(folder))
+
+    def discover_again(self) -> Catalogue:
+        """Return the catalogue of a suite whose files have been written anew."""
+        self.catalogue = self.asv.discover()
+        return self.catalogue
+
+    def side(self, name: str | None) -> tuple[str, Named]:
+        """Return a side with its name. The default is what the Python has, or else the newest."""
+        if name is not None:
+            self.require_unambiguous(name)
+            return name, self.sides.resolve(name, self.typed_in)
+        if _has_bindings(self.python):
+            return "installed", Installed(self.python.executable)
+        return "HEAD", Revision(self.revisions.commit("HEAD"))
+
+    def require_unambiguous(self, spec: str) -> None:
+        """Raise if a name such as HEAD~1 is both among the releases and in the user's own repo.
+
+        HEAD alone is the newest release, and a release's tag is that release.
+        """
+        refuse_url(spec)
+        if not (self._is_private and isinstance(self.subject, Releases)):
+            return
+        for end in (end for end in re.split(r"\.\.+|\s+", spec.strip()) if end.upper() != "HEAD"):
+            for name in names_in(end):
+                is_branch = name.upper() in ("HEAD", *map(str.upper, self.subject.branches))
+                wanted = ("rev-parse", "--verify", "--end-of-options", name)
+                if (
+                    is_branch
+                    and self.revisions.find(end.removesuffix("^!"))
+                    and git.ask(self.typed_in, *wanted)
+                ):
+                    raise CannotMeasure(
+                        f"{end} is ambiguous. It names a commit of this folder's repo, but a side "
+                        "is one of cuda-python's releases. For those, write `latest` or a tag such "
+                        "as v13.1.1. To compare two versions of your own code, install each into "
+                        "an environment, and give those. If this repo is cuda-python, set "
+                        f"{config.REPO_VARIABLE} to it."
+                    )
+
+
+def find_python(name: str | None, sides: Sequence[str]) -> Path:
+    """Return the interpreter that `--python` names, or else that of a side, or else our own."""
+    if name is None:
+        return python_among(sides) or Path(sys.executable)
+    path = Path(name).expanduser()
+    inside = path / "bin/python"
+    if found := shutil.which(inside if inside.exists() else path):
+        return Path(found).absolute()  # not resolved, or it would lose its environment
+    raise CannotMeasure(
+        f"--python {urls.hidden(name)} is no interpreter, and no environment's folder."
+    )
+
+
+def python_among(sides: Iterable[str | None]) -> Path | None:
+    """Return the interpreter of the first side that is an environment."""
+    paths = (existing_path(name.strip(), Path.cwd()) for name in sides if name)
+    found = map(at_path, filter(None, paths))
+    return next((side.python for side in found if isinstance(side, Installed)), None)
+
+
+def _has_bindings(python: Interpreter) -> bool:
+    return "cuda-bindings" in python.installed
+
+
+def _nearest_workspace() -> Path | None:
+    """The user's project may have an asv.conf.json of its own, which is none of ours."""
+    try:
+        found = config.find(None)
+        config.load(found)
+    except CannotMeasure:
+        return None
+    return found
+
+
+def _private_workspace() -> Path:
+    """Return a bare workspace in the user's cache. Its downloads outlast an upgrade of ours."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute()
+    home = caches / "cuda-overhead"
+    (home / "generated").mkdir(parents=True, exist_ok=True)
+
+    def fill(folder: Path) -> None:
+        init.create(folder, bare=True)
+        (folder / ".asv").symlink_to(_GENERATED)
+
+    key = digest([_GENERATED, *(sha256_of(file) for file in init.files(bare=True))])
+    return cached_folder(home / f"workspace-{key}", fill)

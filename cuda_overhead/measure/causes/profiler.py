@@ -1,0 +1,131 @@
+"""Take what `why` needs from a build: profiles, what a call does, and logs of imports."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cbaseline import build as native
+from cuda_overhead.analysis.causes import boundary, symbols
+from cuda_overhead.analysis.causes.boundary import Profile
+from cuda_overhead.analysis.causes.python_lines import Trace, first_rare_lines
+from cuda_overhead.analysis.work import callgrind
+from cuda_overhead.measure.causes.observations import import_roots, python_frame
+from cuda_overhead.measure.platform import Platform
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.sessions import request
+from cuda_overhead.measure.work import counter, recounts, valgrind
+from cuda_overhead.model.record import Layer
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.suite.catalogue import Suite
+from cuda_overhead.model.work.work import Work
+from cuda_overhead.subject.line_tables import LineTables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profiled(Work):
+    profile: Profile
+
+
+class Profiler(counter.Counter):
+    """Counts as any counter does, and then once more with Python's functions told apart."""
+
+    options = (*counter.Counter.options, "--separate-callers=200", "--separate-recs=1")
+
+    def __init__(self, platforms: Sequence[Platform], operations: Suite, timeout_s: float) -> None:
+        cache, pythons = platforms[0].folders.cache, [each.python for each in platforms]
+        for python in pythons:
+            valgrind.require_countable(python)
+        super().__init__(cache, operations, timeout_s, reuses=False)
+        self._frames = {p.executable: native.frames(cache, p) for p in pythons}
+
+    def profile(
+        self, sides: Sequence[Samples], wanted: list[Series]
+    ) -> dict[Series, list[Profiled]]:
+        """Return each series' profile on every side. Series with none are in a side's `ended`."""
+        if len(sides) == 1:
+            counts = [recounts.count_alone(self, sides[0], wanted)]
+        else:
+            counts = recounts.count(self, sides, wanted)
+        for side, found in zip(sides, counts, strict=True):
+            ended = ((s, count) for s, count in found.items() if count.instructions is None)
+            side.ended |= {s: Layer(skipped=end.skipped, failed=end.failed) for s, end in ended}
+        every = {s: [w for side in counts if isinstance(w := side[s], Profiled)] for s in wanted}
+        return {series: each for series, each in every.items() if len(each) == len(sides)}
+
+    def _keep(
+        self, session: counter.CountingSession, job: counter.Job, found: counter.WorkBySeries
+    ) -> None:
+        """Profiles are too large to keep."""
+
+    def _count_group(
+        self, session: counter.CountingSession, job: counter.Job, group: list[Series]
+    ) -> Iterator[tuple[Series, Work]]:
+        counts = dict(super()._count_group(session, job, group))
+        worker, samples = session.worker, job.samples
+        roots = import_roots(worker, samples.command)
+
+        def take() -> callgrind.Node:
+            return callgrind.tree(counter.take_dump(session.dumps), boundary.BODY)
+
+        started = worker.start("start_naming", library=str(self._frames[samples.command.python]))
+        empty = boundary.size(take()) / started["calls"]
+        profiles = {}
+        for series, work in counts.items():
+            action, calls = "count_by_function", work.calls
+            if reply := request(
+                worker, samples, action, series, self._suite, self._slow_s, calls=calls
+            ):
+                named = [python_frame(each, roots) for each in reply["functions"]]
+                profiles[series] = Profile(
+                    take(), calls, named, roots, empty, work.instructions or 0.0
+                )
+        # Last, because tracing slows a function for good.
+        idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
+        for series, profile in profiles.items():
+            if reply := request(
+                worker, samples, "count_by_line", series, self._suite, self._slow_s
+            ):
+                weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
+                lined = replace(profile, python_lines=weights, python_callers=callers)
+                if samples.has_rare_cost(series):
+                    ran = {
+                        symbols.file(p, roots): n for p, n in samples.python_lines[series].items()
+                    }
+                    lined = replace(
+                        lined, rare_lines=first_rare_lines(profile.functions, weights, ran)
+                    )
+                yield series, Profiled(**vars(counts[series]), profile=lined)
+
+
+def _trace(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Trace:
+    """Pair each event of a traced call with the dump of the instructions that led up to it.
+
+    The last dump is left out, because it holds all that ran after the last recorded event.
+    """
+    dumps = counter.take_dumps(session.dumps, len(reply["events"]))[:-1]
+    return Trace([python_frame(each, roots) for each in reply["functions"]], reply["events"], dumps)
+
+
+def _compiled(profile: Profile) -> set[str]:
+    """Return the C functions of cuda-python's modules that ran."""
+    nodes = list(profile.body.walk())
+    modules = {
+        binary: symbols.module(binary, profile.roots) for binary in {n.binary for n in nodes}
+    }
+    return {node.function for node in nodes if (modules[node.binary] or "").startswith("cuda.")}
+
+
+def with_compiled_lines(profiles: Sequence[Profile], tables: LineTables) -> list[Profile]:
+    """Return one side's profiles with the line of each address. A module is looked up once."""
+    addresses: dict[str, set[int]] = defaultdict(set)
+    for profile in profiles if tables.has_tables else ():
+        for module, own in profile.addresses().items():
+            addresses[module] |= own
+    with ThreadPoolExecutor() as pool:
+        chains = dict(
+            zip(addresses, pool.map(tables.chains, addresses, addresses.values()), strict=True)
+        )
+    lines = {module: {at: chain[0] for at, chain in own.items()} for module, own in chains.items()}
+    return [replace(profile, compiled_lines=lines) for profile in profiles]

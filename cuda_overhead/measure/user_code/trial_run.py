@@ -1,0 +1,128 @@
+"""Try the user's statement on one build, and refuse it if its time would mislead or do harm."""
+
+import contextlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.user_code.witness import Witness, require_own, witnessing
+from cuda_overhead.measure.work import auditor
+from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.model.record import Audit
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.suite.catalogue import Suite
+from cuda_overhead.system import CannotMeasure
+from cuda_overhead.system.text import in_bytes
+from cuda_overhead.worker.packages import with_dependencies
+from cuda_overhead.worker.suite.snippet import SET_UP_FILE, STATEMENT_FILE
+from cuda_overhead.worker.work import long_loop
+
+_USERS_FRAME = re.compile(rf'^  File "({SET_UP_FILE}|{STATEMENT_FILE})"', re.MULTILINE)
+_OUR_FRAME = re.compile(r'^  File "[^"]*/cuda_overhead/worker/.*\n(    .*\n)*', re.MULTILINE)
+_MOST_KEPT_BYTES = 2**29
+"""In one timed process. Up to four are alive at once."""
+_FEWEST_CALLS, _MOST_CALLS = 4, 200_000
+_NOT_INSTALLED = " If it needs packages of yours, name their environment with --python."
+
+
+class Refused(CannotMeasure):
+    """The statement cannot be timed on this build."""
+
+
+class Leaks(Refused):
+    """Timing the statement would fill the machine."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    issued_ns: float
+    """Roughly, what one call takes."""
+    done_ns: float
+    """The same, until the GPU has done what the call has queued."""
+    first_ns: float = 0.0
+    first_call_imports: bool = False
+    """It is the first call, and not the set-up, that imports one of cuda-python's packages."""
+    kept_bytes: int = 0
+    """What each call adds to the process's memory."""
+    imported: Collection[str] = ()
+    """The packages of cuda-python that the code or its children import. What one of those
+    packages imports in turn is left out."""
+    audit: Audit = field(default_factory=Audit)
+    packages: dict[str, str] = field(default_factory=dict)
+    folders: dict[str, str] = field(default_factory=dict)
+    """Where each package that the code runs came from."""
+
+
+def try_out(command: WorkerCommand, suite: Suite, series: Series, timeout_s: float) -> Trial:
+    samples = Samples(command)
+    while series not in samples.ended:
+        with contextlib.suppress(Restart), witnessing() as witness:
+            if trial := _try_once(samples, witness, suite, series, timeout_s):
+                return trial
+    raise refusal(samples, series)
+
+
+def _try_once(
+    samples: Samples, witness: Witness, suite: Suite, series: Series, timeout_s: float
+) -> Trial | None:
+    traced = samples.command.traced()
+    with Worker(replace(traced, spec=replace(traced.spec, witness=str(witness.folder)))) as worker:
+        packages, _ = worker.hello()
+        worker.open(None)
+        with witness.following(worker.pid, with_itself=False):
+            tried = request(worker, samples, "try_out", series, suite, timeout_s)
+        require_own(witness.origins, worker.origins, "The side")
+        _require_one_python(witness, samples.command)
+        if not tried:
+            return None
+        trial = Trial(**tried, packages=packages)
+        if trial.kept_bytes * _timed_calls(trial) > _MOST_KEPT_BYTES:
+            raise _leaking(f"{in_bytes(trial.kept_bytes)} of memory")
+        if not (reply := request(worker, samples, "audit", series, suite, timeout_s)):
+            return None
+    if resources := (audit := auditor.audit_of(reply)).leaked_resources:
+        raise _leaking(" and ".join(f"one {kind}" for kind in resources))
+    imported = {*trial.imported, *(origin.package for origin in witness.origins)}
+    run = with_dependencies(imported)
+    folders = {o.package: str(o.folder) for o in sorted(worker.origins) if o.package in run}
+    return replace(trial, audit=audit, imported=imported, folders=folders)
+
+
+def _timed_calls(trial: Trial) -> float:
+    """Return about the most calls that one timed process makes."""
+    return max(_FEWEST_CALLS, min(_MOST_CALLS, long_loop.LONGEST_NS / max(trial.done_ns, 1.0)))
+
+
+def _require_one_python(witness: Witness, command: WorkerCommand) -> None:
+    """A child in another version of Python cannot load the side's wheels, and may hide that."""
+    own = command.interpreter.full_version.rpartition(".")[0]
+    for identity in witness.importers:
+        if not identity.startswith(f"{own}."):
+            raise Refused(
+                f"The statement starts Python {identity.split()[0]}, and the side's packages are "
+                f"for {own}. Start sys.executable, or name that Python with --python."
+            )
+
+
+def refusal(samples: Samples, series: Series) -> Refused:
+    """Return the error for a statement that has ended without a time, with the user's traceback."""
+    ended, said = samples.ended[series], samples.details.get(series.operation, "")
+    if ended.skipped:
+        return Refused(f"The statement cannot run here: {ended.skipped}.")
+    reason = (ended.failed or "").removeprefix(f"time_{series.layer}: ")
+    if not (first := _USERS_FRAME.search(said)) or "cuda_overhead.worker.errors.CudaError" in said:
+        return Refused(f"The statement fails, so it has no time: {reason}")
+    frames = _OUR_FRAME.sub("", said[first.start() :]).rstrip()
+    hint = _NOT_INSTALLED if "ModuleNotFoundError" in reason else ""
+    return Refused(
+        f"The code raises, so it has no time.{hint}\nTraceback (most recent call last):\n{frames}"
+    )
+
+
+def _leaking(what: str) -> Leaks:
+    return Leaks(
+        f"The statement leaks: call after call leaves behind {what}. It is not timed, since that "
+        "takes thousands of calls. Free it within the statement."
+    )

@@ -1,0 +1,144 @@
+"""Trace what each series does, in workers that are never timed."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.work.rare_costs import Looper
+from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.model.record import Audit
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.suite.catalogue import Suite
+
+_AUDIT = TypeAdapter(Audit)
+_CONFIRMING_LOOPS, _PERIODS_FOR_LINES = 2, 4
+_PLAIN_SHARE = 0.1
+"""No host adds so much to two loops in a row, so a third is not needed."""
+_MOST_WORKERS, _SERIES_FOR_A_WORKER = 4, 30
+"""A worker takes as long to start as auditing that many series does."""
+
+
+def distinct(operations: Suite) -> Suite:
+    """Return the operations that need an audit of their own.
+
+    An operation under a condition makes the same call as its plain operation. So it is left out if
+    the plain one is among `operations`.
+    """
+    return {name: kind for name, kind in operations.items() if kind.wraps not in operations}
+
+
+def audit(command: WorkerCommand, suite: Suite, wanted: list[Series], timeout_s: float) -> Samples:
+    """Trace the wanted series. Each ends up in the result's `audits` or in its `ended`."""
+    Auditor(samples := Samples(command), suite, timeout_s).audit(wanted)
+    return samples
+
+
+@dataclass(frozen=True)
+class Auditor:
+    """Adds what it finds to `samples`, and leaves alone the series that have ended there."""
+
+    samples: Samples
+    suite: Suite
+    timeout_s: float
+
+    def audit(self, wanted: list[Series], cores: int | None = None) -> None:
+        """Audit the series that lack an audit. On the null driver, workers share the `cores`."""
+        parts = list(self._parts([s for s in wanted if s not in self.samples.audits], cores))
+        with ThreadPoolExecutor(max(1, len(parts))) as pool:
+            list(pool.map(self._audit_part, parts))
+
+    def runnable(self, wanted: list[Series]) -> list[Series]:
+        """Return those of the series that run. That is far quicker to find than their audits."""
+        ran = set(self.samples.audits)
+        while todo := [s for s in wanted if s not in ran and s not in self.samples.ended]:
+            with contextlib.suppress(Restart), self._worker(todo[0]) as worker:
+                ran.update(s for s in todo if self._ask(worker, "try_once", s))
+        return [series for series in wanted if series not in self.samples.ended]
+
+    def _parts(self, wanted: list[Series], cores: int | None) -> Iterator[list[Series]]:
+        """Yield the series of each worker. A GPU gets one worker, as it may allow one context."""
+        on_null = [series for series in wanted if self._command_for(series).spec.null]
+        if on_gpu := [series for series in wanted if not self._command_for(series).spec.null]:
+            yield on_gpu
+        cores = cores or len(os.sched_getaffinity(0))
+        workers = min(cores, _MOST_WORKERS, 1 + len(on_null) // _SERIES_FOR_A_WORKER)
+        yield from filter(None, (on_null[number::workers] for number in range(workers)))
+
+    def _audit_part(self, wanted: list[Series]) -> None:
+        samples = self.samples
+
+        def is_open(series: Series) -> bool:
+            return series not in samples.audits and series not in samples.ended
+
+        while first := next(filter(is_open, wanted), None):
+            with contextlib.suppress(Restart), self._worker(first) as worker:
+                for series in filter(is_open, wanted):
+                    self._audit_one(worker, series)
+                    samples.variables.update(worker.start("variables_read")["names"])
+
+    def _audit_one(self, worker: Worker, series: Series) -> None:
+        if not (reply := self._ask(worker, "audit", series)):
+            return
+        lines, found = reply.pop("python_lines", {}), audit_of(reply)
+        # A long loop would fill the device with what the series leaks there.
+        if self.suite[series.operation].is_hot_loop and not found.leaked_resources:
+            looper = Looper(worker, self.samples, self.suite, self.timeout_s)
+            if (calls_per_call := looper.seek(series)) is not None:
+                found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))
+                lines = self._follow_up(looper, series) or lines
+        if series not in self.samples.ended:
+            self.samples.python_lines[series], self.samples.audits[series] = lines, found
+
+    def _follow_up(self, looper: Looper, series: Series) -> dict[str, list[int]] | None:
+        """Confirm any rare cost that the first loop has met, and return the lines that it runs."""
+        samples, first = self.samples, self.samples.loops[series][0]
+        for _ in range(_CONFIRMING_LOOPS):
+            shares = [loop.share for loop in samples.loops[series]]
+            is_plain = len(shares) > 1 and min(shares) >= _PLAIN_SHARE
+            if samples.has_rare_cost(series) and not is_plain and series not in samples.ended:
+                looper.repeat(series)
+        if not samples.has_rare_cost(series) or first.is_renewed or series.layer == "c":
+            return None
+        calls = min(_PERIODS_FOR_LINES * first.every, first.calls)
+        reply = self._ask(looper.worker, "lines_run", series, calls=calls)
+        return reply["python_lines"] if reply else None
+
+    def _ask(
+        self, worker: Worker, action: str, series: Series, **arguments: Any
+    ) -> dict[str, Any] | None:
+        if series in self.samples.ended:  # with another layer of its operation
+            return None
+        return request(
+            worker, self.samples, action, series, self.suite, self.timeout_s, **arguments
+        )
+
+    def _command_for(self, series: Series) -> WorkerCommand:
+        return self.samples.command.running(self.suite[series.operation])
+
+    @contextlib.contextmanager
+    def _worker(self, series: Series) -> Iterator[Worker]:
+        with Worker(self._command_for(series).traced()) as worker:
+            self.samples.packages, self.samples.libraries = worker.hello()
+            worker.open(None)
+            yield worker
+
+
+def audit_of(reply: dict[str, Any]) -> Audit:
+    """Return the audit in a worker's reply."""
+    facts = {key: value for key, value in reply.items() if key != "python_lines"}
+    return _AUDIT.validate_python(facts)
+
+
+def _beyond_the_usual(calls_per_call: dict[str, float], usual: Audit) -> dict[str, float]:
+    """Return how much more often a long loop called each function than the usual call does."""
+    counts = Counter(call.name for call in (*usual.calls, *usual.library_calls))
+    extra = ((name, rate - counts[name]) for name, rate in calls_per_call.items())
+    return {name: float(f"{rate:.2g}") for name, rate in extra if rate > 1e-9}

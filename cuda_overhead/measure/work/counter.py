@@ -1,0 +1,370 @@
+"""Find the work of each series on one build, in workers under Callgrind on the null driver.
+
+What a call costs in instructions depends a little on all that its process has run before. So the
+series of one family and layer are counted in the suite's order, in a fork that starts from the
+same state as every other. A count is then the same whichever series were asked for.
+"""
+
+import contextlib
+import math
+import os
+import tempfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from cbaseline import build as native
+from cuda_overhead.analysis.work import callgrind
+from cuda_overhead.analysis.work.opened_files import OpenedFiles
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.work import valgrind
+from cuda_overhead.measure.work.auditor import Auditor
+from cuda_overhead.measure.work.count_cache import Counting, WorkCache
+from cuda_overhead.measure.worker import Worker
+from cuda_overhead.model.record import Counts, Layer
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.suite.catalogue import Suite, all_series, is_counted
+from cuda_overhead.model.work.work import Work, WorkDifference
+from cuda_overhead.system import CannotMeasure, say
+from cuda_overhead.worker.suite.snippet import Snippet
+from cuda_overhead.worker.work.callgrind_marks import CALLS, WARM_UP_LOOPS
+from cuda_overhead.worker.work.long_loop import RAREST_CALLS
+
+WorkBySeries = dict[Series, Work]
+
+SLOWDOWN = 10
+"""How much longer a request may take under Callgrind."""
+_MOST_SLOWDOWN, _SPARE_S = 500, 5
+"""Callgrind slows code some 50 times, and first has to translate it."""
+_BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
+_MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
+"""For one side. A worker takes seconds to start, so one is added only for several groups."""
+_PARTS_OF_A_GENERATED_FAMILY = 4
+_EMPTY_CALLS = 1000
+_WORTH_SAYING = 200
+"""So many series take long enough for a silent log to look stuck."""
+_PERIODS = 4
+"""A count holds a rare cost at least this often, if a long loop does."""
+
+
+class CountTask(NamedTuple):
+    """Series to count on one side. Tasks run side by side, since no count depends on the load."""
+
+    side: Samples
+    wanted: Sequence[Series]
+    layout: int = 0
+    calls: Mapping[Series, int] = {}
+    """How many calls to count, where the series' own long loop is not to decide."""
+
+    def counting(self, series: Series) -> Counting:
+        return Counting(series, self.layout, self.calls.get(series))
+
+
+@dataclass
+class Job:
+    """What is left of a task. Several workers may share it."""
+
+    task: CountTask
+    samples: Samples
+    """With the audits of the wanted series, and the ends of those that cannot be counted."""
+    cache: WorkCache
+    calls: dict[Series, int]
+    """For each wanted series."""
+    groups: list[list[Series]]
+    found: WorkBySeries = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CountingSession:
+    """A worker under Callgrind."""
+
+    worker: Worker
+    dumps: Path
+    around_calls: int
+    """The instructions that any count includes once."""
+    empty_call: float
+    opened_at_start: OpenedFiles
+    inputs_at_start: str
+
+
+class Counter:
+    options: ClassVar[tuple[str, ...]] = valgrind.OPTIONS
+
+    def __init__(
+        self, cache: Path, operations: Suite, timeout_s: float, *, reuses: bool = True
+    ) -> None:
+        """`reuses` says whether work that an earlier command has found will do."""
+        self._library = native.counter(cache, valgrind.find()[1])
+        self._version = valgrind.version()
+        self._suite, self._timeout_s, self._slow_s = operations, timeout_s, timeout_s * SLOWDOWN
+        self._reuses = reuses
+
+    def count(self, tasks: Sequence[CountTask]) -> list[WorkBySeries]:
+        """Return the work of each task's series. Its side gains the audits that this takes.
+
+        Every side must be on the null driver.
+        """
+        for task in tasks:
+            valgrind.require_countable(task.side.command.interpreter)
+        caches = [WorkCache(task.side.command, self._suite, self._version) for task in tasks]
+        found: list[WorkBySeries] = [{} for _ in tasks]
+        # What two sides share is counted on the first alone, and the second then has it too.
+        while any(missing := self._missing(tasks, caches, found)):
+            left = (task._replace(wanted=own) for task, own in zip(tasks, missing, strict=True))
+            busy = [each for each in zip(left, caches, found, strict=True) if each[0].wanted]
+            if (total := sum(map(len, missing))) >= _WORTH_SAYING:
+                say(f"Counting the instructions of {total:,} series")
+            cores = max(1, len(os.sched_getaffinity(0)) // len(busy))
+            with ThreadPoolExecutor(len(busy)) as pool:
+                for done in [pool.submit(self._fill, *each, cores) for each in busy]:
+                    done.result()
+        return [{s: own[s] for s in task.wanted} for task, own in zip(tasks, found, strict=True)]
+
+    def _missing(
+        self, tasks: Sequence[CountTask], caches: list[WorkCache], found: list[WorkBySeries]
+    ) -> list[list[Series]]:
+        """Add what is known without counting to `found`, and return what each task must count."""
+        missing: list[list[Series]] = []
+        taken: set[Path | None] = set()
+        for task, cache, own in zip(tasks, caches, found, strict=True):
+            missing.append([])
+            for series in (series for series in task.wanted if series not in own):
+                if known := self._known(task, cache, series):
+                    own[series] = known
+                elif not (
+                    self._reuses and (at := cache.place(task.counting(series))) and at in taken
+                ):
+                    missing[-1].append(series)
+            taken.update(cache.place(task.counting(series)) for series in missing[-1])
+        return missing
+
+    def _known(self, task: CountTask, cache: WorkCache, series: Series) -> Work | None:
+        if why := self._suite[series.operation].uncounted:
+            return Work(skipped=why)
+        if ended := task.side.ended.get(series):
+            return Work(skipped=ended.skipped, failed=ended.failed)
+        return cache.get(task.counting(series)) if self._reuses else None
+
+    def _fill(self, task: CountTask, cache: WorkCache, found: WorkBySeries, cores: int) -> None:
+        samples = task.side.with_audits_alone()
+        auditor = Auditor(samples, self._suite, self._timeout_s)
+        auditor.audit(list(task.wanted), cores)
+        audited = (series for series in task.wanted if series in samples.audits)
+        calls = {s: task.calls.get(s) or self._calls_to_count(samples, s) for s in audited}
+        groups = _groups(self._suite, set(calls))
+        # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
+        runnable = set(auditor.runnable([series for group in groups for series in group]))
+        groups = sorted(([s for s in group if s in runnable] for group in groups), key=len)
+        job = Job(task, samples, cache, calls, list(filter(None, groups)))
+        workers = min(cores, _MOST_WORKERS, 1 + len(job.groups) // _GROUPS_FOR_A_WORKER)
+        with ThreadPoolExecutor(workers) as pool:
+            for done in [pool.submit(self._work_on, job) for _ in range(workers)]:
+                done.result()
+        for series in task.wanted:
+            ended = samples.ended.get(series)
+            uncounted = ended and Work(skipped=ended.skipped, failed=ended.failed)
+            found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
+
+    def _usual_calls(self, series: Series) -> int:
+        """Half of a timed batch, so that work which comes only in some calls is counted too."""
+        kind = self._suite[series.operation]
+        return kind.counted_calls or max(CALLS, kind.calls // 2)
+
+    def _calls_to_count(self, samples: Samples, series: Series) -> int:
+        """Return the usual number of calls, doubled until they hold any rare cost several times.
+
+        Noise in the measured period seldom changes that number. It stays within what the long loop
+        has shown the operation to bear.
+        """
+        calls, loop = self._usual_calls(series), samples.long_loop(series)
+        if loop and samples.has_rare_cost(series) and not loop.is_renewed:
+            while calls < min(_PERIODS * loop.every, RAREST_CALLS) and 2 * calls <= loop.calls:
+                calls *= 2
+        return calls
+
+    def _limit_s(self, samples: Samples, series: Series, calls: int) -> int:
+        """Return the processor's time after which a count is given up.
+
+        Housekeeping that is due by the clock can outlast its own period under Valgrind. It then
+        comes in every call, and the count would take hours.
+        """
+        if not (loop := samples.long_loop(series)):
+            return math.ceil(self._timeout_s)
+        if not samples.has_rare_cost(series):
+            return 0
+        plain_s = loop.call_ns * (1 + loop.share) * (calls + 2 * WARM_UP_LOOPS) / 1e9
+        return math.ceil(_SPARE_S + _MOST_SLOWDOWN * plain_s)
+
+    def _work_on(self, job: Job) -> None:
+        """Take groups, the largest first, until none is left. A crash costs a new worker."""
+        while job.groups:
+            with contextlib.suppress(Restart), self._session(job) as session:
+                while group := _take(job.groups):
+                    try:
+                        found = dict(self._count_group(session, job, group))
+                    except Restart:
+                        if rest := [series for series in group if series not in job.samples.ended]:
+                            job.groups.append(rest)
+                        raise
+                    job.found |= found
+                    self._keep(session, job, found)
+                    session.worker.start("start_over")
+
+    def _keep(self, session: CountingSession, job: Job, found: WorkBySeries) -> None:
+        """Store a fork's counts, unless it took something that cannot be checked again."""
+        (in_fork := OpenedFiles(session.opened_at_start.working_folder)).take_in(
+            _take_log(session.dumps)
+        )
+        if session.opened_at_start.is_complete and in_fork.is_complete:
+            inputs = [
+                session.inputs_at_start,
+                job.cache.keep_inputs(in_fork, job.samples.variables),
+            ]
+            for series, work in found.items():
+                job.cache.put(job.task.counting(series), work, inputs)
+
+    @contextlib.contextmanager
+    def _session(self, job: Job) -> Iterator[CountingSession]:
+        command = job.samples.command
+        spec = command.spec  # Valgrind takes a second to load the linker, which is unused
+        by_address = _BY_ADDRESS if command.build.line_tables else ()
+        with tempfile.TemporaryDirectory() as folder:
+            escaped = folder.replace("%", "%%")
+            files = f"--callgrind-out-file={escaped}/dump", f"--log-file={escaped}/log"
+            command = replace(
+                command.repeatable(job.task.layout),
+                spec=replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
+                under=valgrind.command(*self.options, *by_address, "--trace-syscalls=yes", *files),
+            )
+            with Worker(command) as worker:
+                try:
+                    session = self._start(worker, job, Path(folder))
+                except CannotMeasure as error:  # the same worker has just started by itself
+                    said = (x for x in _take_log(Path(folder)).splitlines() if "SYSCALL[" not in x)
+                    words = [f"Under Valgrind: {error}", *list(said)[:3]]
+                    raise valgrind.NotCounted(" ".join(" ".join(words).split())) from None
+                yield session
+
+    def _start(self, worker: Worker, job: Job, dumps: Path) -> CountingSession:
+        def count_nothing(calls: int) -> int:
+            worker.start("count_nothing", calls=calls)
+            return callgrind.totals(take_dump(dumps)).instructions
+
+        worker.hello()
+        worker.open(None)
+        for series in (s for s in job.calls if issubclass(self._suite[s.operation], Snippet)):
+            if series not in job.samples.ended:  # its set-up would take minutes once counting is on
+                request(worker, job.samples, "prepare", series, self._suite, self._slow_s)
+        worker.start("start_counting", library=str(self._library))
+        once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
+        worker.start("keep_state")
+        (opened := OpenedFiles(str(Path.cwd()))).take_in(_take_log(dumps))
+        around_calls, empty_call = 2 * once - twice, (twice - once) / _EMPTY_CALLS
+        return CountingSession(
+            worker, dumps, around_calls, empty_call, opened, job.cache.keep_inputs(opened)
+        )
+
+    def _count_group(
+        self, session: CountingSession, job: Job, group: list[Series]
+    ) -> Iterator[tuple[Series, Work]]:
+        """Yield the work of the group's wanted series. The others run only to set the state."""
+        samples = job.samples
+        for series in group:
+            for stale in session.dumps.glob("dump.*"):
+                stale.unlink()
+            usual = self._usual_calls(series)
+            calls = job.calls.get(series, usual)
+            how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
+            how["limit_s"] = self._limit_s(samples, series, calls)
+            reply = request(
+                session.worker, samples, "count", series, self._suite, self._slow_s, **how
+            )
+            if reply and series in job.calls and not reply["is_whole"]:
+                samples.ended[series] = Layer(failed=f"it fails in a count of {calls:,} calls")
+            elif reply and series in job.calls:
+                # A longer count is made in a fork, which numbers its dumps from 1 again.
+                dump = take_dump(session.dumps, "dump.1" if calls > usual else "dump.*")
+                totals, lines = callgrind.totals(dump), samples.python_lines[series]
+                per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
+                work = Work(
+                    instructions=round(per_call, 1),
+                    system_calls=round(totals.system_calls / calls, 5),
+                    atomics=round(totals.atomics / calls, 3),
+                    allocated_bytes=round(reply["allocated_bytes"] / calls),
+                    audit=samples.audits[series],
+                    loop=samples.long_loop(series),
+                    calls=calls,
+                    files=job.cache.checksums([*callgrind.binaries(dump), *lines]),
+                    python_lines=job.cache.within_build(lines),
+                    addresses=job.cache.within_build(callgrind.addresses(dump)),
+                )
+                yield series, work
+
+
+def _groups(suite: Suite, wanted: set[Series]) -> list[list[Series]]:
+    """Return the series to run in each fork: a family's in one layer, up to the last wanted.
+
+    An operation that runs only on request is by itself, so that no other needs it. A generated
+    family is dealt into parts, so that workers can share it. The members of a class stay together.
+    """
+    groups: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
+    for series in all_series(suite):
+        kind = suite[series.operation]
+        if is_counted(kind, series.layer) and not kind.uncounted:
+            together = series.operation if kind.on_request else series.family
+            parts = _PARTS_OF_A_GENERATED_FAMILY if kind.generated else 1
+            owner = series.operation.removeprefix(series.family).partition("_")[0]
+            groups[together, series.layer, zlib.crc32(owner.encode()) % parts].append(series)
+    for group in groups.values():
+        while group and group[-1] not in wanted:
+            group.pop()
+    return list(filter(None, groups.values()))
+
+
+def _take(groups: list[list[Series]]) -> list[Series]:
+    """Take a group from the shared list, or nothing if another thread has taken the last."""
+    with contextlib.suppress(IndexError):
+        return groups.pop()
+    return []
+
+
+def _take_log(folder: Path) -> str:
+    """Return what Valgrind has logged since this was last called."""
+    with contextlib.suppress(FileNotFoundError), (folder / "log").open("r+b") as log:
+        text = os.fsdecode(log.read().lstrip(b"\0"))  # Valgrind writes on where it was
+        log.truncate(0)
+        return text
+    return ""
+
+
+def take_dump(folder: Path, pattern: str = "dump.*") -> str:
+    return take_dumps(folder, 1, pattern)[0]
+
+
+def take_dumps(folder: Path, count: int, pattern: str = "dump.*") -> list[str]:
+    """Return the newest dumps, and delete all. An older one is of a warm-up."""
+    dumps = sorted(folder.glob(pattern), key=lambda path: int(path.suffix[1:]))
+    texts = [dump.read_text("utf-8", "surrogateescape") for dump in dumps[-count:]]
+    if len(texts) < count or not all(map(callgrind.is_whole, texts)):
+        raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
+    for dump in folder.glob("dump.*"):
+        dump.unlink()
+    return texts
+
+
+def by_operation(
+    found: WorkBySeries, operations: Suite, differences: Mapping[Series, WorkDifference]
+) -> dict[str, Counts]:
+    """Return the counts as a record has them. The head of a comparison has `differences`."""
+    counts: dict[str, Counts] = {}
+    for series, work in found.items():
+        kind, difference = operations[series.operation], differences.get(series)
+        own = counts.setdefault(series.operation, Counts(kind.version, {}, kind.upstream_id))
+        fault = difference.fault_by_counts if difference else None
+        own.layers[series.layer] = replace(work.count, fault=fault)
+    return counts

@@ -1,0 +1,63 @@
+"""The costly lines of one series, each with its text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cuda_overhead.model.causes.explanation import Explained, LineCost
+from cuda_overhead.render.terminal import WIDTH, Output
+
+MOST_CHANGED, MOST_LISTED = 8, 20
+"""Lines with two sides, and with one. The JSON and the flame graph have the others."""
+
+Texts = Mapping[tuple[str, bool], str]
+
+
+def print_lines(found: Explained, texts: Texts, out: Output, *, paired: bool) -> None:
+    if not found.lines:
+        return
+    if paired:
+        out.paragraph("The lines that changed most, in instructions:")
+        listing = _changes(found.lines[:MOST_CHANGED], texts)
+    else:
+        shown = found.lines[:MOST_LISTED]
+        share = sum(line.head for line in shown) / (found.head or 1)
+        out.paragraph(f"The costly lines, with {share:.0%} of the instructions:")
+        listing = _listing(shown, found.head or 1, texts)
+    out.listing(list(listing))
+
+
+def _changes(lines: Sequence[LineCost], texts: Texts) -> Iterator[str]:
+    """Yield the lines, largest first. The first of a function also has the line that calls it."""
+    told = set()
+    for line in lines:
+        yield f"{line.change:+8,.0f}  {_place(line)}  ({line.base:z,.0f} → {line.head:z,.0f})"
+        yield _indented(texts[line.place, line.removed])
+        if line.caller and line.caller not in told:
+            told.add(line.caller)
+            text = texts.get((line.caller, False)) or texts.get((line.caller, True), "")
+            yield _indented(f"called from {line.caller}: {text}")
+
+
+def _listing(lines: Sequence[LineCost], total: float, texts: Texts) -> Iterator[str]:
+    """Yield the costliest function first, and the lines of each in the order of the file."""
+    functions: dict[tuple[str, str], list[LineCost]] = {}
+    for line in lines:
+        functions.setdefault((line.function, line.file), []).append(line)
+    for own in sorted(functions.values(), key=lambda own: -sum(line.head for line in own)):
+        first = min(own, key=lambda line: line.line)
+        yield f"{_place(first)}, in {first.function.partition(' (')[0].partition(' in ')[0]}"
+        for line in sorted(own, key=lambda line: line.line):
+            numbers = f"{line.head / total:5.0%} {line.head:8,.0f} {line.line:6}"
+            yield _cut(f"{numbers}  {texts[line.place, False]}")
+
+
+def _place(line: LineCost) -> str:
+    template = f", from {line.template.rpartition('/')[2]}" if line.template else ""
+    return line.place + template + (", on BASE" if line.removed else "")
+
+
+def _indented(text: str) -> str:
+    return _cut(f"{'':12}{text}")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= WIDTH else f"{text[: WIDTH - 1]}…"

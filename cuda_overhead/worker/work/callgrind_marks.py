@@ -1,0 +1,202 @@
+"""Run a series between Callgrind's marks. The host reads the count from Callgrind's dump."""
+
+import contextlib
+import ctypes
+import gc
+import mmap
+import os
+import signal
+import types
+from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+from cuda_overhead.worker import speed
+from cuda_overhead.worker.suite.runner import Runner
+from cuda_overhead.worker.suite.statement import Statement
+from cuda_overhead.worker.work import allocator
+
+CALLS = 8
+"""The fewest that are counted."""
+WARM_UP_LOOPS = 12
+"""Of two calls each. By then Python has specialised the bytecode of the loop and the body."""
+_IN_DETOUR = 2
+"""As in cbaseline/counter/counter.c."""
+
+
+class _Nothing(Statement):
+    text, calls = "self.stream", CALLS
+    time_bindings = Statement.run
+
+
+class Marker:
+    def __init__(self, library: str) -> None:
+        self._callgrind = ctypes.PyDLL(library)
+        self._allocated_bytes = ctypes.c_size_t.from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+        """In the last count. A fork shares it."""
+        self._callgrind.instrument()
+
+    def keep_state(self) -> None:
+        """Go on in a fork, so that `start_over` can come back to the process as it is now.
+
+        Valgrind translates code when it first runs, and a fork's translations are lost with it. So
+        what every series runs is run once before.
+        """
+        self.count(Runner(_Nothing, "bindings"), CALLS)
+        gc.collect()
+        gc.freeze()
+        self._callgrind.keep_state()
+
+    def start_over(self) -> None:
+        self._callgrind.start_over()
+
+    def count_nothing(self, calls: int) -> None:
+        mark(speed.Empty().method, self._callgrind, (calls,))
+
+    def count(
+        self, series: Runner, calls: int, doublings: int = 0, limit_s: float = 0
+    ) -> dict[str, int]:
+        """Count that many calls. With `doublings`, the last dump is of so many times more.
+
+        Those run in a fork, so that later series meet the same state with or without them.
+        SIGPROF ends the worker if a count takes more than `limit_s` of the processor, unless 0.
+        """
+        with checked_body(series) as body:
+
+            def count_calls(number: int) -> None:
+                signal.setitimer(signal.ITIMER_PROF, limit_s)
+                mark(body, self._callgrind, (number,), around=allocator.library())
+                signal.setitimer(signal.ITIMER_PROF, 0)
+                self._allocated_bytes.value = allocator.allocated()[1]
+
+            count_calls(calls)
+            detour = self._callgrind.detour(doublings)
+            if detour == _IN_DETOUR:
+                try:
+                    count_calls(calls << doublings)
+                    series.call_checked(body.__self__)
+                    os._exit(0)
+                finally:
+                    os._exit(1)
+        return {"allocated_bytes": self._allocated_bytes.value, "is_whole": detour or not doublings}
+
+    def start_naming(self, library: str) -> dict[str, Any]:
+        """Count the empty call as `count_by_function` would."""
+        self._frames = ctypes.PyDLL(library)
+        return self._mark_by_function(speed.Empty().method, CALLS)
+
+    def count_by_function(self, series: Runner, calls: int) -> dict[str, Any]:
+        """Python undoes some specialisations for this, so no plain count may follow it."""
+        with checked_body(series) as body:
+            return self._mark_by_function(body, calls)
+
+    def count_idle_lines(self) -> dict[str, Any]:
+        """Count lines that do next to nothing as `count_by_line` would."""
+        return self._mark_by_line(_idle_lines)
+
+    def count_by_line(self, series: Runner) -> dict[str, Any]:
+        """Count one call in parts: from each call, line or return of Python to the next."""
+        with checked_body(series) as body:
+            return self._mark_by_line(body)
+
+    def _mark_by_function(self, body: Callable[[], None], calls: int) -> dict[str, Any]:
+        with self._naming(body) as codes:
+            # Callgrind also counts the calls of the warm-up, until it has dumped them once.
+            mark(body, self._callgrind, (CALLS, calls))
+        return {"calls": calls, "functions": list(map(describe, codes))}
+
+    def _mark_by_line(self, body: Callable[[], None]) -> dict[str, Any]:
+        events: list[tuple[str, types.CodeType, int]] = []
+        trace, marks = self._frames.trace_lines, (self._callgrind.begin, self._callgrind.end)
+        trace.restype = ctypes.py_object
+        with self._naming(body) as codes, _without_collections():
+            trace(ctypes.py_object(body), ctypes.py_object(events), *marks)
+        numbers = {id(code): number for number, code in enumerate(codes)}
+        numbered = [(what, numbers.get(id(code), len(codes) - 1), n) for what, code, n in events]
+        return {"events": numbered, "functions": list(map(describe, codes))}
+
+    @contextlib.contextmanager
+    def _naming(self, body: Callable[[], None]) -> Iterator[list[types.CodeType]]:
+        """Yield the list of the functions that run meanwhile. The Nth runs in python_N."""
+        codes = [body.__code__]
+        self._frames.name_frames(ctypes.py_object(codes))
+        try:
+            yield codes
+        finally:
+            self._frames.name_frames(ctypes.py_object(None))
+
+
+def _idle_lines() -> None:
+    _ = None
+    _ = None
+    _ = None
+
+
+def describe(code: types.CodeType) -> tuple[str, str, int]:
+    """Return a function's name, file and line. A method that has no file gets its class's name."""
+    if code.co_filename == "<string>" and (owner := _class_with(code)):
+        return f"{owner.__qualname__}.{code.co_name}", "<generated>", 0
+    return code.co_qualname, code.co_filename, code.co_firstlineno
+
+
+def _class_with(code: types.CodeType) -> type | None:
+    """Find the class of a method that was made by `exec`, as those of a dataclass are."""
+    name = "__new__" if code.co_name == "<lambda>" else code.co_name  # a named tuple's
+    waiting, seen = [object], set[int]()
+    while waiting:
+        if id(kind := waiting.pop()) not in seen:
+            seen.add(id(kind))
+            method = vars(kind).get(name)
+            if getattr(getattr(method, "__func__", method), "__code__", None) is code:
+                return kind
+            waiting += type.__subclasses__(kind)
+    return None
+
+
+@contextlib.contextmanager
+def checked_body(series: Runner) -> Iterator[types.MethodType]:
+    with series.checked() as instance:
+        yield types.MethodType(series.timed, instance)
+
+
+def mark(
+    body: Callable[[], None],
+    counter: ctypes.CDLL,
+    batches: Sequence[int] = (CALLS,),
+    around: ctypes.CDLL | None = None,
+) -> None:
+    """Make each batch of warm calls between the library's `begin` and `end`.
+
+    The marks of the library `around` enclose all the batches.
+    """
+    loop, begin, end = speed.private_copy(_loop), counter.begin, counter.end
+    gc.collect(1)  # so that collections come at the same calls, whatever ran before
+    gc.unfreeze()  # a body that asks for a full collection pays for the whole heap
+    for _ in range(WARM_UP_LOOPS):
+        loop(body, 2, int, int)
+    if around:
+        around.begin()
+    for calls in batches:
+        loop(body, calls, begin, end)
+    if around:
+        around.end()
+    gc.freeze()  # so that the collection above stays quick
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _loop(
+    body: Callable[[], None], calls: int, begin: Callable[[], int], end: Callable[[], int]
+) -> None:
+    counter = repeat(None, calls)
+    begin()
+    for _ in counter:
+        body()
+    end()
