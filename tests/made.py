@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 
 from cuda_overhead.model.record import Environment, Layer, Machine, Record, Result
+from cuda_overhead.store import migrations
 
 NULL = Machine("made-null", "x86_64", "made up", "null", None)
 GPU = Machine("made-gpu", "x86_64", "made up", "gpu", "made up")
@@ -25,7 +26,7 @@ def result(version=1, upstream_id=None, **layers):
 
 
 def record(operations, commit="a" * 40, machine=NULL, **changes):
-    """Each is newer than the one before."""
+    """Each is newer than the one before, and is as the store would read it."""
     serial = next(_serial)
     made = Record(
         format=1,
@@ -45,4 +46,4 @@ def record(operations, commit="a" * 40, machine=NULL, **changes):
         empty_ns=(),
         operations=operations,
     )
-    return dataclasses.replace(made, **changes)
+    return migrations.applied(dataclasses.replace(made, **changes), text="")

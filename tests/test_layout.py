@@ -1,4 +1,4 @@
-"""What import-linter cannot hold: loose modules, asv's names, and declared dependencies."""
+"""What import-linter cannot hold: folders, names of classes, asv's names, and dependencies."""
 
 import ast
 import importlib.metadata
@@ -6,6 +6,7 @@ import inspect
 import pkgutil
 import re
 import sys
+from collections import Counter
 
 import pytest
 from packaging.requirements import Requirement
@@ -16,6 +17,8 @@ from cuda_overhead.system.extras import EXTRAS
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "cuda_overhead"
+LAYERS = ("worker", "model", "analysis", "measure", "app", "render")
+TOPICS = {"suite", "work", "timing", "causes", "compare", "history", "user_code"}
 NOT_ASVS = {"_exit"}
 
 
@@ -25,6 +28,21 @@ def nodes(path):
 
 def test_the_only_loose_modules_are_the_entry_points_and_suite():
     assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__", "cli", "suite"}
+
+
+def test_a_layer_has_folders_only_for_topics_and_each_says_what_it_is_for():
+    folders = [path.parent for layer in LAYERS for path in PACKAGE.glob(f"{layer}/*/__init__.py")]
+    topics = [folder for folder in folders if folder != PACKAGE / "worker/placement"]
+    assert {folder.name for folder in topics} == TOPICS
+    assert all(ast.get_docstring(nodes(folder / "__init__.py")[0]) for folder in folders)
+
+
+def test_no_public_class_name_is_defined_twice():
+    files = [*PACKAGE.rglob("*.py"), *ROOT.glob("cbaseline/*.py")]
+    classes = (node for file in files for node in nodes(file) if isinstance(node, ast.ClassDef))
+    names = Counter(node.name for node in classes if not node.name.startswith("_"))
+    assert len(names) > 100
+    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_asv_has_every_name_that_we_replace():

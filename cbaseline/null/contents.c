@@ -49,7 +49,4 @@ CUresult spoil_contents(CUdeviceptr at, size_t size) {
     return CUDA_SUCCESS;
 }
 
-void note_launch(void) {
-    launches++;
-    spoil_host_memory(0);
-}
+void spoil_device_memory(void) { launches++; }

@@ -43,6 +43,11 @@ void spoil_host_memory(CUdeviceptr pointer) {
     pthread_mutex_unlock(&pinned_lock);
 }
 
+void note_launch(void) {
+    spoil_device_memory();
+    spoil_host_memory(0);
+}
+
 static inline CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) {
     return has_contents ? copy_contents(to, from, size) : CUDA_SUCCESS;
 }

@@ -132,8 +132,11 @@ extern bool has_contents;
 CUresult copy_contents(CUdeviceptr to, CUdeviceptr from, size_t size);
 CUresult fill_contents(CUdeviceptr to, unsigned value, size_t width, size_t count);
 CUresult spoil_contents(CUdeviceptr at, size_t size);
-void note_launch(void);
+void spoil_device_memory(void);
 void spoil(void *bytes, size_t size);
+
+/* Likewise, in memory.c. A launch spoils all memory that any kernel can write. */
+void note_launch(void);
 /* Spoils the pinned allocation that holds `pointer`, or with 0 all managed memory. */
 void spoil_host_memory(CUdeviceptr pointer);
 

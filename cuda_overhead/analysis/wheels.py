@@ -17,7 +17,10 @@ Key = tuple[str | None, ...]
 
 
 def run_by(series: Series, suite: Suite) -> tuple[str, ...]:
-    """The loader runs only as a process starts. A layer of the user's own may run anything."""
+    """Return the packages whose code a series runs.
+
+    The loader runs only as a process starts. A layer of the user's own may run anything.
+    """
     if series.is_control or series.layer == "cupy":
         return ()
     kind = suite.get(series.operation)
@@ -36,7 +39,7 @@ def unknown(commit: str) -> WheelKeys:
 
 
 def differing(old: WheelKeys, new: WheelKeys) -> set[str] | None:
-    """The packages that have another wheel. None if a side does not tell its wheels apart."""
+    """Return the packages that have another wheel, or None if a side's wheels are unknown."""
     if any(side == unknown(side.get(BINDINGS, "")) for side in (old, new)):
         return None
     return {package for package in {*old, *new} if old.get(package) != new.get(package)}

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.app.base_workspace import BaseWorkspace
 from cuda_overhead.measure import machine
 from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.recorder import Recorder
@@ -25,7 +25,7 @@ class Ready:
     settled: list[Settled]
 
 
-def prepare(workspace: Workspace, named: Sequence[Named]) -> Ready:
+def prepare(workspace: BaseWorkspace, named: Sequence[Named]) -> Ready:
     """Call it inside `measuring`."""
     configured = workspace.recorder()
     recorders = [_recorder(configured, side, named) for side in named]
@@ -51,12 +51,14 @@ def on_null_driver(ready: Ready) -> Ready:
 
 
 def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recorder:
-    """A side's recorder. Beside an environment it has that Python, without the packages."""
+    """Return a side's recorder. Beside an environment, a side gets that Python, but bare."""
     environments = [each for each in (side, *both) if isinstance(each, Installed)]
     if not environments:
         return configured
     platform, executable = configured.platform, environments[0].python
-    python = interpreter.inspect(executable, platform.python.variables)
+    python = platform.python
+    if executable != python.executable:
+        python = interpreter.inspect(executable, python.variables)
     if side not in environments:
         if executable.samefile(platform.python.executable) and not configured.installed:
             return configured
@@ -66,7 +68,9 @@ def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recor
     return replace(configured, platform=platform, environment=named, installed=False)
 
 
-def _side(workspace: Workspace, recorder: Recorder, side: Settled, both: Sequence[Settled]) -> Side:
+def _side(
+    workspace: BaseWorkspace, recorder: Recorder, side: Settled, both: Sequence[Settled]
+) -> Side:
     if isinstance(side, Revision):
         return Side.at(recorder, side.commit)
     build = workspace.sides.build(side, both, recorder.platform.python)

@@ -84,7 +84,7 @@ def _find(workspace: Workspace, args: Any, _stock: Stock) -> None:
     factor = verdict.VALUE_FACTOR if selection.tracked else 1.0
     how = compare.Request(selection, chosen, factor, stores=not args.skip_save)
     tell, warn = (functools.partial(logged, write) for write in (log.info, log.warning))
-    with workspace.answering_first(), workspace.measuring(args.machine):
+    with workspace.postponing_store_errors(), workspace.measuring(args.machine):
         recorder = workspace.recorder(workspace.asv.environments(args.env_spec)[0])
         find.Search(workspace, recorder, how, args.invert, name, tell, warn).run(commits)
 

@@ -58,7 +58,7 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
     base = workspace.revisions.commit(args.base or f"{args.branch or head}^")
     select_in = new_names.selector(workspace, args.bench, lambda: _select(workspace, args))
     chosen, statuses = options.from_arguments(workspace, args), []
-    with workspace.answering_first(), workspace.measuring(args.machine):
+    with workspace.postponing_store_errors(), workspace.measuring(args.machine):
         if base == head:
             terminal.paragraph(NOISE_CHECK, "yellow")
         for env in workspace.asv.environments(args.env_spec):

@@ -43,7 +43,7 @@ _SCALE: dict[Kind, float] = {"time": 1e-9, "track": 1, "value": 1}
 
 
 class _Graph(Graph):  # type: ignore[misc]
-    """One series on one line, with values as measured and steps corrected for the host."""
+    """One series on a timeline, with values as measured and steps corrected for the host."""
 
     _steps: list[tuple[float, ...]] | None
 

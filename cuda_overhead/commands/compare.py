@@ -29,7 +29,7 @@ def main(args: Namespace, open_workspace: Opener) -> int:
             if args.instructions:
                 os.environ["CUDA_OVERHEAD_DRIVER"] = "null"
             typed_in, workspace = Path.cwd(), open_workspace(args.config)
-            afterwards.enter_context(workspace.answering_first())
+            afterwards.enter_context(workspace.postponing_store_errors())
             outcome = _compare(args, workspace, typed_in)
         except (CannotMeasure, OSError) as error:
             if args.format == "table":

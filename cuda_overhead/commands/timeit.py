@@ -5,10 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from cuda_overhead.analysis.compare.comparison import STATUS
-from cuda_overhead.app.user_code import workspace
-from cuda_overhead.app.user_code.timeit import bench, ranges
+from cuda_overhead.app.user_code.timeit.ranges import OnRange
 from cuda_overhead.app.user_code.timeit.sides import JOIN_PINS, OnSides
 from cuda_overhead.app.user_code.timeit.snippets import Code
+from cuda_overhead.app.user_code.timeit.timer import StatementTimer
+from cuda_overhead.app.user_code.workspace import UserCodeWorkspace, find_python
 from cuda_overhead.measure.user_code.trial_run import Leaks
 from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.render import formats
@@ -30,13 +31,18 @@ def main(args: Namespace, _open_workspace: object) -> int:
         elif not (args.no_counts or found.first_call):
             say(f"{timeit.in_one_line(found)} Counting instructions now.")
 
-    with bench.opened(args.config, workspace.find_python(args.python, args.on), code) as opened:
+    code.check()
+    workspace = UserCodeWorkspace(args.config, find_python(args.python, args.on))
+    with workspace.measuring():
+        timer, with_counts = StatementTimer(workspace, code), not args.no_counts
         try:
             if any(map(is_range, args.on)):
-                found = ranges.measure(opened, args.on[0], with_counts=not args.no_counts)
+                on_range = OnRange(timer, args.on[0])
+                found, timer = on_range.measure(with_counts=with_counts), on_range.timer
             else:
-                asked = {"with_counts": not args.no_counts, "with_causes": args.why}
-                found = OnSides(opened, args.on).measure(show_times, **asked)
+                on_sides = OnSides(timer, args.on)
+                found = on_sides.measure(show_times, with_counts=with_counts, with_causes=args.why)
+                timer = on_sides.timer
         except Leaks as error:
             say(f"error: {error}")
             return WORSE
@@ -45,7 +51,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
         )
         if args.save:
             with args.save.open("x", encoding="utf-8") as file:
-                file.write(opened.as_family())
+                file.write(timer.as_family())
             operation = f"{args.save.stem}.Statement"
             say(f"Wrote {args.save}. In a workspace's benchmarks/, it is {operation}.")
     for problem in found.problems:

@@ -24,7 +24,7 @@ def main(args: Namespace, open_workspace: Opener) -> int:
     os.environ["CUDA_OVERHEAD_DRIVER"] = "null"
     typed_in, workspace = Path.cwd(), open_workspace(args.config)
     names = [name for name in (args.base, args.head) if name is not None]
-    with workspace.answering_first():
+    with workspace.postponing_store_errors():
         found = why.of_names(workspace, names, args.bench, typed_in=typed_in, machine=args.machine)
         formats.emit(args.format, found, print_why)
         if args.output:

@@ -1,1 +1,5 @@
-"""Start workers and schedule their batches, for one build or for a pair."""
+"""Start workers on builds, ask them about series, and make records of the answers.
+
+The modules at this level serve every topic. platform.py makes a worker's command, sessions.py asks
+the worker, samples.py keeps the answers, and recorder.py makes the record.
+"""

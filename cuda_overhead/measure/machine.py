@@ -33,7 +33,7 @@ class GpuInfo:
 
 
 def find_gpu() -> GpuInfo | None:
-    """The GPU, or None for the null driver. That is never a fallback for a driver that fails."""
+    """Return the GPU, or None for the null driver. A driver that fails raises an error instead."""
     given = os.environ.get("CUDA_OVERHEAD_DRIVER", "")
     choice = given.strip().lower() or "auto"
     if choice not in ("auto", "gpu", "null"):
@@ -84,7 +84,7 @@ def _probe() -> dict[str, Any]:
 
 
 def identify(gpu: GpuInfo | None, name: str | None = None) -> Machine:
-    """This machine, by its models alone, so that a new kernel or driver keeps the history."""
+    """Name this machine by its models alone, so that a new kernel or driver keeps the history."""
     cpu = cpu_model()
     if name is None:
         name = f"{_slug(cpu)}-{_slug(gpu.name) if gpu else 'null'}"

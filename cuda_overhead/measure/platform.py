@@ -15,6 +15,9 @@ from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter
 from cuda_overhead.worker.spec import Spec
 
+SUITE_BESIDE_USERS_CODE = "_cuda_overhead_suite"
+"""The name under which our suite is then imported. The user may have a package `benchmarks`."""
+
 
 @dataclass(frozen=True)
 class Platform:
@@ -70,6 +73,7 @@ class Platform:
             null=self.gpu is None,
             layouts=str(native.argument_layouts(cache, headers)),
             cubin_cache=str(cache / "cubins"),
+            suite_package=SUITE_BESIDE_USERS_CODE if self.runs_users_code else None,
             skips_core=self.skips_core,
         )
         env = self._environment(isolated=build.folder is not None)

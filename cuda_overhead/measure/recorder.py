@@ -87,20 +87,25 @@ class Recorder:
                 count = options.processes or (1 if options.quick else PROCESSES)
                 with self.auditing([samples], selection, options):
                     sampler.sample_until(count, operations)
-            found = self._counts(samples, selection, options)
+            found = self._counts_if_possible(samples, selection, options)
         except BrokenCommit as error:
             return self._failure(commit, selection, str(error), clock), {}
         return self.record(commit, clock, samples, found, selection, options), samples.details
 
-    def _counts(self, samples: Samples, selection: Selection, options: Options) -> WorkBySeries:
-        """Where Valgrind does not work, the times stand alone, as they do where it is missing."""
+    def count(self, samples: Samples, selection: Selection, options: Options) -> WorkBySeries:
+        """Return the work of the series that are selected for counting, on one build."""
+        task = counter.CountTask(samples.for_counting(), selection.counted)
+        (found,) = self.counter(selection, options).count([task])
+        return found
+
+    def _counts_if_possible(
+        self, samples: Samples, selection: Selection, options: Options
+    ) -> WorkBySeries:
+        """Count the selected series. If Valgrind fails, warn and let the times stand alone."""
         if not selection.counted:
             return {}
-        side = samples if samples.command.spec.null else Samples(samples.command.on_null_driver())
         try:
-            return self.counter(selection, options).count(
-                [counter.CountTask(side, selection.counted)]
-            )[0]
+            return self.count(samples, selection, options)
         except valgrind.NotCounted as error:
             if not (selection.timed or selection.tracked):
                 raise

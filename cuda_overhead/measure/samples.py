@@ -69,6 +69,10 @@ class Samples:
             variables=self.variables,
         )
 
+    def for_counting(self) -> "Samples":
+        """Return samples on the null driver, with these audits unless they are a GPU's."""
+        return self if self.command.spec.null else Samples(self.command.on_null_driver())
+
     def adopt_audits(self, found: Mapping[Series, Work]) -> None:
         """Take over the audits that came with counts, so that they need not be made again."""
         for series, work in found.items():
@@ -83,7 +87,7 @@ class Samples:
         return replace(loops[len(loops) // 2], share=statistics.median(x.share for x in loops))
 
     def has_rare_cost(self, series: Series) -> bool:
-        """A cost of the code comes back in every process, and a stall of the host does not."""
+        """Go by the median long loop. The code's cost comes back, and a host's stall does not."""
         loop = self.long_loop(series)
         return loop is not None and loop.share >= LEAST_RARE_SHARE
 
@@ -123,6 +127,10 @@ class Samples:
     @property
     def empty_ns(self) -> tuple[float, ...]:
         return tuple(map(rounded, self.estimates.empty_ns))
+
+    def can_run(self, series: Series) -> bool:
+        """Return whether the series has been neither skipped nor failed so far."""
+        return series not in self.ended
 
     def measured(self, series: Series) -> bool:
         return series not in self.ended and series in self.batch_ns

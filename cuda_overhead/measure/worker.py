@@ -86,7 +86,7 @@ class WorkerDied(Exception):
 
 class Worker:
     def __init__(self, command: WorkerCommand) -> None:
-        """Returns at once, so that the two workers of a pair can import side by side."""
+        """Start the process and return at once, so that a pair's workers import side by side."""
         self._command = command
         self.origins: set[PackageOrigin] = set()
         """The side's own folders, once `hello` has been called."""
@@ -115,7 +115,7 @@ class Worker:
             pass  # waits for it, and closes the pipes
 
     def hello(self) -> tuple[dict[str, str], dict[str, str]]:
-        """The versions of the packages and of the libraries, once the packages are proven right."""
+        """Check that the worker has the build. Return the packages' and the libraries' versions."""
         reply = self.start("hello")
         build, reported = self._command.build, reply["packages"]
         imported = {name: found["version"] for name, found in reported.items()}

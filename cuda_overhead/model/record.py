@@ -21,6 +21,7 @@ FORMAT = 1
 RATIO_UNIT = 1e-4
 MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
 
+TimingMethod = Literal["fastest batch", "quiet core"]
 _Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 _Time = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
 
@@ -250,7 +251,6 @@ class Record:
     inherited_from: _Commit | None = None
     """That commit has the same wheels, and was measured in its place. This record has no values."""
     loudness: Loudness | None = None
-    """With it, a sample is the time on a quiet core. Without, it is the fastest batch."""
     base_id: str | None = None
     """On the head of a comparison: the base's record."""
     rule: Rule | None = None
@@ -271,6 +271,10 @@ class Record:
     """The series that no change since `paired_with` reaches, each with its operation's version."""
     generated: tuple[str, ...] = ()
     """Its families that are made from an API. They run on the null driver, on any machine."""
+    timing_method: Annotated[TimingMethod, Field(exclude=True)] = field(
+        default="quiet core", compare=False
+    )
+    """What a sample is the time of. No file has it: store/migrations.py tells an older method."""
 
     def __post_init__(self) -> None:
         if self.machine.driver != "null" and not all(map(self.is_generated, self.counts)):

@@ -1,4 +1,4 @@
-"""Put right what earlier releases stored, as a record is read. Its file is never changed."""
+"""Convert what earlier releases stored, as a record is read. Its file is never changed."""
 
 import re
 from dataclasses import replace
@@ -16,8 +16,13 @@ _End = TypeVar("_End", Layer, Count, Value)
 
 def applied(record: Record, text: str) -> Record:
     """Return the record as this release would have stored it. `text` is its JSON."""
-    if _PIPS_OUTPUT not in text and _NO_KERNELS not in text:
-        return record
+    if record.operations and not record.loudness:  # the quiet core's method brought that key
+        record = replace(record, timing_method="fastest batch")
+    has_old_words = _PIPS_OUTPUT in text or _NO_KERNELS in text
+    return _with_mended_reasons(record) if has_old_words else record
+
+
+def _with_mended_reasons(record: Record) -> Record:
     return replace(
         record,
         operations={n: replace(r, layers=_each(r.layers)) for n, r in record.operations.items()},

@@ -108,14 +108,12 @@ class Sides:
             return side
         version = f"{target.python.rstrip('t')}.0" if target else python.full_version.rstrip("t")
         chooser = Chooser(self.releases, self.store.pip, self.store.cache, target or python.wheels)
-        choices = itertools.islice(chooser.choices(side.for_python(version)), _MOST_TRIES)
+        newest_first = map(self._pins, chooser.choices(side.for_python(version)))
+        first_two = list(itertools.islice(newest_first, 2))
+        if len(first_two) == 1:
+            return first_two[0]  # there is nothing to choose, and `build` says if it cannot run
         errors = list[pins.Incompatible]()
-        for chosen, following in itertools.pairwise(
-            itertools.chain(map(self._pins, choices), [None])
-        ):
-            assert chosen
-            if not (following or errors):
-                return chosen  # there is no other, and `build` says if it cannot run
+        for chosen in itertools.islice(itertools.chain(first_two, newest_first), _MOST_TRIES):
             try:
                 self.build(chosen, [chosen], python)
                 return chosen

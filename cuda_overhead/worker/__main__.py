@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def import_own_package() -> None:
-    """Putting its parent on sys.path would expose the host's site-packages to the build."""
+    """Make `cuda_overhead` importable, and nothing else of the host's site-packages."""
     init = Path(__file__).parents[1] / "__init__.py"
     spec = importlib.util.spec_from_file_location("cuda_overhead", init)
     assert spec is not None

@@ -51,7 +51,7 @@ def with_advice(failure: str) -> str:
 
 
 def check(result: tuple[Any, ...], call: str = "a set-up call") -> Any:
-    """The values of a cuda.bindings result, without its status."""
+    """Return the values of a cuda.bindings result, or raise if its status is a failure."""
     status, *values = result
     if int(status) != 0:
         raise CudaError(call, getattr(status, "name", str(status)))

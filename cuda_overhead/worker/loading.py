@@ -42,7 +42,7 @@ class Twins:
 
     @contextlib.contextmanager
     def clocked(self, threads: int) -> Iterator[None]:
-        """Twins then start when that many threads have entered one, and are timed inside C."""
+        """Meanwhile, time the twins inside C. They start once so many threads have entered one."""
         before, self._lib.party = self._lib.party, threads
         try:
             yield
@@ -50,7 +50,7 @@ class Twins:
             self._lib.party = before
 
     def take_clock_ns(self) -> int:
-        """The time in twins since it was last taken, from their start to the last thread's end."""
+        """Return the time spent in twins since the last call, up to the last thread's end."""
         if not (clock_ns := int(self._lib.take_clock_ns())):
             raise TypeError("time_c must call one of `twins`, since its clock is in C")
         return clock_ns
@@ -94,7 +94,7 @@ def load(given: Spec) -> None:
 
 
 def imported_packages() -> dict[str, dict[str, str]]:
-    """The version that each package itself reports, and the folder that it came from."""
+    """Return the version that each package itself reports, and the folder that it came from."""
     found = {}
     for package in PACKAGES:
         name = package.replace("-", ".")

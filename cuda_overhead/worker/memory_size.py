@@ -12,5 +12,5 @@ def data_bytes() -> int:
 
 @functools.cache
 def _statm(pid: int) -> int:
-    """A long loop asks thousands of times a second, so the file stays open."""
+    """Open the kernel's file on memory once, since a long loop reads it very often."""
     return os.open(f"/proc/{pid}/statm", os.O_RDONLY)

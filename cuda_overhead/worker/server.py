@@ -14,15 +14,17 @@ from typing import Any
 
 from cuda_overhead.worker import loading, speed
 from cuda_overhead.worker.causes import observations
+from cuda_overhead.worker.causes.function_marks import FunctionMarker
 from cuda_overhead.worker.compare import tripwire_runs
 from cuda_overhead.worker.compare.tripwires import Tripwires
 from cuda_overhead.worker.errors import CudaError
 from cuda_overhead.worker.outcomes import Outcomes
 from cuda_overhead.worker.spec import Spec
-from cuda_overhead.worker.suite import discovery, fixtures, generated, thread_conditions
+from cuda_overhead.worker.suite import discovery, fixtures, generated, snippet, thread_conditions
 from cuda_overhead.worker.suite.fixtures import gpu
 from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.timing import code_pages
+from cuda_overhead.worker.timing.batch import time_batch
 from cuda_overhead.worker.user_code import trial
 from cuda_overhead.worker.work import long_loop, variables
 from cuda_overhead.worker.work.callgrind_marks import Marker
@@ -35,13 +37,9 @@ class Server:
         if spec.tripwires:
             self._tripwires = Tripwires(spec.tripwires)
         loading.load(spec)
-        self._package = package = discovery.import_package(Path(spec.benchmarks))
-        self._runner = functools.cache(
-            lambda operation, layer, case=None: Runner(
-                discovery.find(package, operation, case), layer
-            )
-        )
-        self._judge = Outcomes()
+        self._package = discovery.import_package(Path(spec.benchmarks), spec.suite_package)
+        self._runner = functools.cache(self._new_runner)
+        self._outcomes = Outcomes()
 
     def hello(self) -> dict[str, Any]:
         return {"packages": loading.imported_packages(), "libraries": loading.library_versions()}
@@ -70,7 +68,7 @@ class Server:
 
     def batch(self, has_rare_cost: bool = False, **series: Any) -> dict[str, Any]:
         assert not loading.spec.is_traced, "a traced process must not be timed"
-        return self._attempt(functools.partial(Runner.batch, has_rare_cost=has_rare_cost), series)
+        return self._attempt(functools.partial(time_batch, has_rare_cost=has_rare_cost), series)
 
     def seek_rare_cost(self, renews: bool = False, **series: Any) -> dict[str, Any]:
         def seek(runner: Runner) -> dict[str, Any]:
@@ -153,18 +151,19 @@ class Server:
         )
         return self._attempt(count, series)
 
-    def start_naming(self, library: str) -> dict[str, Any]:
-        return self._counter.start_naming(library)
+    def start_naming(self, counter_library: str, frames_library: str) -> dict[str, Any]:
+        self._functions = FunctionMarker(counter_library, frames_library)
+        return self._functions.count_empty_call()
 
     def count_by_function(self, calls: int, **series: Any) -> dict[str, Any]:
-        count = functools.partial(self._counter.count_by_function, calls=calls)
+        count = functools.partial(self._functions.count_by_function, calls=calls)
         return self._attempt(count, series)
 
     def count_idle_lines(self) -> dict[str, Any]:
-        return self._counter.count_idle_lines()
+        return self._functions.count_idle_lines()
 
     def count_by_line(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(self._counter.count_by_line, series)
+        return self._attempt(self._functions.count_by_line, series)
 
     def import_path(self) -> dict[str, Any]:
         return {"folders": sys.path}
@@ -181,9 +180,16 @@ class Server:
     def _attempt(
         self, action: Callable[[Runner], dict[str, Any]], series: dict[str, Any]
     ) -> dict[str, Any]:
-        """`series` has the operation's name, its layer, its case, and whether it is generated."""
+        """Run the action on a series. The host's `described` gives the keys of `series`."""
         may_raise = series.pop("generated")
-        return self._judge.attempt(lambda: action(self._runner(**series)), may_raise=may_raise)
+        return self._outcomes.attempt(lambda: action(self._runner(**series)), may_raise=may_raise)
+
+    def _new_runner(
+        self, operation: str, layer: str, case: int | None, values: str | None
+    ) -> Runner:
+        if values:
+            return Runner(snippet.from_values(values), layer)
+        return Runner(discovery.find(self._package, operation, case), layer)
 
 
 def main(spec: str) -> None:

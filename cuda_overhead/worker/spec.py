@@ -23,6 +23,8 @@ class Spec:
     null: bool
     layouts: str
     cubin_cache: str
+    suite_package: str | None = None
+    """The name to import `benchmarks` under, if that is not the folder's own."""
     skips_core: bool = False
     """Nothing will use cuda.core, which takes half of a worker's start to import."""
     is_traced: bool = False

@@ -19,7 +19,7 @@ def loop(body: Callable[[], object], calls: int) -> int:
 
 
 def private_copy(function: Any, namespace: dict[str, Any] | None = None) -> Any:
-    """A copy with its own bytecode, which Python then specialises for one series alone."""
+    """Copy a function with its bytecode, which Python then specialises for one series alone."""
     code = function.__code__.replace()
     scope = function.__globals__ if namespace is None else namespace
     return types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
@@ -39,18 +39,18 @@ _empty_loop, _probe_loop = private_copy(loop), private_copy(loop)
 
 
 def probe_ns(calls: int = PROBE_CALLS) -> int:
-    """About 10 µs of interpreter work, whose time tells how fast the core is just now."""
+    """Time about 10 µs of interpreter work, which tells how fast the core is just now."""
     return int(_probe_loop(_probe, calls))
 
 
 def warm_probe_ns() -> int:
-    """The same after other work, which has emptied the caches."""
+    """Time the probe after other work, which has emptied the caches. It runs once untimed."""
     probe_ns()
     return probe_ns()
 
 
 def queued_ns() -> int:
-    """How long this thread has waited for a core that another process had, if the kernel says."""
+    """Return how long this thread has waited for a core, or 0 if the kernel does not say."""
     try:
         with open("/proc/thread-self/schedstat", "rb") as file:  # noqa: PTH123
             return int(file.read().split()[1])
@@ -59,12 +59,12 @@ def queued_ns() -> int:
 
 
 def less_queued(elapsed_ns: int, queued_ns: int) -> int:
-    """A wait that is longer than the call fell just outside it."""
+    """Take a wait for the core off a time. A wait that is longer fell just outside that time."""
     return elapsed_ns - queued_ns if queued_ns < elapsed_ns else elapsed_ns
 
 
 def has_gil() -> bool:
-    """Importing an extension that needs the GIL turns it on, at any time."""
+    """Return whether the GIL is on now. Importing an extension that needs it turns it on."""
     return bool(getattr(sys, "_is_gil_enabled", lambda: True)())
 
 
@@ -73,5 +73,5 @@ def empty_calls_ns(calls: int) -> int:
 
 
 def empty_call_ns() -> float:
-    """What the loop and the method call cost. The host subtracts it from Python layers."""
+    """Return what the loop and a method call cost. The host subtracts that from Python layers."""
     return empty_calls_ns(EMPTY_CALLS) / EMPTY_CALLS

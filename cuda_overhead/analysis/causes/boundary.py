@@ -118,7 +118,7 @@ def size(body: Node) -> int:
 
 
 def cut(profile: Profile, stripped: Collection[str]) -> Costs:
-    """The modules in `stripped` are taken whole."""
+    """Return a profile's costs by function and by line. The `stripped` modules are taken whole."""
     cutter = _Cutter(profile, stripped)
     cutter.visit(profile.body, (), (), {None: 1.0})
     costs = {stack: own / profile.calls for stack, own in cutter.own.items()}

@@ -1,12 +1,11 @@
-"""Set two sides' costs against each other, and say which causes are worth naming."""
+"""Compare two sides' costs by function, and choose the causes that are worth naming."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from cuda_overhead.analysis.causes import boundary
+from cuda_overhead.analysis.causes import boundary, moved_code
 from cuda_overhead.analysis.causes.boundary import Costs, Frame, Profile
 from cuda_overhead.analysis.causes.line_costs import LineCosts
 from cuda_overhead.model.causes.explanation import Cause, CauseKind, Explained
@@ -123,8 +122,9 @@ def _by_frame(costs: Costs) -> dict[Frame, float]:
 
 
 def _as_on_head(base: Costs, head: Costs) -> Costs:
-    """The base's costs, with the head's name for code that has only moved."""
-    moved = _moved(*({frame.owner for frame in side.calls} for side in (base, head)))
+    """Return the base's costs, with the head's name for code that has only moved."""
+    old, new = ({frame.owner for frame in side.calls} for side in (base, head))
+    moved = moved_code.new_places(old, new, _without_place)
 
     def now(frame: Frame) -> Frame:
         there = moved.get(frame.owner, frame)
@@ -138,15 +138,6 @@ def _as_on_head(base: Costs, head: Costs) -> Costs:
     )
 
 
-def _moved(base: set[Frame], head: set[Frame]) -> dict[Frame, Frame]:
-    """Match the frames that are at another line on the head, or whose file changed package."""
-
-    def alike(frames: set[Frame]) -> dict[Frame, list[Frame]]:
-        found = defaultdict(list)
-        for frame in frames:
-            stem = re.split(r"[./]", frame.place.removesuffix(".py"))[-1]
-            found[frame._replace(place=stem, line=0)].append(frame)
-        return found
-
-    gone, new = alike(base - head), alike(head - base)
-    return {old[0]: new[key][0] for key, old in gone.items() if len(old) == len(new[key]) == 1}
+def _without_place(frame: Frame) -> Frame:
+    """A function is the same at another line, or in a file that has changed package."""
+    return frame._replace(place=moved_code.without_package(frame.place), line=0)

@@ -1,4 +1,4 @@
-"""Set two sides' lines against each other. A line that only moved is the same line."""
+"""Compare two sides' costs by line of source. A line that only moved is the same line."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class LineCosts:
     def __init__(self, diff: SourceDiff) -> None:
         self._diff = diff
         self.texts: dict[tuple[str, bool], str] = {}
-        """Of every line that was listed, as `Findings` has them."""
+        """Of every line that was listed, as `Explanations` has them."""
 
     def listed(self, base: Costs, head: Costs) -> tuple[LineCost, ...]:
         amounts: dict[_Place, list[float]] = defaultdict(lambda: [0.0, 0.0])

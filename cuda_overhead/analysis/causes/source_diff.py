@@ -9,7 +9,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cuda_overhead.analysis.causes import outline
+from cuda_overhead.analysis.causes import moved_code, outline
 from cuda_overhead.analysis.causes.outline import FunctionKey, SourceStatement
 from cuda_overhead.model.causes.source_files import SourceFile, SourceLine
 
@@ -39,7 +39,9 @@ class ChangedFunction(NamedTuple):
 class SourceDiff:
     def __init__(self, base: SourceFiles, head: SourceFiles) -> None:
         self.base, self.head = base, head
-        self._partners = _partners(base, head)
+        moved = moved_code.new_places(base.keys(), head.keys(), posixpath.basename)
+        self._partners = {name: name for name in base if name in head} | moved
+        """Each file's name on the head."""
         self.outline = functools.cache(
             lambda file: outline.of(file.name, file.text) if file else {}
         )
@@ -99,20 +101,6 @@ class SourceDiff:
             for before, after in pairs
             for line in before.lines
         }
-
-
-def _partners(base: SourceFiles, head: SourceFiles) -> dict[str, str]:
-    """Return each file's name on the head. One that moved to another folder keeps its own name."""
-
-    def only_in(own: SourceFiles, other: SourceFiles) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name in own.keys() - other.keys():
-            found.setdefault(posixpath.basename(name), []).append(name)
-        return found
-
-    gone, new = only_in(base, head), only_in(head, base)
-    moved = {old[0]: new[k][0] for k, old in gone.items() if len(old) == len(new.get(k, ())) == 1}
-    return {name: name for name in base if name in head} | moved
 
 
 def _pair_up(hunks: list[Hunk]) -> Iterator[tuple[SourceStatement, SourceStatement]]:

@@ -7,7 +7,7 @@ looks, so the intervals hold together, whatever decided where to stop.
 import itertools
 import math
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -107,7 +107,7 @@ class Change:
 
 
 def judge(pairs: Pairs, rule: Rule) -> Change:
-    """The change in one series, and its verdict."""
+    """Return the change in one series, with its verdict."""
     scale_ns = max(pairs.base_ns, 1.0)  # a cached property can take no time at all
     weight = (pairs.base_ns + pairs.empty_ns) / scale_ns
 
@@ -124,8 +124,8 @@ def judge(pairs: Pairs, rule: Rule) -> Change:
     is_proved = (strict_low > 0 and low > margin) or (strict_high < 0 and high < -margin)
     if pairs.same_work:
         least, threshold = (max(each, may_move_by(scale_ns)) for each in (least, threshold))
-        if verdict != "same" and can_be_a_move(change, scale_ns):
-            verdict = "moved"
+    if verdict != "same" and has_only_moved(change, scale_ns, lambda: pairs.same_work):
+        verdict = "moved"
     if verdict == "same" or not is_proved:
         ends = {by_size(end, 1 + threshold) for end in (low, high)}
         verdict = "same" if ends == {"same"} else "uncertain"
@@ -140,13 +140,17 @@ def may_move_by(base_ns: float) -> float:
     return max(MOVED, MOVED_NS / max(base_ns, 1.0))
 
 
-def can_be_a_move(change: float, base_ns: float) -> bool:
+def has_only_moved(change: float, base_ns: float, does_same_work: Callable[[], bool]) -> bool:
+    """Return whether a change in time is no more than the same work in code that lies elsewhere.
+
+    `does_same_work` is called only if the size leaves that open, since it may have to count.
+    """
     is_short = abs(change) * max(base_ns, 1.0) <= MOVED_NS
-    return is_short or by_size(change, 1 + MOVED) == "same"
+    return (is_short or by_size(change, 1 + MOVED) == "same") and does_same_work()
 
 
 def judge_controls(controls: Collection[Pairs], rule: Rule) -> Change:
-    """One test of the median control of each pair. A shift counts whichever way it goes."""
+    """Judge the median control of each pair as one series. A shift counts whichever way it goes."""
     controls = [each for each in controls if each.operation not in rule.margins] or controls
     if rule.two_pythons:  # each enters a twin at its own cost, which shows in a very short one
         controls = [each for each in controls if each.base_ns >= MARGIN_NS / MARGIN] or controls
@@ -173,7 +177,7 @@ def _with_fault(change: Change, fault: str | None) -> Change:
 
 
 def judge_values(base: float, head: float, *, factor: float = 1.0) -> Change:
-    """The change in what an ordinary benchmark gives. As in asv, more is worse."""
+    """Return the change in an ordinary benchmark's value. As in asv, more is worse."""
     change = (head - base) / (abs(base) or abs(head) / 1000 or 1.0)
     return Change(base, head, change, change, change, by_size(change, factor), 1)
 

@@ -54,7 +54,8 @@ class StoredEvidence:
                 return _UNTOUCHED
             if change := compared.changes.get((series, kind)):
                 lacks_counts = kind == "time" and change.is_proved and not compared.knows_work
-                if lacks_counts and self._has_only_moved(history, series, change, sides):
+                by_history = functools.partial(self._does_same_work, history, series, sides)
+                if lacks_counts and verdict.has_only_moved(change.change, change.base, by_history):
                     return replace(change, verdict="moved")
                 return change
         return None
@@ -91,10 +92,8 @@ class StoredEvidence:
             for history in self._on_null()
         )
 
-    def _has_only_moved(
-        self, history: History, series: Series, change: Change, sides: CommitPair
-    ) -> bool:
-        """Apply the rule for the same work to a verdict that was given without counting."""
+    def _does_same_work(self, history: History, series: Series, sides: CommitPair) -> bool:
+        """Tell from stored counts and audits, for a verdict that was given without counting."""
         if not (counts := self.counts(series, sides)):
             return False
         notes = (
@@ -103,8 +102,7 @@ class StoredEvidence:
         old, new = (
             note.work(n) if note else Work(n) for note, n in zip(notes, counts, strict=True)
         )
-        is_same_work = same_work.difference(old, new).direction == "same"
-        return is_same_work and verdict.can_be_a_move(change.change, change.base)
+        return same_work.difference(old, new).direction == "same"
 
     def _on_null(self) -> Iterator[History]:
         return (history for history in self._histories() if not history.machine.gpu)

@@ -1,4 +1,4 @@
-"""A line's findings: the history nominates leads, and stored verdicts make steps or clear them."""
+"""Find a timeline's changes. The history nominates leads, and stored verdicts decide them."""
 
 import functools
 import re

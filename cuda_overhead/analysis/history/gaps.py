@@ -26,7 +26,7 @@ class Comparability:
 
 
 class Stretch:
-    """The part of a line from the last commit that has passed the gate to the newest measured."""
+    """The part of a timeline from the last commit that passed the gate to the newest measured."""
 
     def __init__(
         self, timeline: Timeline, passed: Collection[str], stored_evidence: StoredEvidence

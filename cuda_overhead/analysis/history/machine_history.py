@@ -202,7 +202,7 @@ class History:
         return [ns / factors[max(run, 0)] for ns, factors, run in each]
 
     def wheels_at(self, commit: str, log: CommitLog) -> WheelKeys:
-        """The release history knows those of every commit, and a checkout those with records."""
+        """Return a commit's wheels: from the ledger for a release, and else from its record."""
         if pins := log.commit(commit).pins:
             return pins
         if (row := self.rows.get(commit)) is None:

@@ -1,4 +1,4 @@
-"""Which results of a line its overview shows, and the answer that they come to."""
+"""Choose each operation's newest result on a timeline, and sum those up for the overview."""
 
 import statistics
 from collections import Counter
@@ -17,7 +17,7 @@ PUBLIC_LAYERS = ("bindings", "core")
 
 
 def everyday(suite: Suite) -> set[str]:
-    """The operations that the suite also puts under conditions."""
+    """Return the operations that the suite also puts under conditions."""
     return {kind.wraps for kind in suite.values() if kind.wraps}
 
 

@@ -1,4 +1,4 @@
-"""What is left today of each change of a series."""
+"""Work out how much of each change in a series is still there today."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def with_standing(
 
 
 def _by_its_fault(finding: Finding, timeline: Timeline, curve: Curve, threshold: float) -> Finding:
-    """A fault, such as a new wait, may not show in the time. It lasts while the audits show it."""
+    """Let a finding last while the audits show its fault, since the time may not show that."""
     level = timeline.levels_around(curve, finding.place.span)[0]
     rows = [] if level is None else curve.rows[curve.starts[level + 1] - 1 :]
     notes = [(row, note) for row in rows if (note := timeline.history.note(curve.series, row))]

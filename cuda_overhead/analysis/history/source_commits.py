@@ -1,4 +1,4 @@
-"""Lead from a change in a release to the commit of a checkout that has it too."""
+"""Trace a change in a release to the commit of a checkout that has it too."""
 
 from collections import defaultdict
 from dataclasses import replace

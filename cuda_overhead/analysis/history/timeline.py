@@ -1,4 +1,4 @@
-"""One machine's history along one branch, with each series pooled into levels."""
+"""A timeline: one machine's history along one branch, with each series pooled into levels."""
 
 import bisect
 import functools

@@ -1,4 +1,4 @@
-"""Which stored results stand for a commit that was measured more than once, and what it lacks."""
+"""Choose the result that stands for each series of a commit, and find the series that lack one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class SeriesResult:
 
 
 def standing_for(records: Sequence[Record]) -> list[Record]:
-    """A commit's own records, or else its inherited ones, which only a run with results hides."""
+    """Return a commit's own records if one is a run with results, or else any inherited ones."""
     inherited = [record for record in records if record.inherited_from]
     own = [record for record in records if not record.inherited_from]
     has_run = any(record.has_values and not record.paired_with for record in own)
@@ -36,7 +36,10 @@ def standing_for(records: Sequence[Record]) -> list[Record]:
 def entries(
     records: Sequence[Record], versions: Mapping[str, int], *, skipped_runs: bool
 ) -> Iterator[SeriesResult]:
-    """What counts as done. `skipped_runs` says whether a run that skipped everything does."""
+    """Yield the chosen result of each series.
+
+    A run that skipped everything gives results only with `skipped_runs`.
+    """
     records = [r if skipped_runs or r.has_values or r.failures else _emptied(r) for r in records]
     for name, chosen in choose(records, versions).items():
         result, started_at = chosen.result, chosen.record.started_at
@@ -55,7 +58,7 @@ def entries(
 
 
 def missing(names: list[str], records: Sequence[Record], versions: Mapping[str, int]) -> list[str]:
-    """The series with no result of the suite's version. With no value at all, that is all."""
+    """Return the series that lack a result of the suite's version. With no value at all, all do."""
     if not any(record.has_values for record in records):
         return names
     done = {
@@ -110,7 +113,7 @@ def choose_counts(records: Iterable[Record], versions: Mapping[str, int]) -> dic
 
 
 def choose_values(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Value]:
-    """The suite's version wins, then a number, then the newest."""
+    """Choose each ordinary benchmark's value: by the suite's version, a number, and the newest."""
     ranked = (
         ((value.version == versions.get(name), value.value is not None, r.started_at), name, value)
         for r in records
@@ -127,7 +130,7 @@ def _rank(candidate: Chosen, version: int | None) -> tuple[bool, int, int, bool,
 
 def _same_series(*both: Chosen) -> bool:
     old, new = (
-        (c.result.version, c.result.measured.keys(), c.record.loudness is None, c.record.toolchain)
+        (c.result.version, c.result.measured.keys(), c.record.timing_method, c.record.toolchain)
         for c in both
     )
     return old == new

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cuda_overhead.analysis import intervals
 from cuda_overhead.analysis.timing import chosen_results, overhead
-from cuda_overhead.analysis.work import driver_calls, fairness
+from cuda_overhead.analysis.work import driver_calls, fairness, gil
 from cuda_overhead.model.origin import Origin
 from cuda_overhead.model.record import Audit, Counts, Layer, Record, Result
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Series, layer_rank
@@ -22,7 +22,7 @@ _NOTHING = Figures()
 
 
 def build(records: Sequence[Record], suite: Catalogue, earlier: Sequence[Record] = ()) -> Report:
-    """The report on these records, with the driver calls changed since the `earlier` ones."""
+    """Return the report on these records, with the driver calls changed since `earlier`."""
     chosen = chosen_results.choose(records, versions := suite.versions)
     operations = operations_of(records, chosen, suite)
     reference, order = operations.pop(REFERENCE, None), {n: i for i, n in enumerate(versions)}
@@ -47,11 +47,11 @@ def narrowed(report: Report, selected: Collection[Series]) -> Report:
 
 
 def of_audit(about: Record, operations: Suite, found: Mapping[Series, Audit | Layer]) -> Report:
-    """The report on an audit. A series has its audit, or a Layer that says why not."""
+    """Return the report on an audit. Each series has its audit, or a Layer that says why not."""
     listed = []
     for name, kind in operations.items():
         ends = {layer: found[Series(name, layer)] for layer in layers_of(kind)}
-        judged = fairness.judge({k: end for k, end in ends.items() if isinstance(end, Audit)})
+        judged = _audited({k: end for k, end in ends.items() if isinstance(end, Audit)})
         layers = {
             layer: replace(judged[layer], calls=end.calls, library_calls=end.library_calls or None)
             if isinstance(end, Audit)
@@ -87,7 +87,7 @@ def _report(
 
 
 def newest_used(records: Sequence[Record], chosen: Mapping[str, chosen_results.Chosen]) -> Record:
-    """The record that speaks for the commit."""
+    """Return the newest record with a chosen result. It gives the commit's packages and host."""
     used = [entry.record for entry in chosen.values()] or records
     return max(used, key=lambda record: (bool(record.packages), record.started_at))
 
@@ -118,6 +118,30 @@ def operations_of(
     return operations
 
 
+def _audited(audits: Mapping[str, Audit]) -> dict[str, Figures]:
+    """Return what the audits of one operation say of each of its layers."""
+    found = {}
+    for layer, audit in audits.items():
+        differs, is_unfair = fairness.beside_twin(layer, audits)
+        found[layer] = Figures(
+            driver_calls=audit.names,
+            differs=differs,
+            unfair=is_unfair,
+            leaks=audit.leaks or None,
+            gil_releases=audit.gil_releases,
+            blocks_with_gil=gil.blocking(audit) or None,
+            cycles=list(audit.cycles) or None,
+            rare_calls=audit.rare_calls or None,
+        )
+    return found
+
+
+def _exemption(audited: Figures) -> str | None:
+    """Exempt a layer that answers from memory, since it does not do the job of its twin."""
+    skips_driver = audited.differs and audited.differs.kind == "no driver call"
+    return "it makes no driver call" if skips_driver and not audited.unfair else None
+
+
 def _labelled(layers: dict[str, Figures]) -> dict[str, Figures]:
     return {layer: replace(figures, null_driver=True) for layer, figures in layers.items()}
 
@@ -139,7 +163,7 @@ def _layers(
     name: str, chosen: chosen_results.Chosen, exemptions: Mapping[Series, str]
 ) -> dict[str, Figures]:
     layers = chosen.result.layers
-    judged = fairness.judge({key: layer.audit for key, layer in layers.items() if layer.audit})
+    judged = _audited({key: layer.audit for key, layer in layers.items() if layer.audit})
     return {
         key: _figures(chosen, Series(name, key), judged.get(key, _NOTHING), exemptions)
         for key in sorted(layers, key=layer_rank)
@@ -175,8 +199,8 @@ def _figures(
         over_bindings_ns=round(over_bindings.value, 2) if over_bindings else None,
         processes=processes,
         budget=overhead.standing(cost, processes, driver) if cost else None,
-        exempt=(exemptions.get(series) or fairness.exemption(audited)) if cost else None,
-        method="asv" if name == ORDINARY else "quiet core" if record.loudness else "fastest batch",
+        exempt=(exemptions.get(series) or _exemption(audited)) if cost else None,
+        method="asv" if name == ORDINARY else record.timing_method,
         never_quiet=not record.is_trusted,
         modules=layer.modules,
         rare_cost=layer.rare_cost,

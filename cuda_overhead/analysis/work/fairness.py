@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from cuda_overhead.analysis.work import gil
 from cuda_overhead.model.record import Audit, Call
-from cuda_overhead.model.timing.report import Figures
 from cuda_overhead.model.work.driver_calls import CallChange, TwinDifference
 
 MUST_MATCH_C = ("bindings", "bindings_v2")
@@ -14,36 +12,19 @@ _NOT_REPEATED = TwinDifference(
 )
 
 
-def judge(audits: Mapping[str, Audit]) -> dict[str, Figures]:
-    """How each layer stands beside C."""
-    judged = {}
-    for layer, audit in audits.items():
-        exact = layer in MUST_MATCH_C
-        found = difference(audits["c"], audit, exact=exact) if "c" in audits else None
-        unfair, leaks = exact and found is not None, audit.leaks or None
-        if layer != "c" and "c" in audits and audits["c"].ignores_calls:
-            found, unfair = _NOT_REPEATED, True
-        judged[layer] = Figures(
-            driver_calls=audit.names,
-            differs=found,
-            unfair=unfair,
-            leaks=leaks,
-            gil_releases=audit.gil_releases,
-            blocks_with_gil=gil.blocking(audit) or None,
-            cycles=list(audit.cycles) or None,
-            rare_calls=audit.rare_calls or None,
-        )
-    return judged
-
-
-def exemption(judged: Figures) -> str | None:
-    """A layer that answers from what it remembers does not do the job of its twin."""
-    skips_driver = judged.differs and judged.differs.kind == "no driver call" and not judged.unfair
-    return "it makes no driver call" if skips_driver else None
+def beside_twin(layer: str, audits: Mapping[str, Audit]) -> tuple[TwinDifference | None, bool]:
+    """Return how a layer's driver calls differ from C's, and whether that makes the pair unfair."""
+    if "c" not in audits:
+        return None, False
+    if layer != "c" and audits["c"].ignores_calls:
+        return _NOT_REPEATED, True
+    must_match = layer in MUST_MATCH_C
+    found = difference(audits["c"], audits[layer], exact=must_match)
+    return found, must_match and found is not None
 
 
 def difference(expected: Audit, found: Audit, *, exact: bool = True) -> TwinDifference | None:
-    """How the calls differ. Unless `exact`, a layer may bring its own streams and memory."""
+    """Return how the calls differ. Unless `exact`, a layer may bring its own streams and memory."""
     if found.names == expected.names:
         pairs = zip(expected.calls, found.calls, strict=True)
         changes = [change for pair in pairs for change in argument_changes(*pair, exact=exact)]

@@ -8,6 +8,7 @@ from cuda_overhead.analysis.causes import function_costs
 from cuda_overhead.analysis.compare import comparison
 from cuda_overhead.app import sides
 from cuda_overhead.app.causes import why
+from cuda_overhead.app.causes.inquiry import obstacle
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.compare import paired_run
 from cuda_overhead.measure.compare.paired_run import Paired, Side
@@ -93,7 +94,7 @@ def _with_causes(
     sizeable = [row for row in found.series if not comparison.is_slower_by_fault_alone(row)]
     explainable = with_few_generated(sizeable, why.MOST_GENERATED_EXPLAINED)
     rows = (row for row in explainable if row.verdict in ("slower", "faster"))
-    if not (changed := [row.series for row in rows if not why.obstacle(row.series, suite)]):
+    if not (changed := [row.series for row in rows if not obstacle(row.series, suite)]):
         return found
     try:
         told = why.explain(workspace, sides.on_null_driver(ready), names, changed)

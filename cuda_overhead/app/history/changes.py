@@ -33,7 +33,7 @@ class Scope:
         return finding.name in self.names and finding.place.end.hash not in self.passed
 
     def stretches(self, found: Histories) -> list[Stretch]:
-        """Return what each line has after `since`, on the branches that go through it."""
+        """Return what each timeline has after `since`, on the branches that go through it."""
         if not self.since:
             return []
         timelines = [timeline for timeline in found.findings if timeline.own_rows]

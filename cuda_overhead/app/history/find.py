@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.analysis.history import search
 from cuda_overhead.app.compare import compare
 from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.measure.compare import paired_run
+from cuda_overhead.measure.compare import probes
 from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.work.work import WorkDifference
@@ -41,9 +40,8 @@ class Search:
         if parent := self.workspace.revisions.find(f"{commits[0]}^"):  # the first may be the one
             commits = [parent, *commits]
         prober, none = self._prober(commits[-1]), f"No {self._direction} found"
-        # A commit with its parent's wheels cannot be the one.
-        runs = itertools.groupby(commits, lambda commit: prober.identity(commit) or commit)
-        if len(commits := [next(run) for _, run in runs]) == 1:
+        commits = search.first_of_each_build(commits, lambda each: prober.identity(each) or each)
+        if len(commits) == 1:
             return self.tell(f"{none}: every commit of the range has the same wheels.")
         while commits and self._ratio(prober, commits[0], commits[0], pairs=1) is None:
             del commits[0]
@@ -51,7 +49,7 @@ class Search:
         if all(ratio(index) is None for index in range(len(commits) - 1, 0, -1)):
             (series,) = self.how.selection.names
             raise CannotMeasure(f"{series} can be measured in under two commits of this range.")
-        if step := self._new_fault(prober, commits, ratio) or search.bisect(
+        if step := self._new_fault(prober, commits, ratio) or search.largest_step(
             len(commits), ratio, sign=-1 if self.invert else 1
         ):
             return self._confirm(commits[step[0] : step[1] + 1])
@@ -63,13 +61,13 @@ class Search:
         return "improvement" if self.invert else "regression"
 
     def _prober(self, commit: str) -> Recorder:
-        """The recorder for probes. It builds no core if the series needs none, which is quicker."""
+        """Return the recorder for probes. It builds no core if the series needs none."""
         selection, lean = self.how.selection, self.recorder.subject.without_core()
         prober = replace(self.recorder, subject=lean)
         if not selection.single.layer.startswith("bindings") or lean is self.recorder.subject:
             return self.recorder
         try:
-            paired_run.probe(prober, (commit, commit), selection, self.how.options, 1)
+            probes.probe(prober, (commit, commit), selection, self.how.options, 1)
         except UnmeasurableCommit:
             return self.recorder
         return prober
@@ -77,7 +75,7 @@ class Search:
     def _ratio(self, by: Recorder, fixed: str, probe: str, pairs: int) -> float | None:
         how = self.how
         try:
-            found = paired_run.probe(by, (fixed, probe), how.selection, how.options, pairs)
+            found = probes.probe(by, (fixed, probe), how.selection, how.options, pairs)
         except UnmeasurableCommit as error:
             self.warn(f"Stepping round {self.name(probe)}: {error}")
             return None
@@ -85,9 +83,12 @@ class Search:
             return found.log_ratio
         change = math.expm1(found.log_ratio)
         said = f"{self.name(probe)}: {change:+.1%} against {self.name(fixed)}"
-        may_have_moved = found.base_ns and verdict.can_be_a_move(change, found.base_ns)
-        needs_work = may_have_moved and abs(change) > verdict.MARGIN
-        if needs_work and self._difference(by, fixed, probe).direction == "same":
+
+        def does_same_work() -> bool:
+            return self._difference(by, fixed, probe).direction == "same"
+
+        base_ns = found.base_ns if abs(change) > verdict.MARGIN else None
+        if base_ns and verdict.has_only_moved(change, base_ns, does_same_work):
             self.tell(f"{said}, but with the same work, so that counts as no change")
             return 0.0
         self.tell(said)
@@ -106,10 +107,10 @@ class Search:
         last = next(r for i in range(len(commits) - 1, 0, -1) if (r := ratio(i)) is not None)
         if self.invert or last > verdict.THRESHOLD or self.how.selection.tracked:
             return None
-        return search.bisect(len(commits), has_fault)
+        return search.largest_step(len(commits), has_fault)
 
     def _difference(self, by: Recorder, base: str, head: str) -> WorkDifference:
-        return paired_run.work_difference(by, (base, head), self.how.selection, self.how.options)
+        return probes.work_difference(by, (base, head), self.how.selection, self.how.options)
 
     def _confirm(self, span: list[str]) -> None:
         """Judge the last commit of `span` against the first, and tell the result."""

@@ -10,7 +10,7 @@ from cuda_overhead.analysis.history.evidence import StoredEvidence
 from cuda_overhead.analysis.history.findings import ChangeFinder, FindingsByTimeline, Limits
 from cuda_overhead.analysis.history.machine_history import History
 from cuda_overhead.analysis.history.timeline import Timeline
-from cuda_overhead.app.causes import why
+from cuda_overhead.app.causes.inquiry import obstacle
 from cuda_overhead.app.history import subject_results
 from cuda_overhead.app.history.subject_results import SubjectResults
 from cuda_overhead.app.workspace import Workspace
@@ -67,7 +67,7 @@ def read(
 
     suite, log = workspace.catalogue, results.log(found)
     stored_evidence = StoredEvidence(
-        log, suite, everything, lambda s: why.obstacle(s, suite.operations)
+        log, suite, everything, lambda s: obstacle(s, suite.operations)
     )
     timelines = [
         Timeline(history, log, branch, suite, partial(parallel.each, values=history.size))
@@ -96,7 +96,7 @@ def with_other_subject(workspace: Workspace, own: Histories) -> list[Histories]:
 
 
 def answer(workspace: Workspace, results: SubjectResults, report: Report) -> Answer:
-    """The report's, with the steps of its machine and environment up to its commit."""
+    """Return a report's opening answer, with the steps of its history up to its commit."""
     found = read(workspace, results, report.machine).findings if report.commit else {}
     timelines = (x for x in found if x.history.environment.name == report.environment)
     findings, measured = [], 0

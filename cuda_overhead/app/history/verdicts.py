@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.compare import comparison
 from cuda_overhead.analysis.compare.verdict import VALUE_FACTOR
-from cuda_overhead.analysis.history import findings
+from cuda_overhead.analysis.history import findings, search
 from cuda_overhead.analysis.history.evidence import CommitPair
 from cuda_overhead.analysis.history.timeline import Timeline
 from cuda_overhead.app.compare import compare
@@ -76,19 +76,13 @@ class Judge:
         """Yield the questions that narrow a step by half, if it spans several builds."""
         keys = timeline.builds(wheels.run_by(step.series, timeline.suite.operations)).keys
         start, stop = step.place.span
-        between = [
-            timeline.commits[i]
-            for i in range(start + 1, stop)
-            if keys[i] not in (keys[i - 1], keys[start], keys[stop])
-            and timeline.commits[i] not in self._broken
-        ]
-        if between:
-            middle = between[len(between) // 2]
-            for sides in ((step.measured[0], middle), (middle, step.measured[1])):
-                if not found.stored_evidence.verdict(
-                    timeline.history, step.series, step.kind, sides
-                ):
-                    yield StepQuestion(step.environment, sides, step.name)
+        firsts = search.first_of_each_build(range(start, stop), keys.__getitem__)
+        between = (timeline.commits[i] for i in firsts if keys[i] not in (keys[start], keys[stop]))
+        commits = [step.measured[0], *between, step.measured[1]]
+        for half in search.halves(commits, lambda commit: commit not in self._broken):
+            sides = half[0], half[-1]
+            if not found.stored_evidence.verdict(timeline.history, step.series, step.kind, sides):
+                yield StepQuestion(step.environment, sides, step.name)
 
     def _answer(self, questions: list[StepQuestion], found: Histories) -> list[str]:
         """Store a verdict on questions about the same sides, and return what stood in its way."""

@@ -8,9 +8,10 @@ import contextlib
 from collections.abc import Callable, Collection, Sequence
 
 from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.work.auditor import Auditor
-from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.suite.catalogue import WHOLE_API, Catalogue, Selection, all_series
 from cuda_overhead.subject.base import UnmeasurableCommit
 from cuda_overhead.system import say, some_of
@@ -46,15 +47,13 @@ def obstacles(
     Those whose operations are `known` are left out.
     """
     templates, found, tried = workspace.catalogue.templates, {}, dict[str, type[Generated]]()
-    with Worker(command) as worker:
-        worker.hello()
-        worker.open(None)
+    with sessions.opened(command, samples := Samples(command), {}, workspace.timeout_s) as session:
         for family, template in templates.items():
-            members = sorted(worker.start("names_in_build", family=family)["names"])
+            members = sorted(session.worker.start("names_in_build", family=family)["names"])
             own = {m: template.why_left_out(m) for m in members if f"{family}.{m}" not in known}
             tried |= {f"{family}.{m}": template.of(m) for m, why in own.items() if not why}
             found[family] = own
-    Auditor(samples := Samples(command), tried, workspace.timeout_s).runnable(all_series(tried))
+    Auditor(samples, tried, workspace.timeout_s).runnable(all_series(tried))
     for series, end in samples.ended.items():
         family, _, member = series.operation.rpartition(".")
         found[family][member] = end.skipped or end.failed

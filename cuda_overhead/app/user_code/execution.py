@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_overhead.app import sides
-from cuda_overhead.app.user_code.workspace import Anywhere, python_among
+from cuda_overhead.app.user_code.workspace import UserCodeWorkspace, python_among
 from cuda_overhead.measure.origins import PackageOrigin
 from cuda_overhead.measure.user_code.witness import (
     NotInEffect,
@@ -64,7 +64,7 @@ class Execution:
         python = python_of(command)
         self.is_side_known = bool(name or python)
         """Otherwise it depends on what the Python has installed that the command starts."""
-        self._workspace = Anywhere(config_path, python or of_side or Path(sys.executable))
+        self._workspace = UserCodeWorkspace(config_path, python or of_side or Path(sys.executable))
         self._side = self._workspace.side(name)[1] if name else None
         self._prepared: list[Prepared] = []
         self.first = self._prepare()

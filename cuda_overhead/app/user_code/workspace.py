@@ -5,14 +5,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from cuda_overhead.app import config, init
-from cuda_overhead.app.asv import AsvEnvironment
-from cuda_overhead.app.workspace import Workspace
-from cuda_overhead.model.record import Record
-from cuda_overhead.model.suite.catalogue import Catalogue
+from cuda_overhead.app.base_workspace import BaseWorkspace
+from cuda_overhead.measure.platform import SUITE_BESIDE_USERS_CODE
+from cuda_overhead.measure.recorder import Recorder
+from cuda_overhead.model.record import Environment
+from cuda_overhead.model.series import REFERENCE
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.revisions import names_in
 from cuda_overhead.subject.sides import (
@@ -32,27 +32,7 @@ _GENERATED = "../generated"
 """Relative, so that the cache can be moved."""
 
 
-class _WithoutAsv:
-    """Stands for asv: the one environment is the user's Python, with its packages."""
-
-    def __init__(self, workspace: "Anywhere") -> None:
-        self._workspace = workspace
-
-    def discover(self) -> Catalogue:
-        return Catalogue(discovery.discover(self._workspace.folders.benchmarks))
-
-    def environments(self, specs: Sequence[str] | None = None) -> list[AsvEnvironment]:
-        python = self._workspace.python.executable
-        return [AsvEnvironment(python.name, {}, {}, False, lambda: python)]
-
-    def refresh(self) -> None:
-        """Do nothing: no record is stored here, so asv has no files to bring up to date."""
-
-    def write_site_files(self, *_: object) -> None:
-        raise AssertionError("nothing is published from here")
-
-
-class Anywhere(Workspace):
+class UserCodeWorkspace(BaseWorkspace):
     """A workspace for the commands that run in any folder.
 
     It uses the repo, ledger and cache of the nearest workspace, or else those in the user's cache.
@@ -69,21 +49,17 @@ class Anywhere(Workspace):
         settings = config.load(file)
         config.anchor_repo_variable(self.typed_in)
         os.chdir(file.parent)
-        super().__init__(settings, lambda _: _WithoutAsv(self))
+        super().__init__(settings, str(init.TEMPLATE / "benchmarks"))
+        package = discovery.import_package(self.folders.benchmarks, SUITE_BESIDE_USERS_CODE)
+        self.reference = discovery.find(package, REFERENCE)
+        """The reference workload, which is the only operation that it takes from our suite."""
 
     def use_python(self, python: Path) -> None:
         self.python = interpreter.inspect(python)
 
-    def keep(self, *records: Record) -> None:
-        """Store nothing."""
-
-    def use_suite(self, folder: Path) -> None:
-        self.folders = replace(self.folders, benchmarks_folder=str(folder))
-
-    def discover_again(self) -> Catalogue:
-        """Return the catalogue of a suite whose files have been written anew."""
-        self.catalogue = self.asv.discover()
-        return self.catalogue
+    def recorder(self) -> Recorder:
+        python = self.python
+        return self._recorder_for(python, Environment(python.executable.name, python.version))
 
     def side(self, name: str | None) -> tuple[str, Named]:
         """Return a side with its name. The default is what the Python has, or else the newest."""
@@ -100,24 +76,26 @@ class Anywhere(Workspace):
         HEAD alone is the newest release, and a release's tag is that release.
         """
         refuse_url(spec)
+        for end in re.split(r"\.\.+|\s+", spec.strip()):
+            if end.upper() != "HEAD" and self._is_ambiguous(end):
+                raise CannotMeasure(
+                    f"{end} is ambiguous. It names a commit of this folder's repo, but a side "
+                    "is one of cuda-python's releases. For those, write `latest` or a tag such "
+                    "as v13.1.1. To compare two versions of your own code, install each into "
+                    "an environment, and give those. If this repo is cuda-python, set "
+                    f"{config.REPO_VARIABLE} to it."
+                )
+
+    def _is_ambiguous(self, revision: str) -> bool:
+        """Return whether a release's name starts from a branch that the user's repo has too."""
         if not (self._is_private and isinstance(self.subject, Releases)):
-            return
-        for end in (end for end in re.split(r"\.\.+|\s+", spec.strip()) if end.upper() != "HEAD"):
-            for name in names_in(end):
-                is_branch = name.upper() in ("HEAD", *map(str.upper, self.subject.branches))
-                wanted = ("rev-parse", "--verify", "--end-of-options", name)
-                if (
-                    is_branch
-                    and self.revisions.find(end.removesuffix("^!"))
-                    and git.ask(self.typed_in, *wanted)
-                ):
-                    raise CannotMeasure(
-                        f"{end} is ambiguous. It names a commit of this folder's repo, but a side "
-                        "is one of cuda-python's releases. For those, write `latest` or a tag such "
-                        "as v13.1.1. To compare two versions of your own code, install each into "
-                        "an environment, and give those. If this repo is cuda-python, set "
-                        f"{config.REPO_VARIABLE} to it."
-                    )
+            return False
+        ours = {"HEAD", *map(str.upper, self.subject.branches)}
+        branches = [name for name in names_in(revision) if name.upper() in ours]
+        if not (branches and self.revisions.find(revision.removesuffix("^!"))):
+            return False
+        verify = ("rev-parse", "--verify", "--end-of-options")
+        return any(git.ask(self.typed_in, *verify, name) for name in branches)
 
 
 def find_python(name: str | None, sides: Sequence[str]) -> Path:

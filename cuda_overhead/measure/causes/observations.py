@@ -1,6 +1,7 @@
 """Take what `why` can see without Valgrind: what one call does, and the logs of imports."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,11 +9,13 @@ from pathlib import Path
 
 from cuda_overhead.analysis.causes import import_costs, symbols
 from cuda_overhead.analysis.causes.boundary import Frame
+from cuda_overhead.analysis.causes.import_costs import ImportLog
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.sessions import Session
 from cuda_overhead.measure.work import auditor
-from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.causes.why import Seen
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -26,48 +29,42 @@ def observe(
     sees_all = not platform.python.version.endswith("t")  # or Python allocates past our library
     watching = command.repeatable()
     watching = watching if sees_all else replace(watching, env=watching.env | {"PYTHONMALLOC": ""})
-    found: dict[Series, Seen] = {}
-    while todo := [s for s in wanted if s not in found and s not in samples.ended]:
-        with contextlib.suppress(Restart), opened(watching) as worker:
-            roots = import_roots(worker, command)
-            for series in todo:
-                if reply := request(worker, samples, "observe", series, suite, timeout_s):
-                    calls = {str(python_frame(each, roots)): n for each, n in reply["functions"]}
-                    count, size = reply["allocated"] if sees_all else (None, None)
-                    audit = samples.audits[series]
-                    found[series] = Seen(audit.names, calls, count, size, audit.gil_releases)
-    return samples, found
+
+    def watch(session: Session, series: Series) -> Seen | None:
+        if not (reply := session.ask("observe", series)):
+            return None
+        roots, audit = import_roots(session), samples.audits[series]
+        calls = {str(python_frame(each, roots)): n for each, n in reply["functions"]}
+        count, size = reply["allocated"] if sees_all else (None, None)
+        return Seen(audit.names, calls, count, size, audit.gil_releases)
+
+    start = functools.partial(sessions.opened, watching, samples, suite, timeout_s)
+    return samples, sessions.ask_each(wanted, start, watch, samples.can_run)
 
 
 def time_imports(
     sides: Sequence[Samples], suite: Suite, wanted: list[Series], timeout_s: float
-) -> dict[Series, list[list[import_costs.ImportLog]]]:
+) -> dict[Series, list[list[ImportLog]]]:
     """Return each side's logs of imports, for the series that run on all. The sides take turns."""
 
     def runs(series: Series) -> bool:
-        return not any(series in side.ended for side in sides)
+        return all(side.can_run(series) for side in sides)
 
-    found: dict[Series, list[list[import_costs.ImportLog]]] = {}
-    while todo := [series for series in wanted if series not in found and runs(series)]:
-        with contextlib.suppress(Restart), contextlib.ExitStack() as stack:
-            workers = [stack.enter_context(opened(side.command)) for side in sides]
-            for series in todo:
-                taken: list[list[import_costs.ImportLog]] = [[] for _ in sides]
-                turns = list(zip(workers, sides, taken, strict=True))
-                for worker, side, own in (turns + turns[::-1]) * (import_costs.RUNS // 2):
-                    if reply := request(worker, side, "time_imports", series, suite, timeout_s):
-                        own.append(import_costs.ImportLog(**reply))
-                if runs(series):
-                    found[series] = taken
-    return found
+    @contextlib.contextmanager
+    def start() -> Iterator[list[Session]]:
+        with contextlib.ExitStack() as stack:
+            each = (sessions.opened(side.command, side, suite, timeout_s) for side in sides)
+            yield list(map(stack.enter_context, each))
 
+    def take_logs(opened: list[Session], series: Series) -> list[list[ImportLog]] | None:
+        logs: list[list[ImportLog]] = [[] for _ in sides]
+        turns = list(zip(opened, logs, strict=True))
+        for session, own in (turns + turns[::-1]) * (import_costs.RUNS // 2):
+            if reply := session.ask("time_imports", series):
+                own.append(ImportLog(**reply))
+        return logs if runs(series) else None
 
-@contextlib.contextmanager
-def opened(command: WorkerCommand) -> Iterator[Worker]:
-    with Worker(command) as worker:
-        worker.hello()
-        worker.open(None)
-        yield worker
+    return sessions.ask_each(wanted, start, take_logs, runs)
 
 
 def python_frame(described: tuple[str, str, int], roots: list[str]) -> Frame:
@@ -75,10 +72,11 @@ def python_frame(described: tuple[str, str, int], roots: list[str]) -> Frame:
     return Frame("python", function, symbols.file(path, roots), line)
 
 
-def import_roots(worker: Worker, command: WorkerCommand) -> list[str]:
+def import_roots(session: Session) -> list[str]:
     """Return the folders that a worker imports from.
 
     Each is also given with its links resolved, because Callgrind reports paths that way.
     """
-    folders = [*worker.start("import_path")["folders"], str(Path(command.spec.benchmarks).parent)]
+    around_the_suite = Path(session.samples.command.spec.benchmarks).parent
+    folders = [*session.worker.start("import_path")["folders"], str(around_the_suite)]
     return [*folders, *map(os.path.realpath, folders)]

@@ -1,4 +1,4 @@
-"""Take what `why` needs from a build: profiles, what a call does, and logs of imports."""
+"""Count a build's instructions by function and by line, for `why`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,6 @@ from cuda_overhead.analysis.work import callgrind
 from cuda_overhead.measure.causes.observations import import_roots, python_frame
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.sessions import request
 from cuda_overhead.measure.work import counter, recounts, valgrind
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
@@ -57,26 +56,28 @@ class Profiler(counter.Counter):
     def _keep(
         self, session: counter.CountingSession, job: counter.Job, found: counter.WorkBySeries
     ) -> None:
-        """Profiles are too large to keep."""
+        """Store nothing, since profiles are too large."""
 
     def _count_group(
-        self, session: counter.CountingSession, job: counter.Job, group: list[Series]
+        self, session: counter.CountingSession, job: counter.Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
         counts = dict(super()._count_group(session, job, group))
         worker, samples = session.worker, job.samples
-        roots = import_roots(worker, samples.command)
+        roots = import_roots(session)
 
         def take() -> callgrind.Node:
             return callgrind.tree(counter.take_dump(session.dumps), boundary.BODY)
 
-        started = worker.start("start_naming", library=str(self._frames[samples.command.python]))
+        started = worker.start(
+            "start_naming",
+            counter_library=str(self._library),
+            frames_library=str(self._frames[samples.command.python]),
+        )
         empty = boundary.size(take()) / started["calls"]
         profiles = {}
         for series, work in counts.items():
-            action, calls = "count_by_function", work.calls
-            if reply := request(
-                worker, samples, action, series, self._suite, self._slow_s, calls=calls
-            ):
+            calls = work.calls
+            if reply := session.ask("count_by_function", series, calls=calls):
                 named = [python_frame(each, roots) for each in reply["functions"]]
                 profiles[series] = Profile(
                     take(), calls, named, roots, empty, work.instructions or 0.0
@@ -84,9 +85,7 @@ class Profiler(counter.Counter):
         # Last, because tracing slows a function for good.
         idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
         for series, profile in profiles.items():
-            if reply := request(
-                worker, samples, "count_by_line", series, self._suite, self._slow_s
-            ):
+            if reply := session.ask("count_by_line", series):
                 weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
                 lined = replace(profile, python_lines=weights, python_callers=callers)
                 if samples.has_rare_cost(series):

@@ -1,29 +1,23 @@
 """Measure two builds against each other."""
 
-import math
 import secrets
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from cuda_overhead.analysis import wheels
-from cuda_overhead.analysis.compare import accounting, comparison, verdict
+from cuda_overhead.analysis.compare import accounting, comparison
 from cuda_overhead.analysis.compare.accounting import Account
 from cuda_overhead.analysis.compare.comparison import STATUS, Comparison
 from cuda_overhead.measure.compare import paired_times
 from cuda_overhead.measure.compare.survey import Survey
 from cuda_overhead.measure.recorder import Clock, Recorder
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.timing.sampler import Options, Sampler
-from cuda_overhead.measure.work import recounts
+from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.compare.comparison import Row
 from cuda_overhead.model.compare.reach import Surveyed
-from cuda_overhead.model.record import RATIO_UNIT, Record, Rule
+from cuda_overhead.model.record import Record, Rule
 from cuda_overhead.model.suite.catalogue import Selection
-from cuda_overhead.model.work.work import WorkDifference
-from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.system import CannotMeasure
 
 
@@ -101,94 +95,86 @@ class Paired:
 
 def measure(recorder: Recorder, both: Sequence[Side], asked: Question) -> Paired:
     """Count the work of both sides, then time them in alternation, and judge."""
-    if (options := asked.options).processes == 1:
-        raise CannotMeasure("One pair cannot tell a change from noise. Ask for 8, or leave it out.")
-    clock, commands, rule = Clock(), [side.command for side in both], Rule(asked.factor)
-    survey = Survey(recorder, commands, asked.selection, options, only_touched=asked.only_touched)
-    selection = survey.left_to_measure(may_time=asked.may_time)
-    sides = list(map(Samples, commands))
-    if selection.timed:
-        sampler = recorder.sampler(commands, selection.operations, options)
-        survey.share_audits(sides := sampler.sides)
-        with recorder.auditing(sides, selection, options):
-            rule = _time(sampler, selection, asked, survey)
-    sides[1].differences = differences = survey.differences(sides)
-    counts = ({s: survey.work_of(s)[number] for s in selection.counted} for number in (0, 1))
-    base, head = (
-        recorder.record(side.commit, clock, samples, found, selection, options)
-        for side, samples, found in zip(both, sides, counts, strict=True)
-    )
-    value_factor = asked.value_factor if selection.tracked else None
-    rule = replace(rule, value_factor=value_factor, knows_work=True)
-    base = replace(base, paired_with=head.commit)
-    head = replace(head, paired_with=base.commit, base_id=base.id, rule=rule)
-    surveyed = Surveyed(
-        differences, survey.uncounted(), survey.untouched(selection), survey.skipped()
-    )
-    if asked.with_reach:
-        surveyed = replace(surveyed, reach=survey.reach(), is_selection=not asked.only_touched)
-    first, *rest = comparison.of_records(
-        base, head, selection.timed, selection.counted, selection.tracked
-    )
-    judged = [(series, each.kind) for each in (first, *rest) for series in each.changes]
-    account = accounting.settle(asked.selection, judged, surveyed, base, head)
-    comparisons = [replace(first, problems=account.problems + first.problems), *rest]
-    details = sides[0].details | sides[1].details
-    return Paired(comparisons, [base, head], details, selection, surveyed, account)
+    run = PairedRun(recorder, both, asked)
+    run.count()
+    run.time()
+    return run.judged()
 
 
-def _time(sampler: Sampler, selection: Selection, asked: Question, survey: Survey) -> Rule:
-    """Take the pairs. A series that is unlikely to fail gets more only if it looks slower."""
-    sampler.sides[1].differences = differences = survey.differences(sampler.sides)
-    hurried = {series for series, found in differences.items() if found.direction == "same"}
-    # What is never counted is also the slowest to time, and a pattern is how to ask for more of it.
-    hurried |= survey.never_counted() if asked.only_touched else set()
-    unhurried = set(selection.timed) - hurried
-    return paired_times.sample(sampler, selection, asked.options, asked.factor, unhurried)
+class PairedRun:
+    """The steps of one comparison.
 
+    Counting first spares the timing of what has not changed. Timing first gives an answer sooner,
+    and `judged` can be asked again once the work is counted too.
+    """
 
-class Probe(NamedTuple):
-    """A quick look at the one selected series in two commits, with no verdict."""
+    def __init__(self, recorder: Recorder, both: Sequence[Side], asked: Question) -> None:
+        if asked.options.processes == 1:
+            raise CannotMeasure(
+                "One pair cannot tell a change from noise. Ask for 8, or leave it out."
+            )
+        self._recorder, self._both, self._asked, self._clock = recorder, both, asked, Clock()
+        commands = [side.command for side in both]
+        self._sides, self._rule = list(map(Samples, commands)), Rule(asked.factor)
+        self._measured = asked.selection
+        self.survey = Survey(
+            commands, asked.selection, asked.options, only_touched=asked.only_touched
+        )
 
-    log_ratio: float
-    """Of the second commit's value over the first's."""
-    base_ns: float | None = None
-    """For a time."""
+    def count(self) -> None:
+        self.survey.count(self._recorder, [side.with_audits_alone() for side in self._sides])
 
+    def time(self) -> None:
+        """Take the pairs. A series that is unlikely to fail gets more only if it looks slower."""
+        asked, options, survey = self._asked, self._asked.options, self.survey
+        self._measured = selection = survey.left_to_measure(may_time=asked.may_time)
+        if not selection.timed:
+            return
+        commands = [side.command for side in self._both]
+        sampler = self._recorder.sampler(commands, selection.operations, options)
+        self._sides = sides = sampler.sides
+        survey.share_audits(sides)
+        with self._recorder.auditing(sides, selection, options):
+            sides[1].differences = differences = survey.differences(sides)
+            same = {series for series, found in differences.items() if found.direction == "same"}
+            # What is never counted is also the slowest to time, and `-b` is how to ask for more.
+            too_slow = survey.never_counted() if asked.only_touched else set()
+            worth_settling = set(selection.timed) - same - too_slow
+            self._rule = paired_times.sample(
+                sampler, selection, options, asked.factor, worth_settling
+            )
 
-def probe(
-    recorder: Recorder, commits: Sequence[str], selection: Selection, options: Options, pairs: int
-) -> Probe:
-    series, commands = selection.single, list(map(recorder.command, commits))
-    for name, kind in selection.tracked_kinds.items():
-        before, after = (Samples(each).track(name, kind, options.timeout_s) for each in commands)
-        if before.value is None or after.value is None:
-            raise BrokenCommit(after.failed or after.skipped or "it has no value")
-        change = verdict.judge_values(before.value, after.value).change
-        return Probe(math.log1p(max(change, -0.999)))
-    if selection.counted:
-        sides = [Samples(each.on_null_driver()) for each in commands]
-        found = recounts.count(recorder.counter(selection, options), sides, [series])
-        old, new = (own[series] for own in found)
-        if not old.instructions or not new.instructions:
-            raise BrokenCommit(new.failed or new.skipped or "it has no count")
-        return Probe(math.log(new.instructions / old.instructions))
-    sampler = recorder.sampler(commands, selection.operations, options)
-    sampler.sample_until(pairs, [series.operation])
-    base, head = sampler.sides
-    if ended := base.ended.get(series) or head.ended.get(series):
-        raise BrokenCommit(ended.failed or ended.skipped)
-    taken = paired_times.pairs_of(base, head, series)
-    return Probe(statistics.median(taken.ratios) * RATIO_UNIT, taken.base_ns + taken.empty_ns)
+    def judged(self) -> Paired:
+        """Return the verdicts on all that has been timed and counted so far."""
+        asked, selection, survey, sides = self._asked, self._measured, self.survey, self._sides
+        sides[1].differences = differences = survey.differences(sides)
+        base, head = self._records()
+        surveyed = Surveyed(
+            differences, survey.uncounted(), survey.untouched(selection), survey.skipped()
+        )
+        if asked.with_reach:
+            surveyed = replace(surveyed, reach=survey.reach(), is_selection=not asked.only_touched)
+        first, *rest = comparison.of_records(
+            base, head, selection.timed, selection.counted, selection.tracked
+        )
+        judged = [(series, each.kind) for each in (first, *rest) for series in each.changes]
+        account = accounting.settle(asked.selection, judged, surveyed, base, head)
+        comparisons = [replace(first, problems=account.problems + first.problems), *rest]
+        details = sides[0].details | sides[1].details
+        return Paired(comparisons, [base, head], details, selection, surveyed, account)
 
-
-def work_difference(
-    recorder: Recorder, commits: Sequence[str], selection: Selection, options: Options
-) -> WorkDifference:
-    """Return how the work of the one selected series differs between two commits."""
-    commands = list(map(recorder.command, commits))
-    survey, sides = Survey(recorder, commands, selection, options), list(map(Samples, commands))
-    survey.share_audits(sides)
-    with recorder.auditing(sides, replace(selection, times_whole_operations=False), options):
-        found = survey.differences(sides)
-    return found.get(selection.single, WorkDifference("unknown"))
+    def _records(self) -> tuple[Record, Record]:
+        asked, selection = self._asked, self._measured
+        counts = ({s: self.survey.work_of(s)[n] for s in selection.counted} for n in (0, 1))
+        base, head = (
+            self._recorder.record(
+                side.commit, self._clock, samples, found, selection, asked.options
+            )
+            for side, samples, found in zip(self._both, self._sides, counts, strict=True)
+        )
+        value_factor = asked.value_factor if selection.tracked else None
+        rule = replace(self._rule, value_factor=value_factor, knows_work=True)
+        return (
+            replace(base, paired_with=head.commit),
+            replace(head, paired_with=base.commit, base_id=base.id, rule=rule),
+        )

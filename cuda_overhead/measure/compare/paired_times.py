@@ -24,11 +24,11 @@ def sample(
     selection: Selection,
     options: Options,
     factor: float,
-    unhurried: Collection[Series],
+    worth_settling: Collection[Series],
 ) -> Rule:
     """Leave the ratios of the selected series and of the controls in the head's samples.
 
-    Only the `unhurried` series get further pairs for no other reason than that they are uncertain.
+    A series that is merely uncertain gets further pairs only if it is `worth_settling`.
     """
     (base, head), selected = sampler.sides, set(selection.timed)
     usual = verdict.LOOKS[:1] if options.quick else verdict.LOOKS
@@ -54,7 +54,7 @@ def sample(
         changes = {s: verdict.judge(running[s], rule) for s in running if s not in controls}
         # Half of the time for batches is kept for later looks.
         spare_s = ((deadline_s - time.monotonic()) / (look - sampler.count) - start_up_s) / 2
-        changes = {s: c for s, c in changes.items() if s in unhurried or _may_fail(c)}
+        changes = {s: c for s, c in changes.items() if s in worth_settling or _may_fail(c)}
         plan = _plan(changes, sampler.cost_s, spare_s, min(number, REPEATS))
         if not (controls and verdict.judge_controls(controls.values(), rule).is_inconclusive):
             if not plan:
@@ -80,7 +80,7 @@ def _in_two_pythons(base: Samples, head: Samples) -> bool:
 def _plan(
     changes: Mapping[Series, Change], cost_s: Mapping[Series, float], spare_s: float, repeats: int
 ) -> Wanted:
-    """The pressing series, and as many other undecided ones as fit into `spare_s` for each pair."""
+    """Choose the pressing series, and the undecided ones that fit into `spare_s` a pair."""
     plan = {series: repeats for series, change in changes.items() if _is_pressing(change)}
     spare_s -= repeats * sum(cost_s[series] for series in plan)
     for series in sorted(changes, key=lambda s: (changes[s].change < changes[s].least, cost_s[s])):

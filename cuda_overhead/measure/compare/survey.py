@@ -1,4 +1,4 @@
-"""Find the work of two sides before they are timed, and from that what is worth timing."""
+"""Find the work of two sides, and from that what is worth timing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +30,6 @@ class Survey:
 
     def __init__(
         self,
-        recorder: Recorder,
         commands: Sequence[WorkerCommand],
         selection: Selection,
         options: Options,
@@ -39,23 +38,36 @@ class Survey:
     ) -> None:
         self._selection, self._suite = selection, selection.suite
         self._builds, self._is_null = [c.build for c in commands], commands[0].spec.null
-        self._only_touched = only_touched
+        self._only_touched, self._commands, self._options = only_touched, commands, options
         self._series = [
             s for s in dict.fromkeys(selection.timed + selection.counted) if not s.is_control
         ]
-        calls = list(dict.fromkeys(map(self._call, self._series)))
+        self._calls = calls = list(dict.fromkeys(map(self._call, self._series)))
         self._unreached = set[Series]()
         self._has_tripwires = False
         """Whether every other series is known to run changed code."""
         if only_touched:
             self._find_unreached(commands[1], calls, options.timeout_s)
         self._found: list[WorkBySeries] = [{}, {}]
-        self._obstacle: str | None = None
-        """Why nothing can be counted."""
-        if wanted := [
-            c for c in calls if c not in self._unreached and not self._why_never_counted(c)
-        ]:
-            self._count(recorder, commands, wanted, options)
+        self._obstacle: str | None = "no count was asked for"
+        """Why nothing is counted."""
+
+    def count(self, recorder: Recorder, audited: Sequence[Samples] = ()) -> None:
+        """Count what the change can reach. The audits of the `audited` sides are not made again."""
+        self._obstacle = None
+        reached = (call for call in self._calls if call not in self._unreached)
+        if not (wanted := [call for call in reached if not self._why_never_counted(call)]):
+            return
+        try:
+            counter = recorder.counter(self._selection, self._options)
+            sides = [each.for_counting() for each in audited or map(Samples, self._commands)]
+            self._found = recounts.count(counter, sides, wanted)
+        except NotCounted as error:
+            self._obstacle = error.reason
+        except UnmeasurableCommit as error:
+            if self._is_null:
+                raise  # no worker starts, so none would for the timing either
+            self._obstacle = str(error)
 
     def left_to_measure(self, *, may_time: bool) -> Selection:
         """Return what is to be timed, and what is to be judged by its count.
@@ -128,7 +140,11 @@ class Survey:
         return base, head
 
     def _find_unreached(self, head: WorkerCommand, calls: list[Series], timeout_s: float) -> None:
-        """A series that is never counted, or is generated, runs only the wheels of its layer."""
+        """Note the series that the change cannot reach: by their wheels, and then by tripwires.
+
+        Only a series that is never counted, or is generated, is trusted to run no more than the
+        wheels of its layer.
+        """
         by_wheels = (
             c for c in calls if self._why_never_counted(c) or self._suite[c.operation].generated
         )
@@ -139,29 +155,15 @@ class Survey:
         self._has_tripwires = found is not None
         self._unreached |= found or set()
 
-    def _count(
-        self,
-        recorder: Recorder,
-        commands: Sequence[WorkerCommand],
-        wanted: list[Series],
-        options: Options,
-    ) -> None:
-        try:
-            counter = recorder.counter(self._selection, options)
-            sides = [Samples(each.on_null_driver()) for each in commands]
-            self._found = recounts.count(counter, sides, wanted)
-        except NotCounted as error:
-            self._obstacle = error.reason
-        except UnmeasurableCommit as error:
-            if self._is_null:
-                raise  # no worker starts, so none would for the timing either
-            self._obstacle = str(error)
-
     def _is_unreached(self, series: Series) -> bool:
         return self._call(series) in self._unreached
 
     def _is_untouched(self, series: Series) -> bool:
-        """A series that has tripped a wire runs changed code, even if too rarely for its count."""
+        """Return whether the change leaves the series alone.
+
+        A series that has tripped a wire runs changed code, even if too rarely for its count to show
+        it.
+        """
         if self._has_tripwires or self._is_unreached(series):
             return self._is_unreached(series)
         return self._only_touched and same_work.is_untouched(*self.work_of(series))
@@ -183,7 +185,7 @@ class Survey:
         return both
 
     def _call(self, series: Series) -> Series:
-        """A call under a condition does the work of the plain call."""
+        """Return the series whose work this one does. Under a condition, that is the plain call."""
         return plain_call(series, self._suite)
 
     def _why_never_counted(self, call: Series) -> str | None:

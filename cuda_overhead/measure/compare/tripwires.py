@@ -17,7 +17,8 @@ from cuda_overhead.analysis.causes.source_diff import ChangedFunction, SourceDif
 from cuda_overhead.analysis.compare import confinement
 from cuda_overhead.measure import sessions
 from cuda_overhead.measure.compare import reached_code
-from cuda_overhead.measure.worker import Worker, WorkerCommand, WorkerDied
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.worker import WorkerCommand, WorkerDied
 from cuda_overhead.model.causes.source_files import SourceLine
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -46,10 +47,8 @@ def unreached(
         def survivors(part: list[Series]) -> list[Series] | None:
             among = [sessions.described(series, suite) for series in part]
             try:
-                with Worker(command) as worker:
-                    worker.hello()
-                    worker.open(None)
-                    reply = worker.ask(
+                with sessions.opened(command, Samples(command), suite, timeout_s) as session:
+                    reply = session.worker.ask(
                         "unreached", timeout_s * (len(part) + 1), among=among, limit_s=timeout_s
                     )
             except (CannotMeasure, WorkerDied):  # the imports have run a changed function

@@ -1,21 +1,23 @@
 """Take one sample of every series from each fresh worker, or from each pair of workers."""
 
 import contextlib
+import functools
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from cuda_overhead.analysis.timing.quiet_core import Batch
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Batches, Samples
-from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.sessions import Session
 from cuda_overhead.measure.timing import cores, progress
 from cuda_overhead.measure.timing.speeds import Speeds
 from cuda_overhead.measure.timing.starter import WorkerStarter
-from cuda_overhead.measure.work.rare_costs import Looper
-from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.measure.work import rare_costs
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite, all_series, as_ordinary
@@ -122,10 +124,7 @@ class Sampler:
         cost_s = dict.fromkeys(plan, 0.0)
         for schedule in self._by_driver(self._schedule(ours)):
             for group in [[each] for each in found] if self._exclusive else [found]:
-                while True:  # a series causes three restarts at most
-                    with contextlib.suppress(Restart):
-                        self._run_workers(group, schedule, advance, cost_s, ahead=ahead)
-                        break
+                self._run_schedule(group, schedule, advance, cost_s, ahead=ahead)
         # After the workers, because a GPU may allow only one context.
         for series in self._shuffled([series for series in plan if series.is_ordinary]):
             start_s = time.monotonic()
@@ -147,7 +146,10 @@ class Sampler:
     def _run_ordinary(
         self, series: Series, times: int, found: list[tuple[Samples, Batches]]
     ) -> None:
-        """A batch is one process of asv's runner. Alone, a build gets the benchmark's `rounds`."""
+        """Time an ordinary benchmark, in one process of asv's runner for each batch.
+
+        A build that is measured alone gets as many processes as the benchmark's `rounds`.
+        """
         kind, options = as_ordinary(self.operations[series.operation]), self._options
         if len(self.sides) == 1 and not options.processes and self.count >= kind.rounds:
             return
@@ -162,7 +164,7 @@ class Sampler:
                 else:
                     batches[series].append(Batch([max(got.value * 1e9, 0.01)]))
 
-    def _run_workers(
+    def _run_schedule(
         self,
         found: list[tuple[Samples, Batches]],
         schedule: list[Series],
@@ -171,47 +173,53 @@ class Sampler:
         *,
         ahead: bool,
     ) -> None:
-        """Add to each side's batches in `found`, but only once the whole schedule has run."""
-        ranked, sides = cores.ranked(self._options.affinity), [side for side, _ in found]
-        taken: list[Batches] = [defaultdict(list) for _ in sides]
-        on_null = self._runs_on_null(schedule[0])
-        opened = self._starter.opened(sides, ranked, on_null=on_null, ahead=ahead)
-        with opened as workers, cores.sharing(ranked[0]):
+        """Add to each side's batches in `found`. After a crash, new workers start from the top."""
+
+        def run(opened: list[Session], _: int) -> None:
+            taken: list[Batches] = [defaultdict(list) for _ in opened]
             for step, series in enumerate(schedule):
                 advance(series.operation, self.count + step / len(schedule))
                 start_s = time.monotonic()
-                for worker, side, batches in zip(workers, sides, taken, strict=True):
-                    if series not in side.ended:
-                        self._add_batch(worker, side, series, batches)
+                for session, batches in zip(opened, taken, strict=True):
+                    if session.samples.can_run(series):
+                        _add_batch(session, series, batches)
                 cost_s[series] += time.monotonic() - start_s
-            for worker, side in zip(workers, sides, strict=True):
-                side.gil = worker.start("gil")["gil"] or bool(side.gil)
-        for (_, batches), new in zip(found, taken, strict=True):
-            batches.update(new)
+            for session, (side, batches), new in zip(opened, found, taken, strict=True):
+                side.gil = session.worker.start("gil")["gil"] or bool(side.gil)
+                batches.update(new)
 
-    def _add_batch(self, worker: Worker, side: Samples, series: Series, batches: Batches) -> None:
-        """Time one more batch. A process's first comes with a long loop, if it needs one."""
-        suite, timeout_s = self.operations, self._options.timeout_s
+        sides, on_null = [side for side, _ in found], self._runs_on_null(schedule[0])
+        start = functools.partial(self._opened, sides, on_null=on_null, ahead=ahead)
+        sessions.ask_each([self.count], start, run)
 
-        def add(share: float) -> None:
-            how = {"has_rare_cost": share > 0}
-            if reply := request(worker, side, "batch", series, suite, timeout_s, **how):
-                batches[series].append(Batch.of(reply | {"rare_share": share}))
+    @contextlib.contextmanager
+    def _opened(
+        self, sides: list[Samples], *, on_null: bool, ahead: bool
+    ) -> Iterator[list[Session]]:
+        """Yield a session for each side. Their workers share the quietest core."""
+        ranked = cores.ranked(self._options.affinity)
+        opened = self._starter.opened(sides, ranked, on_null=on_null, ahead=ahead)
+        with opened as workers, cores.sharing(ranked[0]):
+            pairs = zip(workers, sides, strict=True)
+            yield [Session(*pair, self.operations, self._options.timeout_s) for pair in pairs]
 
-        if series in batches:
-            return add(batches[series][0].rare_share)
-        looper = Looper(worker, side, suite, timeout_s)
-        if side.has_rare_cost(series):
-            looper.repeat(series)
-        elif suite[series.operation].is_hot_loop and series not in side.loops:
-            add(0.0)  # this shows whether it runs at all
-            if (
-                series in side.ended
-                or looper.seek(series) is None
-                or not side.has_rare_cost(series)
-            ):
-                return None
-            del batches[series]
-        if series not in side.ended:
-            add(side.loops[series][-1].share if side.has_rare_cost(series) else 0.0)
-        return None
+
+def _add_batch(session: Session, series: Series, batches: Batches) -> None:
+    """Time one more batch. A process's first comes with a long loop, if it needs one."""
+    side = session.samples
+
+    def add(share: float) -> None:
+        if reply := session.ask("batch", series, has_rare_cost=share > 0):
+            batches[series].append(Batch.of(reply | {"rare_share": share}))
+
+    if series in batches:
+        return add(batches[series][0].rare_share)
+    if side.has_rare_cost(series):
+        rare_costs.repeat(session, series)
+    elif session.suite[series.operation].is_hot_loop and series not in side.loops:
+        add(0.0)  # this shows whether it runs at all
+        has_looped = side.can_run(series) and rare_costs.seek(session, series) is not None
+        if not (has_looped and side.has_rare_cost(series)):
+            return None
+        del batches[series]
+    return add(side.loops[series][-1].share if side.has_rare_cost(series) else 0.0)

@@ -31,7 +31,7 @@ class WorkerStarter:
     def opened(
         self, sides: Sequence[Samples], cores: list[int], *, on_null: bool, ahead: bool
     ) -> Iterator[list[Worker]]:
-        """A fresh worker for each side, opened in that order. Nothing else is still starting."""
+        """Yield a fresh worker for each side, opened in that order, once no other is starting."""
         with contextlib.ExitStack() as stack:
             workers = [stack.enter_context(self._take(side, on_null)) for side in sides]
             for worker, side in zip(workers, sides, strict=True):

@@ -2,14 +2,15 @@
 
 import contextlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.sessions import Session
 from cuda_overhead.measure.user_code.witness import Witness, require_own, witnessing
 from cuda_overhead.measure.work import auditor
-from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.record import Audit
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -57,31 +58,36 @@ class Trial:
 
 def try_out(command: WorkerCommand, suite: Suite, series: Series, timeout_s: float) -> Trial:
     samples = Samples(command)
-    while series not in samples.ended:
-        with contextlib.suppress(Restart), witnessing() as witness:
-            if trial := _try_once(samples, witness, suite, series, timeout_s):
-                return trial
-    raise refusal(samples, series)
+
+    @contextlib.contextmanager
+    def start() -> Iterator[tuple[Session, Witness]]:
+        traced = command.traced()
+        with witnessing() as witness:
+            watched = replace(traced, spec=replace(traced.spec, witness=str(witness.folder)))
+            with sessions.opened(watched, samples, suite, timeout_s) as session:
+                yield session, witness
+
+    trials = sessions.ask_each(
+        [series], start, lambda started, each: _try_once(*started, each), samples.can_run
+    )
+    if not trials:
+        raise refusal(samples, series)
+    return trials[series]
 
 
-def _try_once(
-    samples: Samples, witness: Witness, suite: Suite, series: Series, timeout_s: float
-) -> Trial | None:
-    traced = samples.command.traced()
-    with Worker(replace(traced, spec=replace(traced.spec, witness=str(witness.folder)))) as worker:
-        packages, _ = worker.hello()
-        worker.open(None)
-        with witness.following(worker.pid, with_itself=False):
-            tried = request(worker, samples, "try_out", series, suite, timeout_s)
-        require_own(witness.origins, worker.origins, "The side")
-        _require_one_python(witness, samples.command)
-        if not tried:
-            return None
-        trial = Trial(**tried, packages=packages)
-        if trial.kept_bytes * _timed_calls(trial) > _MOST_KEPT_BYTES:
-            raise _leaking(f"{in_bytes(trial.kept_bytes)} of memory")
-        if not (reply := request(worker, samples, "audit", series, suite, timeout_s)):
-            return None
+def _try_once(session: Session, witness: Witness, series: Series) -> Trial | None:
+    worker = session.worker
+    with witness.following(worker.pid, with_itself=False):
+        tried = session.ask("try_out", series)
+    require_own(witness.origins, worker.origins, "The side")
+    _require_one_python(witness, session.samples.command)
+    if not tried:
+        return None
+    trial = Trial(**tried, packages=session.samples.packages)
+    if trial.kept_bytes * _timed_calls(trial) > _MOST_KEPT_BYTES:
+        raise _leaking(f"{in_bytes(trial.kept_bytes)} of memory")
+    if not (reply := session.ask("audit", series)):
+        return None
     if resources := (audit := auditor.audit_of(reply)).leaked_resources:
         raise _leaking(" and ".join(f"one {kind}" for kind in resources))
     imported = {*trial.imported, *(origin.package for origin in witness.origins)}
@@ -96,7 +102,7 @@ def _timed_calls(trial: Trial) -> float:
 
 
 def _require_one_python(witness: Witness, command: WorkerCommand) -> None:
-    """A child in another version of Python cannot load the side's wheels, and may hide that."""
+    """Refuse a child in another version of Python. It cannot load the side, and may hide that."""
     own = command.interpreter.full_version.rpartition(".")[0]
     for identity in witness.importers:
         if not identity.startswith(f"{own}."):

@@ -1,19 +1,20 @@
 """Trace what each series does, in workers that are never timed."""
 
-import contextlib
+import functools
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.sessions import Restart, request
-from cuda_overhead.measure.work.rare_costs import Looper
-from cuda_overhead.measure.worker import Worker, WorkerCommand
+from cuda_overhead.measure.sessions import Session
+from cuda_overhead.measure.work import rare_costs
+from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.record import Audit
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -53,15 +54,13 @@ class Auditor:
         """Audit the series that lack an audit. On the null driver, workers share the `cores`."""
         parts = list(self._parts([s for s in wanted if s not in self.samples.audits], cores))
         with ThreadPoolExecutor(max(1, len(parts))) as pool:
-            list(pool.map(self._audit_part, parts))
+            list(pool.map(functools.partial(self._ask_each, ask=self._audit_one), parts))
 
     def runnable(self, wanted: list[Series]) -> list[Series]:
         """Return those of the series that run. That is far quicker to find than their audits."""
-        ran = set(self.samples.audits)
-        while todo := [s for s in wanted if s not in ran and s not in self.samples.ended]:
-            with contextlib.suppress(Restart), self._worker(todo[0]) as worker:
-                ran.update(s for s in todo if self._ask(worker, "try_once", s))
-        return [series for series in wanted if series not in self.samples.ended]
+        if untried := [series for series in wanted if series not in self.samples.audits]:
+            self._ask_each(untried, lambda session, series: session.ask("try_once", series))
+        return list(filter(self.samples.can_run, wanted))
 
     def _parts(self, wanted: list[Series], cores: int | None) -> Iterator[list[Series]]:
         """Yield the series of each worker. A GPU gets one worker, as it may allow one context."""
@@ -72,63 +71,44 @@ class Auditor:
         workers = min(cores, _MOST_WORKERS, 1 + len(on_null) // _SERIES_FOR_A_WORKER)
         yield from filter(None, (on_null[number::workers] for number in range(workers)))
 
-    def _audit_part(self, wanted: list[Series]) -> None:
+    def _ask_each(self, wanted: list[Series], ask: Callable[[Session, Series], object]) -> None:
+        """Use one traced worker at a time. The wanted series all run on the same driver."""
+        command = self._command_for(wanted[0]).traced()
+        start = functools.partial(
+            sessions.opened, command, self.samples, self.suite, self.timeout_s
+        )
+        sessions.ask_each(wanted, start, ask, self.samples.can_run)
+
+    def _audit_one(self, session: Session, series: Series) -> None:
         samples = self.samples
-
-        def is_open(series: Series) -> bool:
-            return series not in samples.audits and series not in samples.ended
-
-        while first := next(filter(is_open, wanted), None):
-            with contextlib.suppress(Restart), self._worker(first) as worker:
-                for series in filter(is_open, wanted):
-                    self._audit_one(worker, series)
-                    samples.variables.update(worker.start("variables_read")["names"])
-
-    def _audit_one(self, worker: Worker, series: Series) -> None:
-        if not (reply := self._ask(worker, "audit", series)):
+        if not (reply := session.ask("audit", series)):
             return
         lines, found = reply.pop("python_lines", {}), audit_of(reply)
         # A long loop would fill the device with what the series leaks there.
-        if self.suite[series.operation].is_hot_loop and not found.leaked_resources:
-            looper = Looper(worker, self.samples, self.suite, self.timeout_s)
-            if (calls_per_call := looper.seek(series)) is not None:
-                found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))
-                lines = self._follow_up(looper, series) or lines
-        if series not in self.samples.ended:
-            self.samples.python_lines[series], self.samples.audits[series] = lines, found
+        may_loop = self.suite[series.operation].is_hot_loop and not found.leaked_resources
+        if may_loop and (calls_per_call := rare_costs.seek(session, series)) is not None:
+            found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))
+            lines = self._follow_up(session, series) or lines
+        samples.variables.update(session.worker.start("variables_read")["names"])
+        if samples.can_run(series):
+            samples.python_lines[series], samples.audits[series] = lines, found
 
-    def _follow_up(self, looper: Looper, series: Series) -> dict[str, list[int]] | None:
+    def _follow_up(self, session: Session, series: Series) -> dict[str, list[int]] | None:
         """Confirm any rare cost that the first loop has met, and return the lines that it runs."""
         samples, first = self.samples, self.samples.loops[series][0]
         for _ in range(_CONFIRMING_LOOPS):
             shares = [loop.share for loop in samples.loops[series]]
             is_plain = len(shares) > 1 and min(shares) >= _PLAIN_SHARE
-            if samples.has_rare_cost(series) and not is_plain and series not in samples.ended:
-                looper.repeat(series)
+            if samples.has_rare_cost(series) and not is_plain:
+                rare_costs.repeat(session, series)
         if not samples.has_rare_cost(series) or first.is_renewed or series.layer == "c":
             return None
         calls = min(_PERIODS_FOR_LINES * first.every, first.calls)
-        reply = self._ask(looper.worker, "lines_run", series, calls=calls)
+        reply = session.ask("lines_run", series, calls=calls)
         return reply["python_lines"] if reply else None
-
-    def _ask(
-        self, worker: Worker, action: str, series: Series, **arguments: Any
-    ) -> dict[str, Any] | None:
-        if series in self.samples.ended:  # with another layer of its operation
-            return None
-        return request(
-            worker, self.samples, action, series, self.suite, self.timeout_s, **arguments
-        )
 
     def _command_for(self, series: Series) -> WorkerCommand:
         return self.samples.command.running(self.suite[series.operation])
-
-    @contextlib.contextmanager
-    def _worker(self, series: Series) -> Iterator[Worker]:
-        with Worker(self._command_for(series).traced()) as worker:
-            self.samples.packages, self.samples.libraries = worker.hello()
-            worker.open(None)
-            yield worker
 
 
 def audit_of(reply: dict[str, Any]) -> Audit:

@@ -81,7 +81,9 @@ class WorkCache:
         if not self._command.build.wheels:
             return None
         folder = self._folder(wheels.run_by(counting.series, self._suite))
-        return folder / f"{digest((counting, self._source(counting.series.family)))}.json"
+        series = counting.series
+        code = self._source(series.family), self._suite[series.operation].made_from
+        return folder / f"{digest((counting, code))}.json"
 
     def get(self, counting: Counting) -> Work | None:
         """Return its work, unless a file that it runs or reads has changed, or a variable has."""

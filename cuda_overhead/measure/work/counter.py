@@ -6,6 +6,7 @@ same state as every other. A count is then the same whichever series were asked 
 """
 
 import contextlib
+import functools
 import math
 import os
 import tempfile
@@ -20,8 +21,9 @@ from typing import ClassVar, NamedTuple
 from cbaseline import build as native
 from cuda_overhead.analysis.work import callgrind
 from cuda_overhead.analysis.work.opened_files import OpenedFiles
+from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.sessions import Restart, request
+from cuda_overhead.measure.sessions import Session
 from cuda_overhead.measure.work import valgrind
 from cuda_overhead.measure.work.auditor import Auditor
 from cuda_overhead.measure.work.count_cache import Counting, WorkCache
@@ -36,6 +38,8 @@ from cuda_overhead.worker.work.callgrind_marks import CALLS, WARM_UP_LOOPS
 from cuda_overhead.worker.work.long_loop import RAREST_CALLS
 
 WorkBySeries = dict[Series, Work]
+_Group = tuple[Series, ...]
+"""The series that are counted in one fork, in their order."""
 
 SLOWDOWN = 10
 """How much longer a request may take under Callgrind."""
@@ -75,15 +79,15 @@ class Job:
     cache: WorkCache
     calls: dict[Series, int]
     """For each wanted series."""
-    groups: list[list[Series]]
+    groups: Iterator[_Group]
+    """Those that no worker has taken yet, the largest first."""
     found: WorkBySeries = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class CountingSession:
-    """A worker under Callgrind."""
+class CountingSession(Session):
+    """A session whose worker runs under Callgrind."""
 
-    worker: Worker
     dumps: Path
     around_calls: int
     """The instructions that any count includes once."""
@@ -159,9 +163,10 @@ class Counter:
         groups = _groups(self._suite, set(calls))
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
         runnable = set(auditor.runnable([series for group in groups for series in group]))
-        groups = sorted(([s for s in group if s in runnable] for group in groups), key=len)
-        job = Job(task, samples, cache, calls, list(filter(None, groups)))
-        workers = min(cores, _MOST_WORKERS, 1 + len(job.groups) // _GROUPS_FOR_A_WORKER)
+        kept = (tuple(series for series in group if series in runnable) for group in groups)
+        waiting = sorted(filter(None, kept), key=len, reverse=True)
+        job = Job(task, samples, cache, calls, iter(waiting))
+        workers = min(cores, _MOST_WORKERS, 1 + len(waiting) // _GROUPS_FOR_A_WORKER)
         with ThreadPoolExecutor(workers) as pool:
             for done in [pool.submit(self._work_on, job) for _ in range(workers)]:
                 done.result()
@@ -171,7 +176,7 @@ class Counter:
             found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
 
     def _usual_calls(self, series: Series) -> int:
-        """Half of a timed batch, so that work which comes only in some calls is counted too."""
+        """Return half of a timed batch, so that work which only some calls do is counted too."""
         kind = self._suite[series.operation]
         return kind.counted_calls or max(CALLS, kind.calls // 2)
 
@@ -201,19 +206,18 @@ class Counter:
         return math.ceil(_SPARE_S + _MOST_SLOWDOWN * plain_s)
 
     def _work_on(self, job: Job) -> None:
-        """Take groups, the largest first, until none is left. A crash costs a new worker."""
-        while job.groups:
-            with contextlib.suppress(Restart), self._session(job) as session:
-                while group := _take(job.groups):
-                    try:
-                        found = dict(self._count_group(session, job, group))
-                    except Restart:
-                        if rest := [series for series in group if series not in job.samples.ended]:
-                            job.groups.append(rest)
-                        raise
-                    job.found |= found
-                    self._keep(session, job, found)
-                    session.worker.start("start_over")
+        """Count groups until none is left. After a crash, the rest of that group starts over."""
+
+        def count(session: CountingSession, group: _Group) -> None:
+            found = dict(self._count_group(session, job, group))
+            job.found |= found
+            self._keep(session, job, found)
+            session.worker.start("start_over")
+
+        def can_run(group: _Group) -> bool:
+            return any(map(job.samples.can_run, group))
+
+        sessions.ask_each(job.groups, functools.partial(self._session, job), count, can_run)
 
     def _keep(self, session: CountingSession, job: Job, found: WorkBySeries) -> None:
         """Store a fork's counts, unless it took something that cannot be checked again."""
@@ -257,20 +261,25 @@ class Counter:
 
         worker.hello()
         worker.open(None)
+        plain = Session(worker, job.samples, self._suite, self._slow_s)
         for series in (s for s in job.calls if issubclass(self._suite[s.operation], Snippet)):
-            if series not in job.samples.ended:  # its set-up would take minutes once counting is on
-                request(worker, job.samples, "prepare", series, self._suite, self._slow_s)
+            plain.ask("prepare", series)  # its set-up would take minutes once counting is on
         worker.start("start_counting", library=str(self._library))
         once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
         worker.start("keep_state")
         (opened := OpenedFiles(str(Path.cwd()))).take_in(_take_log(dumps))
         around_calls, empty_call = 2 * once - twice, (twice - once) / _EMPTY_CALLS
         return CountingSession(
-            worker, dumps, around_calls, empty_call, opened, job.cache.keep_inputs(opened)
+            **vars(plain),
+            dumps=dumps,
+            around_calls=around_calls,
+            empty_call=empty_call,
+            opened_at_start=opened,
+            inputs_at_start=job.cache.keep_inputs(opened),
         )
 
     def _count_group(
-        self, session: CountingSession, job: Job, group: list[Series]
+        self, session: CountingSession, job: Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
         """Yield the work of the group's wanted series. The others run only to set the state."""
         samples = job.samples
@@ -281,9 +290,7 @@ class Counter:
             calls = job.calls.get(series, usual)
             how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
             how["limit_s"] = self._limit_s(samples, series, calls)
-            reply = request(
-                session.worker, samples, "count", series, self._suite, self._slow_s, **how
-            )
+            reply = session.ask("count", series, **how)
             if reply and series in job.calls and not reply["is_whole"]:
                 samples.ended[series] = Layer(failed=f"it fails in a count of {calls:,} calls")
             elif reply and series in job.calls:
@@ -324,13 +331,6 @@ def _groups(suite: Suite, wanted: set[Series]) -> list[list[Series]]:
         while group and group[-1] not in wanted:
             group.pop()
     return list(filter(None, groups.values()))
-
-
-def _take(groups: list[list[Series]]) -> list[Series]:
-    """Take a group from the shared list, or nothing if another thread has taken the last."""
-    with contextlib.suppress(IndexError):
-        return groups.pop()
-    return []
 
 
 def _take_log(folder: Path) -> str:

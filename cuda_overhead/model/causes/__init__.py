@@ -1,0 +1,5 @@
+"""The functions, lines and imports to which `why` puts a cost down.
+
+`analysis.causes` makes these values, and `render.causes` prints them. A record stores those of
+explanation.py, so a new field there needs a default.
+"""

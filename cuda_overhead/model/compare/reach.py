@@ -1,4 +1,4 @@
-"""How much of a change the counted series run."""
+"""How much of a change the counted series run, and what else a comparison knows of their work."""
 
 from dataclasses import dataclass, field
 

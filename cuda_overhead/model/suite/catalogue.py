@@ -29,7 +29,7 @@ def layers_of(operation: type[Operation]) -> list[str]:
 
 
 def is_counted(operation: type[Operation], layer: str) -> bool:
-    """Whether that layer has a series of instruction counts."""
+    """Return whether that layer has a series of instruction counts."""
     return layer not in ("c", ORDINARY) and not operation.wraps
 
 
@@ -214,7 +214,7 @@ class Catalogue:
         return replace(found, timed=list(dict.fromkeys(found.timed + singled_out)), counted=[])
 
     def only(self, pattern: str) -> Selection:
-        """One series. A pattern that fits both its time and its count means the time."""
+        """Select exactly one series. A pattern that fits its time and its count means the time."""
         found = self.named([pattern]) if pattern in self.names else self.select([pattern])
         if len(matches := found.timed + found.tracked or found.counted) > 1:
             names = ", ".join(series.name() for series in matches[:5])

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PlainSerializer
 
 from cuda_overhead.model.origin import Measured, Origin
-from cuda_overhead.model.record import Call
+from cuda_overhead.model.record import Call, TimingMethod
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.timing.budget import Standing
 from cuda_overhead.model.work.driver_calls import CallChange, TwinDifference
@@ -16,7 +16,7 @@ from cuda_overhead.model.work.rare_cost import RareCost
 ENOUGH_PROCESSES = 5
 """Fewer give no interval, and their figures are called rough."""
 
-Method = Literal["fastest batch", "quiet core", "asv"]
+Method = TimingMethod | Literal["asv"]
 
 _NOT_IN_JSON = Field(exclude=True)
 _WITH_EVERY_KEY = PlainSerializer(lambda calls: list(map(asdict, calls)))

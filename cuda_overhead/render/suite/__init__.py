@@ -1,0 +1,4 @@
+"""Print the result of `coverage`.
+
+In: a `Coverage`. Out: a table.
+"""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from cuda_overhead.worker.causes.function_marks import describe
 from cuda_overhead.worker.suite.fresh_process import ChildWatch, FreshProcess
 from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.work import allocator, callgrind_marks
@@ -17,7 +18,7 @@ _START = "The timed part starts here."
 
 
 def call(series: Runner) -> dict[str, Any]:
-    """For one warm call: its allocations, their bytes, and the Python functions that it runs."""
+    """Return the allocations of one warm call, their bytes, and the Python functions it runs."""
     with callgrind_marks.checked_body(series) as body:
         # The marks allocate too, and how much depends on what the body left in the free lists.
         both = zip(_allocated(body, CALLS), _allocated(body, 2 * CALLS), strict=True)
@@ -25,9 +26,7 @@ def call(series: Runner) -> dict[str, Any]:
         calls = python_calls(body)
         del calls[body.__code__]
     # Some builds of Cython modules report their functions too, and others do not.
-    functions = [
-        (callgrind_marks.describe(c), n) for c, n in calls.items() if ".pyx" not in c.co_filename
-    ]
+    functions = [(describe(c), n) for c, n in calls.items() if ".pyx" not in c.co_filename]
     return {"allocated": allocated, "functions": functions}
 
 
@@ -53,7 +52,7 @@ def _allocated(body: Callable[[], None], calls: int) -> tuple[int, int]:
 
 
 def imports(series: Runner) -> dict[str, Any]:
-    """The time of one fresh interpreter, and what `-X importtime` says of that part."""
+    """Run the series in one fresh interpreter, and return its time and its log of imports."""
     with series.prepared() as instance:
         assert isinstance(instance, FreshProcess)
         # A collection would be charged to whichever module it happened to strike.
@@ -64,7 +63,7 @@ def imports(series: Runner) -> dict[str, Any]:
 
 
 def profile(series: Runner) -> dict[str, Any]:
-    """One batch under cProfile. That of a fresh interpreter is taken inside it."""
+    """Run one batch under cProfile. A fresh interpreter is profiled from inside."""
     with series.checked() as instance, tempfile.NamedTemporaryFile() as file:
         if isinstance(instance, FreshProcess):
             start = "import cProfile; _profiler = cProfile.Profile(); _profiler.enable()"

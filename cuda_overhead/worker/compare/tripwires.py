@@ -28,9 +28,10 @@ class Tripwires:
     """Every changed function is a tripwire from the moment that this is made."""
 
     def __init__(self, plan_file: str) -> None:
-        """The file has addresses by the path of a compiled module, and lines by a Python file's.
+        """Set the traps that a JSON file describes.
 
-        It also lists the paths that may have changed throughout.
+        The file has addresses by the path of a compiled module, and lines by the path of a Python
+        file. It also lists the files that may have changed throughout.
         """
         plan = json.loads(Path(plan_file).read_bytes())
         self._libc = ctypes.CDLL(None)

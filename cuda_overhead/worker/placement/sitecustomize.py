@@ -172,7 +172,7 @@ def _start_as_the_environment_says() -> None:
 
 
 def _run_the_hidden_sitecustomize() -> None:
-    """The user or the system may have a file of this name too."""
+    """Run the user's or the system's own sitecustomize.py, which this file hides."""
     here, own = os.path.dirname(__file__), sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != here]
     try:

@@ -24,7 +24,7 @@ def main(step: str, folder: str, identifier: str, name: str, attributes: str, pr
     labels = importlib.import_module("cuda_overhead.worker.suite.parameters").labels
 
     def checked(*arguments: object, **options: object) -> object:
-        """Discovery had stand-ins for the packages, so it may have seen other parameters."""
+        """Find the benchmark, and check that its parameters are those that discovery saw."""
         benchmark = find(*arguments, **options)
         plain, _, index = identifier.partition("-")
         chosen = list(itertools.product(*map(labels, benchmark._params)))[int(index or 0)]

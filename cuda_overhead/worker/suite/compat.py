@@ -37,7 +37,7 @@ def version(package: str) -> tuple[int, ...]:
 
 
 def core_module_name() -> str:
-    """cuda.core's module, told by its layout: a checkout's version is as stale as its tags."""
+    """Return the name of core's module, told by its layout: a checkout's version can be stale."""
     core = importlib.import_module("cuda.core")
     return "cuda.core" if hasattr(core, "Device") else "cuda.core.experimental"
 
@@ -62,7 +62,7 @@ class Absent:
 
 
 def need(owner: Any, name: str) -> Any:
-    """A member that not every release has."""
+    """Return a member that not every release has, or skip the series if this one lacks it."""
     if not hasattr(owner, name):
         label = getattr(owner, "__name__", type(owner).__name__)
         raise Skip(f"this release has no {label}.{name}")
@@ -74,7 +74,7 @@ def core_utils() -> Any:
 
 
 def core_graph(name: str) -> Any:
-    """A class of cuda.core's graph API, which moved into a subpackage."""
+    """Return a class of cuda.core's graph API, which moved into a subpackage."""
     package = f"{apis.core.__name__}.graph"
     return need(importlib.import_module(package) if is_present(package) else apis.core, name)
 
@@ -84,14 +84,14 @@ def _is_first_core() -> bool:
 
 
 def launch_arguments(stream: Any, kernel: Any, *arguments: Any) -> tuple[Any, ...]:
-    """What `core.launch(*...)` takes to run one thread."""
+    """Return the arguments with which `core.launch` runs one thread."""
     if _is_first_core():
         return kernel, apis.core.LaunchConfig(grid=1, block=1, stream=stream), *arguments
     return stream, apis.core.LaunchConfig(grid=1, block=1), kernel, *arguments
 
 
 def launch_with_new_config(stream: Any, kernel: Any) -> tuple[Any, dict[str, Any], tuple[Any, ...]]:
-    """What comes before the config, the config's keywords, and what comes after it."""
+    """Return a launch's argument before the config, the config's keywords, and those after it."""
     if _is_first_core():
         return kernel, {"grid": 1, "block": 1, "stream": stream}, ()
     return stream, {"grid": 1, "block": 1}, (kernel,)
@@ -108,7 +108,7 @@ def launch_option(name: str) -> str:
 
 @contextlib.contextmanager
 def foreign_streams_allowed() -> Iterator[None]:
-    """From 0.5.0, a launch warns that an object with `__cuda_stream__` is deprecated."""
+    """Silence the warning, from core 0.5.0, that a stream with `__cuda_stream__` is deprecated."""
     if _is_first_core():
         raise Skip("this release has no `__cuda_stream__` method, but an attribute")
     with warnings.catch_warnings():
@@ -117,26 +117,26 @@ def foreign_streams_allowed() -> Iterator[None]:
 
 
 def program_arguments(source: str, arch: str) -> tuple[Any, ...]:
-    """What `core.Program(*...)` takes."""
+    """Return the arguments of `core.Program`."""
     if _is_first_core():
         return source, "c++"
     return source, "c++", apis.core.ProgramOptions(arch=arch)
 
 
 def compile_arguments(target: str, arch: str) -> tuple[Any, ...]:
-    """What `Program.compile(*...)` takes. The first release took the options here."""
+    """Return the arguments of `Program.compile`. The first release took the options there."""
     return (target, (f"-arch={arch}",)) if _is_first_core() else (target,)
 
 
 def object_code(source: str, arch: str, target: str, cubin: bytes) -> Any:
-    """The first release cannot load a cubin of ours, so it compiles `source` to `target` itself."""
+    """Return the cubin as core's object. The first release must compile `source` itself."""
     if _is_first_core():
         return apis.core.Program(source, "c++").compile(*compile_arguments(target, arch))
     return apis.core.ObjectCode.from_cubin(cubin)
 
 
 def view_constructor(name: str) -> Any:
-    """`StridedMemoryView.from_dlpack` and its siblings. Before them, the class did their job."""
+    """Return a class method of `StridedMemoryView`, or else the class, which once did its job."""
     view = core_utils().StridedMemoryView
     return getattr(view, name, view)
 
@@ -148,7 +148,7 @@ def event_options(*, timing: bool) -> Any:
 
 
 def buffer_wrapper() -> Any:
-    """Makes a Buffer of an address and a size, without owning the memory."""
+    """Return the function that makes a Buffer of an address and a size, without owning them."""
     return need(need(apis.core, "Buffer"), "from_handle")
 
 
@@ -161,7 +161,7 @@ def ptx_code(source: str, arch: str, ptx: bytes) -> Any:
 
 
 def reader(owner: Any, name: str) -> Callable[[Any], Any]:
-    """Reads a value that was a method before it became a property."""
+    """Return a function that reads a value which was a method before it became a property."""
     if callable(getattr(owner, name)):
         return operator.methodcaller(name)
     return operator.attrgetter(name)

@@ -1,16 +1,14 @@
-"""What may surround a call besides a hot loop. threads.py has the conditions with threads."""
+"""What may surround a call besides a hot loop. thread_conditions.py has those with threads."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from cuda_overhead.worker import apis, speed
 from cuda_overhead.worker.suite import discovery, fixtures
 from cuda_overhead.worker.suite.fixtures import gpu
 from cuda_overhead.worker.suite.fresh_process import FreshProcess
 from cuda_overhead.worker.suite.operation import Operation
-
-if TYPE_CHECKING:
-    from cuda_overhead.worker.suite.runner import Runner
+from cuda_overhead.worker.suite.runner import Runner
 
 Reply = dict[str, Any]
 """The fields of the host's Batch."""
@@ -43,7 +41,7 @@ class Condition(Operation):
         cls.condition_in_words = words.format(*cls.chosen) if cls.chosen else words
 
     @classmethod
-    def batch(cls, series: "Runner") -> Reply:
+    def batch(cls, series: Runner) -> Reply:
         """Time one batch, unless the condition is a hot loop."""
         raise NotImplementedError
 
@@ -70,7 +68,7 @@ _SOURCE = "".join(
 
 
 def disturb() -> None:
-    """About half a millisecond in the compiler, which no call shares any code with."""
+    """Spend about half a millisecond in Python's compiler, which shares no code with any call."""
     compile(_SOURCE, "unrelated", "exec")
 
 
@@ -83,7 +81,7 @@ class Cold(Condition):
     EMPTY_CALLS, SETTLING_CALLS, WARM_UP_LOOPS = 2, 2, 12
 
     @classmethod
-    def batch(cls, series: "Runner") -> Reply:
+    def batch(cls, series: Runner) -> Reply:
         with series.checked() as instance, series.timer(instance) as timer:
             for _ in range(cls.WARM_UP_LOOPS):  # as in a program that has run for a while
                 timer(2)

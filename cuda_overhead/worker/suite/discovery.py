@@ -17,7 +17,7 @@ Operations = dict[str, type[Operation]]
 
 
 def discover(folder: Path) -> Operations:
-    """The operations of a suite whose files all import."""
+    """Return the operations of a suite whose files all import."""
     package, found = import_package(folder), Operations()
     for family in families(folder):
         found |= in_module(importlib.import_module(f"{package}.{family}"))
@@ -25,7 +25,7 @@ def discover(folder: Path) -> Operations:
 
 
 def families(folder: Path, prefix: str = "") -> Iterator[str]:
-    """The modules below the folder. None is imported for this."""
+    """Yield the names of the modules below the folder, without importing any."""
     for info in pkgutil.iter_modules([str(folder)]):
         yield prefix + info.name
         if info.ispkg:
@@ -51,7 +51,7 @@ def find(package: str, name: str, case: int | None = None) -> type[Operation]:
 
 
 def in_module(module: ModuleType) -> Operations:
-    """Its operations by name, in the order written. `_Names` are bases, not operations."""
+    """Return a module's operations in the order written. A class with a leading _ is a base."""
     family, found = module.__name__.partition(".")[2], Operations()
     for name, member in vars(module).items():
         if is_written_operation(member) and not name.startswith("_") and layers(member):
@@ -68,7 +68,7 @@ def is_written_operation(member: object) -> bool:
 
 
 def variants(name: str, kind: type[Operation]) -> Operations:
-    """A subclass for each combination of its parameters, or itself if it has none."""
+    """Return a subclass for each combination of parameters, or the operation if it has none."""
     if not (lists := parameter_lists(kind)):
         return {name: kind}
     for values in lists:
@@ -87,20 +87,21 @@ def variants(name: str, kind: type[Operation]) -> Operations:
 
 
 def parameter_lists(kind: type[Operation]) -> list[list[Any]]:
-    """As in asv, one list of values stands for a list of such lists."""
+    """Return the values of each parameter. As in asv, a flat list is those of a single one."""
     params = list(getattr(kind, "params", ()))
     is_flat = params and not isinstance(params[0], tuple | list)
     return [params] if is_flat else list(map(list, params))
 
 
 def layers(operation: type[Operation]) -> list[str]:
-    """Its layers, in no order. A subclass drops one by setting its method to None."""
+    """Return an operation's layers, in no order. A method that is set to None is no layer."""
     methods = [name for name in dir(operation) if name.startswith("time_")]
     return [name.removeprefix("time_") for name in methods if getattr(operation, name)]
 
 
-def import_package(folder: Path) -> str:
-    name = folder.name
+def import_package(folder: Path, name: str | None = None) -> str:
+    """Import a suite's folder anew, by default under its own name. Return the name."""
+    name = name or folder.name
     for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
         del sys.modules[loaded]
     spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")

@@ -49,7 +49,7 @@ class DriverCall(Generated):
         _only_succeed(True)
 
     def quiesce(self) -> None:
-        """No work is ever queued."""
+        """Do nothing, since these calls queue no work."""
 
     def teardown(self) -> None:
         _only_succeed(False)
@@ -69,7 +69,7 @@ def _is_function(name: str, member: object) -> bool:
 
 
 def _is_struct(name: str, member: object) -> bool:
-    """A handle has an address as a struct does, but is also an integer."""
+    """Tell a struct from a handle. Both have an address, but a handle is also an integer."""
     has_address = isinstance(member, type) and hasattr(member, "getPtr")
     is_handle = hasattr(member, "__int__")
     return has_address and not is_handle and not _OTHER_NAME_OF_A_STRUCT.fullmatch(name)

@@ -20,7 +20,7 @@ _LAUNCHES_PER_STREAM = 1000
 
 
 def kernel_source(parameters: str = "") -> str:
-    """A kernel that does nothing. A parameter of type `Bytes<N>` is a struct passed by value."""
+    """Return a kernel that does nothing. A parameter of type `Bytes<N>` is a struct of N bytes."""
     struct = "template <int N> struct Bytes { char data[N]; };\n" if "Bytes<" in parameters else ""
     return f'{struct}extern "C" __global__ void {KERNEL_NAME}({parameters}) {{}}\n'
 
@@ -121,7 +121,7 @@ gpu = Gpu()
 
 @functools.cache
 def cubin(parameters: str = "") -> bytes:
-    """Kept on disk: compiling the suite's kernels would take every worker half a second."""
+    """Return the empty kernel, compiled. Keeping it on disk saves each worker half a second."""
     source = kernel_source(parameters)
     compilers = Checked(apis.nvrtc).nvrtcVersion(), gpu.is_known_to_nvrtc or _driver_identity()
     key = hashlib.sha256(repr((source, gpu.own_arch, compilers)).encode()).hexdigest()
@@ -167,7 +167,7 @@ def ptx() -> bytes:
 
 
 def _compile(source: str, output: str) -> bytes:
-    """`output` is CUBIN or PTX."""
+    """Compile the source with NVRTC. `output` is CUBIN or PTX."""
     compiler = Checked(apis.nvrtc)
     program = compiler.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     try:
@@ -186,7 +186,7 @@ def module(parameters: str = "") -> Any:
 
 @functools.cache
 def function(parameters: str = "") -> Any:
-    """The CUfunction of a kernel with these C parameters."""
+    """Return the CUfunction of an empty kernel with these C parameters."""
     return gpu.cu.cuModuleGetFunction(module(parameters), KERNEL_NAME.encode())
 
 

@@ -55,7 +55,7 @@ class FreshProcess(Operation):
     def _run_child(
         self, prepare: str, place: str, code: str, env: Mapping[str, str], given: str = ""
     ) -> None:
-        """`given` is the child's input."""
+        """In a new interpreter that reads `given`, run `prepare`, and time `place` and `code`."""
         script = _CHILD.format(
             queued=inspect.getsource(speed.queued_ns),
             script=str(placement.SCRIPT),

@@ -35,6 +35,8 @@ class Operation:
     """With `params` as in asv, discovery makes a subclass for each combination, which is this."""
     case: ClassVar[int | None] = None
     """The number of that combination, if a worker cannot find it by name. See parameters.py."""
+    made_from: ClassVar[str | None] = None
+    """If no file has this operation: the values from which a worker makes it. See snippet.py."""
     wraps: ClassVar[str | None] = None
     """The operation that it puts under a condition. See conditions.py."""
     condition: ClassVar[str | None] = None
@@ -78,7 +80,7 @@ class Operation:
                 setattr(self, name, int(value))
 
     def quiesce(self) -> None:
-        """The last step before the clock starts."""
+        """Leave the GPU idle. This is the last step before the clock starts."""
         gpu.reset()
 
     def teardown(self) -> None:

@@ -3,10 +3,12 @@
 import ast
 import builtins
 import gc
+import json
 import linecache
 import os
 import sys
 import types
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from cuda_overhead.worker.suite.fixtures import gpu
@@ -15,6 +17,7 @@ from cuda_overhead.worker.suite.operation import Operation
 from cuda_overhead.worker.suite.statement import Statement
 
 SET_UP_FILE, STATEMENT_FILE = "<setup>", "<statement>"
+LAYER = "python"
 _MODULE = "__timeit__"
 _IN_A_FRESH_PROCESS = f"""\
 _at, _folders, sys.dont_write_bytecode, _setup, _text = eval(sys.stdin.buffer.read())
@@ -30,7 +33,7 @@ class _UsersCode(Operation):
     setup_text: ClassVar[str] = ""
     folder: ClassVar[str | None] = None
     """The working directory, if that is not the workspace."""
-    import_path: ClassVar[tuple[str, ...]] = ()
+    import_path: ClassVar[Sequence[str]] = ()
     """Folders to import from, after the build under test."""
     prefers_installed: ClassVar[bool] = False
     """The side is an environment, so those folders come after its own packages."""
@@ -87,7 +90,7 @@ class Snippet(_UsersCode, Statement):
         return types.FunctionType(self._code, self._names)
 
     def setup(self) -> None:
-        """The reference workload shares the process, and leaves its own context current."""
+        """Make the set-up's context current again, since the reference workload leaves its own."""
         gpu.cu.cuCtxSetCurrent(self._context)
 
     def quiesce(self) -> None:
@@ -96,6 +99,22 @@ class Snippet(_UsersCode, Statement):
 
     def teardown(self) -> None:
         self.quiesce()
+
+
+def base_and_body(*, is_fresh: bool) -> tuple[type[Operation], str]:
+    """Return the class that a statement's operation derives from, and the method that runs it."""
+    return (FreshSnippet, "run_statement") if is_fresh else (Snippet, "run")
+
+
+def from_values(values: str) -> type[Operation]:
+    """Make an operation from its attributes as JSON. "is_fresh" among them chooses the base.
+
+    The host and the workers both call this, so the user's code, which may be secret, is in no file.
+    """
+    attributes = json.loads(values)
+    base, body = base_and_body(is_fresh=attributes.pop("is_fresh"))
+    own = {"made_from": values, f"time_{LAYER}": getattr(base, body)}
+    return type("Statement", (base,), attributes | own)
 
 
 def _shown_in_tracebacks(text: str, file: str) -> str:

@@ -17,11 +17,11 @@ from cuda_overhead.worker.errors import Skip
 from cuda_overhead.worker.suite.conditions import Condition, Reply
 from cuda_overhead.worker.suite.fixtures import gpu
 from cuda_overhead.worker.suite.operation import Operation
+from cuda_overhead.worker.suite.runner import Runner
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    from cuda_overhead.worker.suite.runner import Runner
 
 cores = sorted(os.sched_getaffinity(0))
 """Those that threads may have, in order. The host chooses them for a worker that is timed."""
@@ -34,7 +34,7 @@ WARM_UP_CALLS = 32
 
 
 def _others(count: int) -> list["ThreadPoolExecutor"]:
-    """The threads that make `count` with this one."""
+    """Return the further threads that are needed for `count` callers, or skip for lack of cores."""
     if count > len(cores):
         raise Skip(f"needs {count} cores, and has {len(cores)}")
     # A process's second thread slows its locks for good, so even one caller has met one.
@@ -52,8 +52,8 @@ def _thread(core: int) -> "ThreadPoolExecutor":
 
 
 @contextlib.contextmanager
-def _checked_in(thread: "ThreadPoolExecutor", series: "Runner") -> Iterator[Operation]:
-    """The streams, and the current device of core and CuPy, are those of the thread."""
+def _checked_in(thread: "ThreadPoolExecutor", series: Runner) -> Iterator[Operation]:
+    """Set the series up in that thread, since streams and the current device belong to a thread."""
     stack = contextlib.ExitStack()
     try:
         yield thread.submit(stack.enter_context, series.checked()).result()
@@ -76,7 +76,7 @@ class Threads(Condition):
     runs_last = True
 
     @classmethod
-    def batch(cls, series: "Runner") -> Reply:
+    def batch(cls, series: Runner) -> Reply:
         threads = _others(*cls.chosen)
         with contextlib.ExitStack() as stack:
             instance = stack.enter_context(series.checked())
@@ -94,7 +94,11 @@ class Threads(Condition):
 
 
 def _with_empty_call(found: Reply, threads: int) -> Reply:
-    """The host takes off a whole empty call. With no GIL, the threads made theirs side by side."""
+    """Add the empty call's time to a reply, for the host to subtract.
+
+    With no GIL, the threads made their empty calls side by side, so the slices hold only a part of
+    one. The rest is added to them here.
+    """
     empty_ns = speed.empty_call_ns()
     hidden_ns = 0 if speed.has_gil() else empty_ns * (1 - 1 / threads)
     slices_ns = [ns + hidden_ns for ns in found["slices_ns"]]
@@ -102,7 +106,7 @@ def _with_empty_call(found: Reply, threads: int) -> Reply:
 
 
 def _twins_together(timer: Timer, followers: Followers, call_ns: float) -> list[float]:
-    """The threads meet inside C, and none holds the GIL or runs Python until all are done."""
+    """Time the twins in all threads. They meet inside C, and run no Python until all are done."""
     count, slices_ns = len(followers) + 1, []
     calls = max(int(CHUNK_NS / call_ns), WARM_UP_CALLS)
     with apis.twins.clocked(count):
@@ -114,7 +118,7 @@ def _twins_together(timer: Timer, followers: Followers, call_ns: float) -> list[
 
 
 def _bodies_together(timer: Timer, followers: Followers, call_ns: float) -> list[float]:
-    """The first thread calls too, and counts everyone's calls while all are at it.
+    """Time the bodies in all threads. The first counts everyone's calls while all are calling.
 
     Timing from the first start to the last end would time the waking of threads.
     """
@@ -144,7 +148,7 @@ def _follow(body: Callable[[], None], counter: Iterator[None]) -> None:
 
 
 def _start(jobs: Mapping["ThreadPoolExecutor", Callable[[], None]]) -> list["Future[None]"]:
-    """Returns with the GIL, for which the jobs then wait. A Barrier could give it to any."""
+    """Start the jobs, and return with the GIL still held. A Barrier could give it to any thread."""
     ready, gates, running = threading.Semaphore(0), [], []
 
     def run(gate: threading.Lock, job: Callable[[], None]) -> None:
@@ -178,7 +182,7 @@ class BesideBusyThread(Condition):
     SHORTEST_NS, MOST_CALLS = 250_000_000, 20_000
 
     @classmethod
-    def batch(cls, series: "Runner") -> Reply:
+    def batch(cls, series: Runner) -> Reply:
         times_ns, going = list[int](), [True]
 
         def spin() -> None:

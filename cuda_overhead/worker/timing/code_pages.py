@@ -16,7 +16,7 @@ _CODE = mmap.PROT_READ | mmap.PROT_EXEC
 
 
 def copy_code() -> None:
-    """A write to a private mapping copies the page. Where that is forbidden, it stays shared."""
+    """Write to each page of the code, which copies it. Where that is forbidden, it stays shared."""
     protect = ctypes.CDLL(None).mprotect
     protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
     for start, size in _mapped_code():

@@ -4,12 +4,13 @@ import contextlib
 import copy
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 
-_FROM_THE_TOP = ("cuda.core", "cuda.bindings", "cuda.pathfinder")
-"""Each imports those after it."""
+from cuda_overhead.worker.packages import PACKAGES, with_dependencies
+
+_MODULES = {package: package.replace("-", ".") for package in PACKAGES}
 
 
 class _Hidden(MetaPathFinder, Loader):
@@ -18,8 +19,8 @@ class _Hidden(MetaPathFinder, Loader):
     def __init__(self) -> None:
         self.imported: set[str] = set()
         self._modules = {n: sys.modules.pop(n) for n in list(sys.modules) if _package_of(n)}
-        for package in _FROM_THE_TOP:
-            vars(sys.modules["cuda"]).pop(package.removeprefix("cuda."), None)
+        for name in _MODULES.values():
+            vars(sys.modules["cuda"]).pop(name.removeprefix("cuda."), None)
 
     def find_spec(self, fullname: str, *_: object, **__: object) -> ModuleSpec | None:
         if module := self._modules.get(fullname):
@@ -32,13 +33,13 @@ class _Hidden(MetaPathFinder, Loader):
     def exec_module(self, module: types.ModuleType) -> None:
         package = _package_of(module.__name__)
         assert package
-        self.imported.add(package.replace(".", "-"))
-        self.put_back(_FROM_THE_TOP[_FROM_THE_TOP.index(package) :])
+        self.imported.add(package)
+        self.put_back(with_dependencies([package]))
 
-    def put_back(self, packages: tuple[str, ...]) -> None:
+    def put_back(self, packages: Collection[str]) -> None:
         for name in [name for name in self._modules if _package_of(name) in packages]:
             sys.modules[name] = self._modules.pop(name)
-            if name in packages:
+            if name in _MODULES.values():
                 setattr(sys.modules["cuda"], name.removeprefix("cuda."), sys.modules[name])
 
 
@@ -50,8 +51,9 @@ def noting() -> Iterator[set[str]]:
         yield hidden.imported
     finally:
         sys.meta_path.remove(hidden)
-        hidden.put_back(_FROM_THE_TOP)
+        hidden.put_back(PACKAGES)
 
 
 def _package_of(module: str) -> str | None:
-    return next((each for each in _FROM_THE_TOP if f"{module}.".startswith(f"{each}.")), None)
+    owners = (package for package, top in _MODULES.items() if f"{module}.".startswith(f"{top}."))
+    return next(owners, None)

@@ -46,7 +46,10 @@ class GilWatch:
         ctypes.c_void_p.in_dll(self.library, name).value = address
 
     def releases(self, call: Callable[[], None], calls: int) -> int | None:
-        """In one call, or None if there is no GIL. A callback from C would add its own."""
+        """Return how often one call releases the GIL, or None if there is no GIL.
+
+        Turn the driver's hook off first, since a callback from C would add releases of its own.
+        """
         if not (speed.has_gil() and self.library.find_gil()):
             return None
         counts = []

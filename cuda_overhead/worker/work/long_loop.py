@@ -15,6 +15,7 @@ from typing import Any
 from cuda_overhead.worker import memory_size, speed
 from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.work import gil, outliers
+from cuda_overhead.worker.work.spans import spans_of
 
 RAREST_CALLS, RAREST_NS = 20_000, 100_000_000
 """A cost is seen if it comes once in this many calls. A slow call is made only for this long."""
@@ -67,7 +68,8 @@ class _Loop:
     """Gets a tally of the loop's calls to the driver."""
 
     def __post_init__(self) -> None:
-        self._tally = outliers.Tally(self.series.outliers)
+        self._spans = spans_of(self.series)
+        self._tally = outliers.Tally(self._spans.outliers)
         self._deadline_ns, self._start_bytes = (
             perf_counter_ns() + LONGEST_NS,
             memory_size.data_bytes(),
@@ -84,12 +86,12 @@ class _Loop:
             gc.collect(1)  # earlier garbage is not this loop's cost, and may hold resources
             with series.checked() as instance:
                 series.warm_up(instance)
-                with series.span_timer(instance) as time_spans:
+                with self._spans.timer(instance) as time_spans:
                     self._time_batch(time_spans)
                     while not (self._is_over or self.renews):
                         instance.quiesce()
                         self._time_batch(time_spans)
-        share, every = tally.share, max(1, round(tally.period * series.span_calls))
+        share, every = tally.share, max(1, round(tally.period * self._spans.calls))
         enough = max(_PERIODS * every, round(self._calls * tally.recurring_part / SMALL_PART))
         return {
             "share": max(0.0, share - self._host_share()) if share >= LEAST_RARE_SHARE else share,
@@ -97,15 +99,15 @@ class _Loop:
             "enough_calls": min(enough, self._calls),
             "calls": self._calls,
             "is_renewed": self.renews,
-            "call_ns": min(series.outliers.fastest_ns, LONGEST_NS) / series.span_calls,
+            "call_ns": min(self._spans.outliers.fastest_ns, LONGEST_NS) / self._spans.calls,
         }
 
     def _time_batch(self, time_spans: Callable[[int], list[float]]) -> None:
         """Make as many calls as a batch has, so that the GPU's queue gets no deeper than there."""
-        spans = max(1, self.series.operation.calls // self.series.span_calls)
+        spans = max(1, self.series.operation.calls // self._spans.calls)
         with self.driver_calls.tallying() if self.driver_calls else contextlib.nullcontext():
             self._group_ns += time_spans(spans)
-        self._calls += spans * self.series.span_calls
+        self._calls += spans * self._spans.calls
         group_ns = self._group_ns
         is_slow = len(group_ns) >= _FEWEST_GROUP_SPANS and sum(group_ns) >= _GROUP_NS
         if is_slow or len(group_ns) >= _GROUP_SPANS:
@@ -118,7 +120,7 @@ class _Loop:
 
     def _must_stop(self) -> bool:
         is_dearer = (
-            min(self._group_ns) > outliers.MOST_HOST_SLOWDOWN * self.series.outliers.fastest_ns
+            min(self._group_ns) > outliers.MOST_HOST_SLOWDOWN * self._spans.outliers.fastest_ns
         )
         self._dearer_groups = self._dearer_groups + 1 if is_dearer else 0
         is_full = memory_size.data_bytes() - self._start_bytes > _MOST_GROWTH_BYTES
@@ -130,7 +132,7 @@ class _Loop:
     def _is_long_enough(self) -> bool:
         if self.enough_calls:
             return self._calls >= self.enough_calls
-        tally, span_ns = self._tally, self.series.outliers.fastest_ns
+        tally, span_ns = self._tally, self._spans.outliers.fastest_ns
         lengths = max(self._calls / RAREST_CALLS, tally.spans * span_ns / RAREST_NS)
         if lengths < 1:
             return False
@@ -142,7 +144,7 @@ class _Loop:
 
     def _host_share(self) -> float:
         """Return what the host's interruptions alone add to a loop with spans of this length."""
-        return _host_share(max(1, round(self.series.outliers.fastest_ns / outliers.SPAN_NS)))
+        return _host_share(max(1, round(self._spans.outliers.fastest_ns / outliers.SPAN_NS)))
 
 
 @functools.cache

@@ -67,7 +67,7 @@ class Growth:
                 self._watched[index] = None
 
     def leaks(self) -> dict[str, float]:
-        """Per call, by kind: what grew in every round, and has not been freed since."""
+        """Return what grew in every round and was not freed since, for one call and by kind."""
         for wait_s in WAITS_S:
             if self._rates:
                 time.sleep(wait_s)
@@ -91,7 +91,7 @@ def _repeat(call: Callable[[], None], calls: int) -> None:
 
 
 def _read(watched: list[object], counts: "array.array[int]") -> None:
-    """Each object's references, and last the number of objects."""
+    """Fill `counts` with the references to each watched object, and last the number of objects."""
     _clear_type_cache()  # it keeps the names that were looked up
     gc.collect()  # also empties the free lists
     counts[:-1] = array.array("q", map(sys.getrefcount, watched))
@@ -101,7 +101,7 @@ def _read(watched: list[object], counts: "array.array[int]") -> None:
 
 
 def _reachable(inputs: Iterable[object]) -> list[object]:
-    """The nearest first."""
+    """Return the inputs and the objects that they hold, the nearest first."""
     found: dict[int, object] = {}
     waiting = collections.deque(inputs)
     while waiting and len(found) < MOST_WATCHED:

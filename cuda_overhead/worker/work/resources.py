@@ -59,7 +59,7 @@ class Resources:
         return sum(resource.size_bytes for resource in self._live.values())
 
     def describe(self, handle: int) -> str | None:
-        """How it was made, so that a call on a stream with other flags is another call."""
+        """Return how a resource was made. A call on a stream with other flags is another call."""
         return self._live[handle].description if handle in self._live else None
 
     def census(self) -> collections.Counter[str]:
@@ -102,7 +102,7 @@ class Resources:
 
 @functools.cache
 def _effect(name: str) -> tuple[str | None, bool]:
-    """The kind that a call makes, and whether it takes a resource back."""
+    """Return the kind of resource that a function makes, and whether it takes one back."""
     made = next((kind for kind, (makes, _) in _KINDS.items() if re.fullmatch(makes, name)), None)
     return made, any(re.fullmatch(frees, name) for _, frees in _KINDS.values())
 

@@ -191,7 +191,11 @@ class Tracer:
             self._resources.track(name, arguments)
 
     def _costly(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Numbers as they are, known objects by how they were made, other pointers left out."""
+        """Return the arguments that decide a call's cost.
+
+        Numbers stay as they are, a known object is described by how it was made, and other pointers
+        are left out.
+        """
         kept = {}
         for name, value in arguments.items():
             if not isinstance(value, Pointer) or name == "f":

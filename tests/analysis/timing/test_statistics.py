@@ -80,5 +80,5 @@ def test_uncertainty_widens_an_overhead_and_keeps_it_from_being_proved():
 
 @pytest.mark.parametrize("step", range(1, 12))
 def test_bisection_finds_any_step_and_goes_round_a_broken_commit(step):
-    low, high = search.bisect(12, lambda index: None if index == 6 else 0.2 * (index >= step))
+    low, high = search.largest_step(12, lambda index: None if index == 6 else 0.2 * (index >= step))
     assert (low, high) == ((5, 7) if step in (6, 7) else (step - 1, step))

@@ -6,19 +6,14 @@ from dataclasses import replace
 
 from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.compare import comparison
-from cuda_overhead.analysis.work import same_work
 from cuda_overhead.app import sides
-from cuda_overhead.app.causes import why
+from cuda_overhead.app.causes.inquiry import Inquiry
 from cuda_overhead.app.sides import Ready
-from cuda_overhead.app.user_code.timeit.bench import Bench, is_decided_by_time, row_of
 from cuda_overhead.app.user_code.timeit.snippets import SERIES
+from cuda_overhead.app.user_code.timeit.timer import StatementTimer, row_of
 from cuda_overhead.measure.compare.paired_run import Paired, Side
-from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.user_code.trial_run import Refused, Trial
 from cuda_overhead.measure.user_code.witness import NotInEffect, require_imported
-from cuda_overhead.measure.work import recounts
-from cuda_overhead.measure.work.counter import CountTask
-from cuda_overhead.measure.work.valgrind import NotCounted
 from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.sides import Installed, packages_named
@@ -31,116 +26,95 @@ JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
 class OnSides:
     """Making one builds the sides, and tries the statement on each."""
 
-    def __init__(self, bench: Bench, given: Sequence[str]) -> None:
-        workspace = bench.workspace
+    def __init__(self, timer: StatementTimer, given: Sequence[str]) -> None:
+        workspace = timer.workspace
         found = list(map(workspace.side, given)) or [workspace.side(None)]
-        names, named = zip(*found, strict=True)
-        named = tuple(
+        self._names = names = [name for name, _ in found]
+        named = [
             replace(side, may_lack_bindings=True) if isinstance(side, Installed) else side
-            for side in named
-        )
-        self._bench, self._names = bench, list(names)
+            for _, side in found
+        ]
         self._ready = ready = sides.prepare(workspace, named)
         builds = [(side.command.interpreter.identity, side.command.spec) for side in ready.sides]
         if builds[:1] == builds[1:]:
             same = f"{names[0]} and {names[1]} are the same build, so nothing could be found."
             raise CannotMeasure(f"{same} {JOIN_PINS}")
         if given and any(isinstance(side, Installed) for side in named):
-            bench.surroundings["prefers_installed"] = True
-        bench.write()
+            timer = timer.with_attributes(prefers_installed=True)
+        self.timer = timer
         with ThreadPoolExecutor() as pool:
-            bench.take_trials(list(pool.map(self._try, ready.sides, names)))
+            trials = list(pool.map(self._try, ready.sides, names))
         if given:
-            _require_imported(ready, names, bench.trials)
+            _require_imported(ready, names, trials)
+        self.timer = timer.after(trials)
 
     def measure(
         self, on_times: Callable[[Timing], None], *, with_counts: bool, with_causes: bool
     ) -> Timing:
         """`on_times` gets the times as soon as they are known, since counting can take minutes."""
-        bench, ready = self._bench, self._ready
-        on_times(found := self._time())
-        counts = self._count() if with_counts and not bench.is_fresh else []
-        if (
-            found.comparison
-            and not is_decided_by_time(found.comparison)
-            and _can_change_the_verdict(counts, found)
-        ):
-            found = self._judged(self._pair(counts=True))
-        if counts:
-            pairs = zip(found.sides, counts, strict=True)
-            counted = [replace(side, instructions=each.instructions) for side, each in pairs]
-            reasons = (w.skipped or w.failed for w in counts if w.instructions is None)
-            notes = (f"Instructions are not counted: {each}." for each in dict.fromkeys(reasons))
-            found = replace(found, sides=counted, notes=[*found.notes, *notes])
-        if with_causes:
-            if bench.is_fresh:
-                bench.write()
-            else:
-                bench.write(uncounted=None)  # `why` counts even a slow statement
-            on_null = replace(sides.on_null_driver(ready), caveats=[])
-            told = why.explain(bench.workspace, on_null, self._names, [SERIES])
-            found = replace(found, why=told, problems=[*found.problems, *told.problems])
-        return found
+        measure = self._compare if self._names[1:] else self._measure_one
+        timer = self.timer
+        found = measure(timer, on_times, with_counts and not timer.is_fresh)
+        if timer.is_fresh and found.verdict == "pass" and not timer.code.only_imports():
+            # The later calls may do little, but that too can get slower.
+            of_later_calls = replace(timer, is_fresh=False)
+            if (later := measure(of_later_calls, on_times, with_counts)).verdict != "pass":
+                self.timer, found = of_later_calls, later
+        return self._with_causes(found) if with_causes else found
 
     def _try(self, side: Side, name: str) -> Trial:
         try:
-            return self._bench.try_out(side)
+            return self.timer.try_out(side)
         except (Refused, NotInEffect) as error:
             raise type(error)(f"On {name}: {error}" if self._names[1:] else str(error)) from None
 
-    def _time(self) -> Timing:
-        bench, ready = self._bench, self._ready
-        if len(ready.sides) == 1:
-            bench.write()
-            record = bench.sample(ready.recorders[0], ready.sides[0])
-            timed = bench.timed(self._names[0], bench.trials[0], record)
-            return bench.timing(record, [timed], ready.caveats)
-        found = self._judged(self._pair(counts=False))
-        if bench.is_fresh and found.verdict == "pass" and not bench.code.only_imports():
-            bench.is_fresh = False  # the later calls may do little, but that too can get slower
-            if (later := self._judged(self._pair(counts=True))).verdict != "pass":
-                return later
-            bench.is_fresh = True
-        return found
+    def _measure_one(
+        self, timer: StatementTimer, on_times: Callable[[Timing], None], counts: bool
+    ) -> Timing:
+        (recorder,), (side,) = self._ready.recorders, self._ready.sides
+        record = timer.sample(recorder, side)
+        timed = timer.timed(self._names[0], timer.trials[0], record)
+        on_times(found := timer.timing(record, [timed], self._ready.caveats))
+        return _with_counts(found, [timer.count(recorder, side)]) if counts else found
 
-    def _pair(self, *, counts: bool) -> Paired:
-        ready = self._ready
-        return self._bench.pair(
-            ready.recorders[-1], ready.sides, self._bench.options, counts=counts
-        )
+    def _compare(
+        self, timer: StatementTimer, on_times: Callable[[Timing], None], counts: bool
+    ) -> Timing:
+        """With `counts`, the same pairs are judged again once the work is known."""
+        run = timer.time_in_pairs(self._ready.recorders[-1], self._ready.sides)
+        on_times(found := self._as_timing(timer, run.judged()))
+        if not counts:
+            return found
+        try:
+            run.count()
+        except CannotMeasure as error:
+            return _with_counts(found, [Work(skipped=str(error))] * 2)
+        return _with_counts(self._as_timing(timer, run.judged()), run.survey.work_of(SERIES))
 
-    def _judged(self, paired: Paired) -> Timing:
-        bench = self._bench
-        timed = list(map(bench.timed, self._names, bench.trials, paired.records))
+    def _as_timing(self, timer: StatementTimer, paired: Paired) -> Timing:
+        timed = list(map(timer.timed, self._names, timer.trials, paired.records))
         return replace(
-            bench.timing(paired.records[-1], timed, self._ready.caveats),
+            timer.timing(paired.records[-1], timed, self._ready.caveats),
             verdict=comparison.overall(paired.comparisons),
             comparison=row_of(paired),
             problems=comparison.reasons(paired.comparisons),
         )
 
-    def _count(self) -> list[Work]:
-        bench, ready = self._bench, self._ready
-        bench.write()
-        try:
-            counter = ready.recorders[-1].counter(bench.selection, bench.options)
-            on_null = [Samples(side.command.on_null_driver()) for side in ready.sides]
-            if len(on_null) == 1:
-                found = counter.count([CountTask(on_null[0], [SERIES])])
-            else:
-                found = recounts.count(counter, on_null, [SERIES])
-        except CannotMeasure as error:
-            reason = error.reason if isinstance(error, NotCounted) else str(error)
-            return [Work(skipped=reason.rstrip("."))] * len(ready.sides)
-        return [side[SERIES] for side in found]
+    def _with_causes(self, found: Timing) -> Timing:
+        timer = self.timer
+        if not timer.is_fresh:
+            timer = timer.with_attributes(uncounted=None)  # `why` counts even a slow statement
+        on_null = replace(sides.on_null_driver(self._ready), caveats=[])
+        told = Inquiry(timer.workspace, timer.selection.suite, on_null, [SERIES]).run(self._names)
+        return replace(found, why=told, problems=[*found.problems, *told.problems])
 
 
-def _can_change_the_verdict(counts: list[Work], found: Timing) -> bool:
-    """Counts can show that a small change has only moved, or that the work has a new fault."""
-    if not counts or any(each.instructions is None for each in counts):
-        return False
-    assert found.comparison
-    return found.comparison.verdict != "same" or bool(same_work.difference(*counts).fault)
+def _with_counts(found: Timing, counts: Sequence[Work]) -> Timing:
+    pairs = zip(found.sides, counts, strict=True)
+    counted = [replace(side, instructions=work.instructions) for side, work in pairs]
+    reasons = (work.skipped or work.failed or "" for work in counts if work.instructions is None)
+    notes = (f"Instructions are not counted: {each.rstrip('.')}." for each in reasons)
+    return replace(found, sides=counted, notes=[*found.notes, *dict.fromkeys(notes)])
 
 
 def _require_imported(ready: Ready, names: Sequence[str], trials: list[Trial]) -> None:

@@ -1,30 +1,28 @@
-"""Write the user's statement as a family of a suite, for `timeit` to run or to save."""
+"""The user's code, and the operation that is made of it: as values to run, or as a file to save."""
 
 import ast
+import json
 import math
 import os
-import shutil
 import site
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead.app import init
 from cuda_overhead.measure.user_code.trial_run import Trial
 from cuda_overhead.model.series import Series
 from cuda_overhead.system import CannotMeasure, digest, urls
+from cuda_overhead.worker.suite import snippet
+from cuda_overhead.worker.suite.operation import Operation
 from cuda_overhead.worker.suite.snippet import SET_UP_FILE, STATEMENT_FILE, as_method
 
-PACKAGE = "_cuda_overhead_timeit"
-"""The name of the suite, which must hide no package of the user's."""
-SERIES = Series("timeit.Statement", "python")
+SERIES = Series("timeit.Statement", snippet.LAYER)
 BATCH_NS, MOST_BATCH_CALLS = 1e6, 4096
 SLOW_NS = 5e6
 """A call that takes longer is timed in one batch for each process, and is not counted."""
 LOOK_UP_NS = 3000
 """Finding a module or a cached result takes less."""
-_TEXTS = "_CUDA_OVERHEAD_STATEMENT"
-"""This variable carries the user's code to the workers. That may be secret, so no file has it."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,6 @@ class Code:
         except (SyntaxError, ValueError) as error:
             line = urls.hidden(getattr(error, "text", None) or "").strip()
             raise CannotMeasure(f"That is not Python: {error}\n  {line}".strip()) from None
-
-    def export(self) -> None:
-        """Give the code to every worker whose command is made from now on."""
-        os.environ[f"{_TEXTS}_SETUP"], os.environ[_TEXTS] = self.setup, self.statement
 
     def only_imports(self) -> bool:
         body = ast.parse(self.statement).body
@@ -63,7 +57,7 @@ def works_only_once(code: Code, trials: list[Trial]) -> bool:
     return code.only_imports() or all(map(is_over_after_one, trials))
 
 
-def batching(trials: list[Trial]) -> dict[str, object]:
+def batching(trials: Sequence[Trial]) -> dict[str, object]:
     """Return the attributes that suit the slowest side, with the GPU's work that it queues.
 
     The calls are a power of four. So they rarely differ between runs, and a count can be reused.
@@ -84,35 +78,25 @@ def surroundings(typed_in: Path) -> dict[str, object]:
     return {"folder": str(typed_in), "import_path": (*folders, *own)}
 
 
-def write_suite(folder: Path, attributes: dict[str, object], *, is_fresh: bool) -> None:
-    """The suite runs the code that `Code.export` has given."""
-    # The key of a count changes with any variable, since a statement may read one in any way.
-    every = sorted(each for each in os.environ.items() if each[0] not in ("_", "OLDPWD"))
-    texts = f"environ['{_TEXTS}_SETUP']", f"environ['{_TEXTS}']"
-    source = _source(texts, SERIES.layer, attributes | {"variables": digest(every)}, is_fresh)
-    folder.mkdir(exist_ok=True)
-    for name in ("__init__.py", "reference.py"):
-        shutil.copyfile(init.TEMPLATE / "benchmarks" / name, folder / name)
-    shutil.rmtree(folder / "__pycache__", ignore_errors=True)  # it tells files apart by the second
-    (folder / f"{SERIES.family}.py").write_text(f"from os import environ\n{source}", "utf-8")
+def operation(code: Code, attributes: dict[str, object], *, is_fresh: bool) -> type[Operation]:
+    """Return the operation that runs the code. Workers make theirs from the same values."""
+    # A statement may read a variable in any way, so a stored count must go when any has changed.
+    variables = sorted(each for each in os.environ.items() if each[0] not in ("_", "OLDPWD"))
+    values = {"setup_text": code.setup, "text": code.statement, "is_fresh": is_fresh}
+    return snippet.from_values(json.dumps(values | attributes | {"variables": digest(variables)}))
 
 
 def family(code: Code, layer: str, attributes: dict[str, object], *, is_fresh: bool = False) -> str:
-    return _source((_literal(code.setup), _literal(code.statement)), layer, attributes, is_fresh)
-
-
-def _source(
-    texts: tuple[str, str], layer: str, attributes: dict[str, object], is_fresh: bool
-) -> str:
-    """`texts` are expressions for the set-up and the statement."""
-    base, method = ("FreshSnippet", "run_statement") if is_fresh else ("Snippet", "run")
-    values = {"setup_text": texts[0], "text": texts[1]}
+    """Return the source of a file for a workspace's suite that has the code as its operation."""
+    base, method = snippet.base_and_body(is_fresh=is_fresh)
+    values = {"setup_text": _literal(code.setup), "text": _literal(code.statement)}
     values |= {name: repr(value) for name, value in attributes.items()}
-    lines = [f"{name} = {value}" for name, value in values.items()]
-    body = "".join(f"    {line}\n" for line in [*lines, f"time_{layer} = {base}.{method}"])
+    values[f"time_{layer}"] = f"{base.__name__}.{method}"
+    body = "".join(f"    {name} = {value}\n" for name, value in values.items())
     return (
         '"""A statement from `cuda-overhead timeit`."""\n\n'
-        f"from cuda_overhead.suite import {base}\n\n\nclass Statement({base}):\n{body}"
+        f"from cuda_overhead.suite import {base.__name__}\n\n\n"
+        f"class Statement({base.__name__}):\n{body}"
     )
 
 

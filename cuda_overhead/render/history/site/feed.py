@@ -29,7 +29,7 @@ class FeedEntry(NamedTuple):
 
 
 FirstSeen = tuple[Timeline, list[Finding]]
-"""The slowdowns of one kind that one line has at one place, in rank."""
+"""The slowdowns of one kind that one timeline has at one place, in rank."""
 
 
 def entries(

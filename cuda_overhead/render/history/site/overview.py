@@ -1,4 +1,4 @@
-"""The overview's data for one line. Its size does not grow with the history."""
+"""The overview's data for one timeline. Its size does not grow with the history."""
 
 import statistics
 from collections.abc import Mapping, Sequence

@@ -1,0 +1,98 @@
+"""Run a series between Callgrind's marks, so that its Python functions and lines are told apart."""
+
+import contextlib
+import ctypes
+import gc
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from cuda_overhead.worker import speed
+from cuda_overhead.worker.suite.runner import Runner
+from cuda_overhead.worker.work.callgrind_marks import CALLS, checked_body, mark
+
+
+class FunctionMarker:
+    def __init__(self, counter_library: str, frames_library: str) -> None:
+        """The libraries are made from counter.c and frames.c in cbaseline/counter/."""
+        self._callgrind, self._frames = ctypes.PyDLL(counter_library), ctypes.PyDLL(frames_library)
+
+    def count_empty_call(self) -> dict[str, Any]:
+        """Count the empty call as `count_by_function` would."""
+        return self._mark_by_function(speed.Empty().method, CALLS)
+
+    def count_by_function(self, series: Runner, calls: int) -> dict[str, Any]:
+        """Count each function apart. That undoes specialisations, so no plain count may follow."""
+        with checked_body(series) as body:
+            return self._mark_by_function(body, calls)
+
+    def count_idle_lines(self) -> dict[str, Any]:
+        """Count lines that do next to nothing as `count_by_line` would."""
+        return self._mark_by_line(_idle_lines)
+
+    def count_by_line(self, series: Runner) -> dict[str, Any]:
+        """Count one call in parts: from each call, line or return of Python to the next."""
+        with checked_body(series) as body:
+            return self._mark_by_line(body)
+
+    def _mark_by_function(self, body: Callable[[], None], calls: int) -> dict[str, Any]:
+        with self._naming(body) as codes:
+            # Callgrind also counts the calls of the warm-up, until it has dumped them once.
+            mark(body, self._callgrind, (CALLS, calls))
+        return {"calls": calls, "functions": list(map(describe, codes))}
+
+    def _mark_by_line(self, body: Callable[[], None]) -> dict[str, Any]:
+        events: list[tuple[str, types.CodeType, int]] = []
+        trace, marks = self._frames.trace_lines, (self._callgrind.begin, self._callgrind.end)
+        trace.restype = ctypes.py_object
+        with self._naming(body) as codes, _without_collections():
+            trace(ctypes.py_object(body), ctypes.py_object(events), *marks)
+        numbers = {id(code): number for number, code in enumerate(codes)}
+        numbered = [(what, numbers.get(id(code), len(codes) - 1), n) for what, code, n in events]
+        return {"events": numbered, "functions": list(map(describe, codes))}
+
+    @contextlib.contextmanager
+    def _naming(self, body: Callable[[], None]) -> Iterator[list[types.CodeType]]:
+        """Yield the list of the functions that run meanwhile. The Nth runs in python_N."""
+        codes = [body.__code__]
+        self._frames.name_frames(ctypes.py_object(codes))
+        try:
+            yield codes
+        finally:
+            self._frames.name_frames(ctypes.py_object(None))
+
+
+def _idle_lines() -> None:
+    _ = None
+    _ = None
+    _ = None
+
+
+def describe(code: types.CodeType) -> tuple[str, str, int]:
+    """Return a function's name, file and line. A method that has no file gets its class's name."""
+    if code.co_filename == "<string>" and (owner := _class_with(code)):
+        return f"{owner.__qualname__}.{code.co_name}", "<generated>", 0
+    return code.co_qualname, code.co_filename, code.co_firstlineno
+
+
+def _class_with(code: types.CodeType) -> type | None:
+    """Find the class of a method that was made by `exec`, as those of a dataclass are."""
+    name = "__new__" if code.co_name == "<lambda>" else code.co_name  # a named tuple's
+    waiting, seen = [object], set[int]()
+    while waiting:
+        if id(kind := waiting.pop()) not in seen:
+            seen.add(id(kind))
+            method = vars(kind).get(name)
+            if getattr(getattr(method, "__func__", method), "__code__", None) is code:
+                return kind
+            waiting += type.__subclasses__(kind)
+    return None
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
