@@ -72,3 +72,14 @@ def test_timeit_says_when_a_statement_only_queues_work(space):
     found = space.cli("timeit", "-s", setup, statement, "--format=json", env=GPU).json
     assert (found["driver"], found["sides"][0]["driver_calls"]) == ("gpu", ["cuMemsetD8Async"])
     assert any("does not wait for it" in note for note in found["notes"])
+
+
+def test_timeit_refuses_to_leak_registrations_of_host_memory(space):
+    setup = (
+        "from cuda.core import Device; Device().set_current(); import ctypes, itertools, mmap;"
+        "from cuda.bindings import driver as cu; pages = mmap.mmap(-1, 2**28);"
+        "at = itertools.count(ctypes.addressof(ctypes.c_char.from_buffer(pages)), 4096)"
+    )
+    statement = "cu.cuMemHostRegister(next(at), 4096, 0)"
+    said = space.cli("timeit", "-s", setup, statement, env=GPU, status=1).said
+    assert "leaves behind one host registration" in said

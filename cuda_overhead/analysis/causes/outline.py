@@ -1,6 +1,7 @@
 """Split a source file into its functions and their statements, without comments or docstrings.
 
-Python, Cython and C++ have no parser in common, and all that is needed is where a function is.
+C and C++ are parsed by tree-sitter. Python and Cython are split by their indents, since no parser
+takes both together with the templates that some files are generated from.
 """
 
 import re
@@ -8,6 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser
 
 _PYTHON_LIKE = (".py", ".pyx", ".pxd", ".pxi", ".in")
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
@@ -25,9 +29,6 @@ _PYTHON_HEADER = re.compile(
     re.DOTALL,
 )
 _PYTHON_WITHOUT_CODE = re.compile(r"(else|try|finally):$|pass$|global |nonlocal |cdef[ :][^=]*$")
-_C_COMMENT_OR_STRING = re.compile(rf"/\*.*?\*/|//[^\n]*|{_STRING}", re.DOTALL)
-_C_FUNCTION = re.compile(r"(operator\s*(?:\(\))?[^\s(]*|[\w:~]+)\s*\(")
-_C_NO_FUNCTION = ("__attribute__", "__declspec", "alignas", "decltype")
 _C_WITHOUT_CODE = re.compile(r"#.*|[{}();, ]*(else|try|do)?[{} ]*")
 
 
@@ -127,52 +128,42 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, int, str]]:
 def _of_c(text: str) -> Outline:
     """Outline C or C++ source, taking each line as a statement.
 
-    A function starts at the first line of its signature.
+    A function starts at the first line of its signature. A lambda is part of what holds it.
     """
-    found, depth = _Builder(), 0
-    waiting: list[SourceStatement] = []
-    function: list[SourceStatement] | None = None
-    signature = ""
-    lines = zip(_blanked(text, "").split("\n"), _blanked(text, '""').split("\n"), strict=True)
-    for number, (code, shape) in enumerate(lines, 1):
-        if not (code := code.strip()):
-            continue
-        statement = SourceStatement(
-            number, number, "".join(code.split()), not _C_WITHOUT_CODE.fullmatch(code)
-        )
-        if function is None:
-            waiting.append(statement._replace(has_code=False))
-            signature += "" if code.startswith("#") else f" {shape}"
-            if "{" in shape and (name := _c_function_name(signature.partition("{")[0])):
-                function, depth = found.start(name), 0
-            if function is not None or code.startswith("#") or re.search("[;{}]", shape):
-                (found.outline[OUTSIDE] if function is None else function).extend(waiting)
-                waiting, signature = [], ""
-        else:
-            function.append(statement)
-        depth += shape.count("{") - shape.count("}")
-        if depth <= 0:
-            function = None
+    source = bytearray(text.encode())
+    tree = Parser(Language(tree_sitter_cpp.language())).parse(bytes(source))
+    found = _Builder()
+    owners: dict[int, tuple[list[SourceStatement], bool]] = {}
+    """By row, from 0: the statements of the function that has it, and whether it is in the body."""
+    for function in _outermost(tree.root_node, "function_definition"):
+        if body := function.child_by_field_name("body"):  # one that is `= default` has none
+            statements = found.start(_c_function_name(function))
+            first_code_row = (body.named_children or [body])[0].start_point.row
+            for row in range(function.start_point.row, function.end_point.row + 1):
+                owners[row] = statements, row >= first_code_row
+    for comment in _outermost(tree.root_node, "comment"):
+        place = slice(comment.start_byte, comment.end_byte)
+        source[place] = re.sub(rb"[^\n]", b" ", source[place])
+    for row, line in enumerate(source.decode().split("\n")):
+        if code := line.strip():
+            statements, is_in_body = owners.get(row, (found.outline[OUTSIDE], False))
+            has_code = is_in_body and not _C_WITHOUT_CODE.fullmatch(code)
+            statements.append(SourceStatement(row + 1, row + 1, _without_blanks(code), has_code))
     return found.outline
 
 
-def _blanked(text: str, string: str) -> str:
-    """Return C without its comments, and with `string`, if that is given, for each string."""
-
-    def replacement(match: re.Match[str]) -> str:
-        is_comment = match[0].startswith("/")
-        return (
-            ("" if is_comment else string) + "\n" * match[0].count("\n")
-            if is_comment or string
-            else match[0]
-        )
-
-    return _C_COMMENT_OR_STRING.sub(replacement, text)
+def _outermost(root: Node, kind: str) -> Iterator[Node]:
+    """Yield the nodes of that kind in their order, but none that lies inside another of them."""
+    waiting = [root]
+    while waiting:
+        if (node := waiting.pop()).type == kind:
+            yield node
+        else:
+            waiting += reversed(node.children)
 
 
-def _c_function_name(signature: str) -> str | None:
-    if re.match(r"\s*(namespace|struct|class|enum|union)\b[^(]*$|[^(]*[^=!<>]=[^=(]", signature):
-        return None
-    return next(
-        (name for name in _C_FUNCTION.findall(signature) if name not in _C_NO_FUNCTION), None
-    )
+def _c_function_name(function: Node) -> str:
+    declarator = function.child_by_field_name("declarator") or function
+    call = next(_outermost(declarator, "function_declarator"), None)
+    name = (call and call.child_by_field_name("declarator")) or declarator
+    return (name.text or b"").decode()

@@ -71,6 +71,18 @@ def test_the_functions_of_cython_and_of_cpp_are_found():
     assert extents("x.cpp", CPP) == [("~Box", 6, 6), ("create", 9, 16)]
 
 
+@pytest.mark.parametrize(
+    ("text", "functions"),
+    [
+        ("void run(\n  Hook after = {}\n) {\n  if (a) { b(); }\n}", [("run", 1, 5)]),
+        ("struct A {\n  A(int n)\n    : B{n},\n      m(n) {}\n};", [("A", 2, 4)]),
+        ('auto text = R"(\nvoid kernel() { }\n)";\nint &A::at() { return n; }', [("A::at", 4, 4)]),
+    ],
+)
+def test_braces_in_a_cpp_signature_or_a_raw_string_open_no_function(text, functions):
+    assert extents("x.cpp", text) == functions
+
+
 @pytest.fixture
 def diff(tmp_path):
     def file(side, name, text):

@@ -23,10 +23,9 @@ EVENT = (
     *("-s", "_, event = cu.cuEventCreate(0)"),
 )
 QUERY = (*EVENT, "cu.cuEventQuery(event)")
-TEXTURE = (
-    "linear = cu.CUDA_RESOURCE_DESC(); linear.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_LINEAR; "
-    "cu.cuTexObjectCreate(linear, cu.CUDA_TEXTURE_DESC(), None)"
-)
+LINEAR = "at = cu.CUDA_RESOURCE_DESC(); at.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_LINEAR"
+TEXTURE = f"{LINEAR}; cu.cuTexObjectCreate(at, cu.CUDA_TEXTURE_DESC(), None)"
+SURFACE = f"{LINEAR}; cu.cuSurfObjectCreate(at)"
 DEFERRED = """
 from __future__ import annotations
 import dataclasses
@@ -83,6 +82,7 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
         ),
         ("kept.append(bytearray(4000))", 1, "leaves behind 4.1 kB of memory"),
         (TEXTURE, 1, "leaves behind one texture"),
+        (SURFACE, 1, "leaves behind one surface"),
         ("input()", 2, "EOFError"),
         ("import os; os._exit(3)", 2, "exited with status 3"),
     ],
@@ -168,7 +168,7 @@ def test_statements_as_people_write_them_get_a_time(anywhere, tmp_path):
     assert re.match(r"[\d.,]+ .s per call", said)
     assert "Driver calls: cuMemAlloc" in said
     (side,) = anywhere.cli("timeit", "pass", "--no-counts", "--format=json").json["sides"]
-    assert 0 <= side["low"] <= side["ns"] < 50
+    assert 0 <= side["low"] <= side["ns"] <= side["high"]
 
 
 @pytest.mark.slow

@@ -1,13 +1,14 @@
 """`timeit` and `exec` run the side that was named, in the user's environment, and prove it."""
 
+import contextlib
 import os
 import re
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
-from cbaseline import build as native
 from cuda_overhead.subject.libraries import Libraries
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.revisions import Revisions
@@ -51,6 +52,18 @@ def test_a_python_that_the_side_does_not_reach_gives_status_2(anywhere):
     assert re.search(
         r"not take effect: a process imported cuda-bindings 13\.1\.1 from /", done.said
     )
+
+
+@needs("tox")
+def test_tox_keeps_the_side_out_until_it_is_told_to_pass_it_on(anywhere):
+    tox = ("exec", "--on", "v13.2.0", "--", anywhere.programs / "tox", "-q")
+    script = "import contextlib\nwith contextlib.suppress(ImportError): " + VERSION
+    (anywhere.root / "check.py").write_text(script)
+    config = "[testenv]\nskip_install = true\ncommands = python check.py\n"
+    (anywhere.root / "tox.ini").write_text(config)
+    assert "Nothing was seen to import" in anywhere.cli(*tox, status=2).said
+    (anywhere.root / "tox.ini").write_text(f"{config}pass_env = PYTHONPATH, _CUDA_OVERHEAD_*")
+    assert "13.2.0" in anywhere.cli(*tox).out.split()
 
 
 def test_a_statements_child_has_the_side_or_the_status_is_2(anywhere):
@@ -104,6 +117,7 @@ def test_a_name_of_the_users_own_repo_is_ambiguous(anywhere, sides):
     assert re.search("(HEAD~.|main) is ambiguous.* write `latest`", said)
 
 
+@needs("uv")
 def test_whatever_python_a_wrapper_starts_gets_its_own_wheels(anywhere):
     """With a second version of Python at hand, the wheels of ours would not even load."""
     others = Path(sys.base_prefix).parent.glob("3.1[1-3]*/bin/python3")
@@ -111,7 +125,9 @@ def test_whatever_python_a_wrapper_starts_gets_its_own_wheels(anywhere):
     environment(env := anywhere.root / ".venv", python=other or sys.executable)
     script = f"'''exec' \"{env}/bin/python\" \"$0\" \"$@\"\n' '''\n{VERSION}"
     write_program(env / "bin/pytest", script)  # as pip writes it in a path with a blank
-    for command in ([".venv/bin/pytest"], ["env", "X=1", ".venv/bin/python", "-c", VERSION]):
+    commands = [[".venv/bin/pytest"], ["env", "X=1", ".venv/bin/python", "-c", VERSION]]
+    commands.append([anywhere.programs / "uv", "run", "--offline", "python", "-c", VERSION])
+    for command in commands:
         done = anywhere.cli("exec", "--on", "v13.2.0", "--", *command)
         assert done.out == "13.2.0\n"
         assert re.search(r"the command imported cuda-bindings 13\.2\.0 from /", done.said)
@@ -125,6 +141,8 @@ def test_a_side_loads_beside_the_releases_that_take_over_the_name_cuda(anywhere,
     code = f"{VERSION}; import cuda.core, cuda.tile; print(cuda.tile.NAME)"
     done = anywhere.cli("exec", "--on", "v13.2.0", "--", ".venv/bin/python", "-c", code)
     assert done.out.split() == ["own", "13.2.0", "tile"]
+    check = f"{code}; assert cuda.bindings.__version__ == '13.2.0'"
+    anywhere.cli("timeit", "--python", ".venv", "--on", "v13.2.0", "-s", check, "pass", *QUICKLY)
 
 
 def test_the_users_libraries_come_first_and_a_broken_requirement_is_named_first(anywhere):
@@ -152,34 +170,38 @@ def test_the_users_libraries_come_first_and_a_broken_requirement_is_named_first(
 
 @needs("ld.gold")
 def test_constraints_another_linker_and_a_relative_cache_that_moves_do_no_harm(anywhere, tmp_path):
-    (tmp_path / "pins.txt").write_text("cuda-pathfinder==1.0.0\nnumpy==1.26.4")
-    store = WheelStore(tmp_path / "downloads", tmp_path / "none")
-    python = interpreter.inspect(Path(sys.executable))
-    releases = Releases(ROOT / "releases.jsonl", STORE)
-    wheel = releases.parts(releases.commit_of("cuda-pathfinder", "1.1.0"), python)[-1]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PIP_CONSTRAINT", str(tmp_path / "pins.txt"))
-        assert store.files([wheel], python.wheels)[0].name.startswith("cuda_pathfinder-1.1.0")
-        patch.setenv("CC", "gcc -fuse-ld=gold")
-        library = Libraries(STORE, python).find("nvjitlink", 13).files[-1]
-        assert library.name in native.with_gil_watch({}, tmp_path, [library])["LD_PRELOAD"]
-
     for old, new in ((tmp_path / "cache", "first"), (anywhere.root / "first", "second")):
         old.rename(anywhere.root / new)
         anywhere.cli("exec", "--", sys.executable, "-c", VERSION, env={"XDG_CACHE_HOME": new})
+
+    # This cache has all that the shared one has unpacked, except for the loader.
+    (unpacked := tmp_path / "own/cuda-overhead/generated/cache/unpacked").mkdir(parents=True)
+    for folder in (ROOT / ".asv/cache/unpacked").glob("[!.]*"):
+        if not (folder / "cuda/pathfinder").exists():
+            (unpacked / folder.name).symlink_to(folder)
+    (pins := tmp_path / "pins.txt").write_text("cuda-pathfinder==1.0.0\nnumpy==1.26.4")
+    env = {"XDG_CACHE_HOME": tmp_path / "own", "PIP_CONSTRAINT": pins, "CC": "gcc -fuse-ld=gold"}
+    done = anywhere.cli("timeit", "-s", VERSION, "pass", "--on", "latest", *QUICKLY, env=env)
+    loader = done.json["sides"][0]["packages"]["cuda-pathfinder"]
+    assert (loader == "1.0.0", f"cuda-pathfinder {loader}" in done.err) == (False, True)
 
 
 def test_a_secret_in_a_statement_or_a_url_is_kept_nowhere(anywhere, tmp_path):
     statement = "token = 'hunter2'; open('runs', 'w').close(); import time; time.sleep(999)"
     with anywhere.start("cuda-overhead", "timeit", statement) as first:
         wait_for((anywhere.root / "runs").exists)
+        (worker,) = psutil.Process(first.pid).children()
+        assert "hunter2" not in repr((worker.cmdline(), worker.environ()))
         with anywhere.start("cuda-overhead", "timeit", "pass") as second:
             assert "Waiting for `cuda-overhead timeit` (process" in second.stderr.readline()
             second.kill()
         first.kill()
-    left = [tmp_path / "cache", *(ROOT / ".asv/cache").glob(".partial-*/_cuda_overhead_timeit")]
-    assert left[1:]
-    assert not any(b"hunter2" in text for folder in left for text in files_in(folder).values())
+    files = [*files_in(tmp_path / "cache").values()]
+    for path in (ROOT / ".asv/cache").glob(".partial-*/**/*.py"):
+        with contextlib.suppress(FileNotFoundError):  # another test's download has ended
+            files.append(path.read_bytes())
+    assert any(b"cuda-overhead timeit" in text for text in files)  # the lock names its holder
+    assert not any(b"hunter2" in text for text in files)
     for url in (
         "https://user:hunter2@host.invalid/a.whl",
         "https://user:hunter2@host.invalid/a..b",

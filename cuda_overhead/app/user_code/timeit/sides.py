@@ -18,7 +18,7 @@ from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.sides import Installed, packages_named
 from cuda_overhead.system import CannotMeasure
-from cuda_overhead.worker.packages import with_dependencies
+from cuda_overhead.worker.packages import CORE, with_dependencies
 
 JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
 
@@ -47,6 +47,8 @@ class OnSides:
         if given:
             _require_imported(ready, names, trials)
         self.timer = timer.after(trials)
+        if not any(CORE in trial.imported for trial in trials):
+            self._ready = replace(ready, sides=list(map(_without_core, ready.sides)))
 
     def measure(
         self, on_times: Callable[[Timing], None], *, with_counts: bool, with_causes: bool
@@ -107,6 +109,13 @@ class OnSides:
         on_null = replace(sides.on_null_driver(self._ready), caveats=[])
         told = Inquiry(timer.workspace, timer.selection.suite, on_null, [SERIES]).run(self._names)
         return replace(found, why=told, problems=[*found.problems, *told.problems])
+
+
+def _without_core(side: Side) -> Side:
+    """Spare the side's workers the import of cuda.core, which is half of their start."""
+    return replace(
+        side, command=replace(side.command, spec=replace(side.command.spec, skips_core=True))
+    )
 
 
 def _with_counts(found: Timing, counts: Sequence[Work]) -> Timing:
