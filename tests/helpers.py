@@ -11,7 +11,7 @@ import textwrap
 import threading
 import time
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -111,6 +111,8 @@ class Space:
     programs: Path = Path(common.program("asv")).parent
     keeps_speeds: bool = False
     """Otherwise the load of the other tests would decide which of two short runs is trusted."""
+    variables: dict = field(default_factory=dict)
+    """For every command."""
 
     @classmethod
     def create(cls, root):
@@ -137,12 +139,21 @@ class Space:
         """With the families that they draw on."""
         self.add_families(*_OPTIONAL)
 
+    def forgo_counts(self):
+        """Make Valgrind fail at once, for a test of a plain slowdown. Each start takes seconds."""
+        failing = write_program(self.root.parent / "no-valgrind/valgrind", "exit 1")
+        self.variables["PATH"] = f"{failing.parent}:{os.environ['PATH']}"
+
+    def seek_no_leads(self):
+        """Spare a test of several commits the verdicts on what is only the noise of short runs."""
+        self.configure(regressions_thresholds={".*": 100})
+
     def copy_to(self, root):
         shutil.copytree(self.root, root, symlinks=True, ignore=shutil.ignore_patterns("env"))
         return Space(root)
 
     def _options(self, env):
-        merged = os.environ | {"CUDA_OVERHEAD_DRIVER": "null"} | (env or {})
+        merged = os.environ | {"CUDA_OVERHEAD_DRIVER": "null"} | self.variables | (env or {})
         env = {key: str(value) for key, value in merged.items() if value is not None}
         return {"cwd": self.root, "env": env, "text": True}
 

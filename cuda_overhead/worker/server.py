@@ -36,7 +36,9 @@ class Server:
             variables.start_noting()
         if spec.tripwires:
             self._tripwires = Tripwires(spec.tripwires)
+        gc.disable()  # the imports make next to no garbage, and searching for it slows each start
         loading.load(spec)
+        gc.enable()
         self._package = discovery.import_package(Path(spec.benchmarks), spec.suite_package)
         self._runner = functools.cache(self._new_runner)
         self._outcomes = Outcomes()
@@ -185,7 +187,7 @@ class Server:
         return self._outcomes.attempt(lambda: action(self._runner(**series)), may_raise=may_raise)
 
     def _new_runner(
-        self, operation: str, layer: str, case: int | None, values: str | None
+        self, operation: str, layer: str, case: int | None = None, values: str | None = None
     ) -> Runner:
         if values:
             return Runner(snippet.from_values(values), layer)

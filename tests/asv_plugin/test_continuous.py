@@ -56,6 +56,7 @@ def test_one_commit_is_sampled_twice_as_a_check_of_noise(space):
 
 
 def test_a_series_lost_on_head_is_unmeasured_but_the_table_is_printed(space):
+    space.forgo_counts()
     space.add_family(ON_HEAD.format("Skip") + ON_HEAD.format("OSError").replace("Changes", "Fails"))
     done = space.asv("continuous", *STEP, *EVENT, "-b", "extra.*time_", status=2)
     assert "Changes.time_bindings ran on BASE, skipped on HEAD: gone" in done.said
@@ -64,6 +65,7 @@ def test_a_series_lost_on_head_is_unmeasured_but_the_table_is_printed(space):
 
 
 def test_measuring_nothing_is_no_pass(space):
+    space.forgo_counts()
     space.add_families("runtime")
     said = space.asv("continuous", "HEAD", "-b", "runtime.GetDevice.time_", status=2).said
     assert "Nothing was measured" in said
@@ -84,7 +86,7 @@ def test_profile_of_start_up_is_of_the_import(space):
     """One of the classes that it lists is called Traceback."""
     said = space.asv("profile", "startup.ImportDriver.time_bindings", "HEAD", traceback=True).out
     assert "_imp.exec_dynamic" in said
-    assert "fresh.py" not in said
+    assert "fresh_process.py" not in said
 
 
 def test_profile_shows_one_batch(space):

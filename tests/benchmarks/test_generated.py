@@ -3,9 +3,7 @@
 import pytest
 
 from tests.helpers import needs, without_valgrind
-from tests.render.history.site.conftest import (
-    tab,  # noqa: F401
-)
+from tests.render.history.site.conftest import chromium, tab  # noqa: F401
 
 STEP = "api.cuCtxGetDevResource.track_bindings"
 

@@ -55,6 +55,7 @@ def full_disk(folder, part_of_path):
 
 
 def test_kills_at_random_moments_lose_nothing(space):
+    space.seek_no_leads()
     stored, problems = kills.trial(space.root, kills=3, seed=1)
     assert (len(stored), problems) == (3, [])
 
@@ -71,6 +72,7 @@ def test_a_stuck_worker_dies_with_its_run_and_the_lock_clears(space, how):
 
 
 def test_a_second_run_waits_and_names_the_first(space):
+    space.seek_no_leads()
     space.add_family(WAITS)
     with space.start("asv", "run", "v13.1.1^!", "-b", "Waits.time_", *QUERY) as first:
         wait_for((space.root / "waiting").exists)

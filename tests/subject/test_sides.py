@@ -66,6 +66,7 @@ def test_two_pins_differ_in_their_package_alone(sides, tmp_path):
 
 
 def test_an_editable_environment_is_compared_with_a_release_and_named(space, sides, tmp_path):
+    space.forgo_counts()
     venv.create(tmp_path / "env", symlinks=True)
     python = interpreter.inspect(tmp_path / "env/bin/python")
     (site,) = tmp_path.glob("env/lib/*/site-packages")
@@ -83,6 +84,7 @@ def test_an_editable_environment_is_compared_with_a_release_and_named(space, sid
 
 
 def test_an_edit_is_judged_before_it_is_committed(space, repo):
+    space.forgo_counts()
     assert "the same wheels" in space.cli("compare", "HEAD", "WORKTREE", status=2).err
     source = "cuda_bindings/cuda/bindings"
     toy.edit(repo.path, f"{source}/fast.c", "enum { WORK = 280, };", '#include "untracked.h"')

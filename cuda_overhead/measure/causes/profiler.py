@@ -15,6 +15,7 @@ from cuda_overhead.measure.causes.observations import import_roots, python_frame
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.work import counter, recounts, valgrind
+from cuda_overhead.measure.work.count_cache import CountCache, Counting
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -52,6 +53,14 @@ class Profiler(counter.Counter):
             side.ended |= {s: Layer(skipped=end.skipped, failed=end.failed) for s, end in ended}
         every = {s: [w for side in counts if isinstance(w := side[s], Profiled)] for s in wanted}
         return {series: each for series, each in every.items() if len(each) == len(sides)}
+
+    def _known(self, task: counter.CountTask, cache: CountCache, series: Series) -> Work | None:
+        """Leave out a further layout if stored counts show that the first is at least as low."""
+        first = cache.get(Counting(series, 0, None)) if task.layout else None
+        again = first and cache.get(task.counting(series))
+        if first and again and (again.instructions or 0) >= (first.instructions or 0):
+            return Work(skipped="its count is no lower in this layout")
+        return super()._known(task, cache, series)
 
     def _keep(
         self, session: counter.CountingSession, job: counter.Job, found: counter.WorkBySeries

@@ -53,7 +53,7 @@ _METHOD = (
 """The code that decides what is counted."""
 
 
-class WorkCache:
+class CountCache:
     """The stored counts of one build.
 
     Counts of installed packages are not stored, because those packages can change.

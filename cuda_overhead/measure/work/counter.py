@@ -26,7 +26,7 @@ from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.sessions import Session
 from cuda_overhead.measure.work import valgrind
 from cuda_overhead.measure.work.auditor import Auditor
-from cuda_overhead.measure.work.count_cache import Counting, WorkCache
+from cuda_overhead.measure.work.count_cache import CountCache, Counting
 from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.record import Counts, Layer
 from cuda_overhead.model.series import Series
@@ -76,7 +76,7 @@ class Job:
     task: CountTask
     samples: Samples
     """With the audits of the wanted series, and the ends of those that cannot be counted."""
-    cache: WorkCache
+    cache: CountCache
     calls: dict[Series, int]
     """For each wanted series."""
     groups: Iterator[_Group]
@@ -115,7 +115,7 @@ class Counter:
         """
         for task in tasks:
             valgrind.require_countable(task.side.command.interpreter)
-        caches = [WorkCache(task.side.command, self._suite, self._version) for task in tasks]
+        caches = [CountCache(task.side.command, self._suite, self._version) for task in tasks]
         found: list[WorkBySeries] = [{} for _ in tasks]
         # What two sides share is counted on the first alone, and the second then has it too.
         while any(missing := self._missing(tasks, caches, found)):
@@ -130,7 +130,7 @@ class Counter:
         return [{s: own[s] for s in task.wanted} for task, own in zip(tasks, found, strict=True)]
 
     def _missing(
-        self, tasks: Sequence[CountTask], caches: list[WorkCache], found: list[WorkBySeries]
+        self, tasks: Sequence[CountTask], caches: list[CountCache], found: list[WorkBySeries]
     ) -> list[list[Series]]:
         """Add what is known without counting to `found`, and return what each task must count."""
         missing: list[list[Series]] = []
@@ -147,14 +147,14 @@ class Counter:
             taken.update(cache.place(task.counting(series)) for series in missing[-1])
         return missing
 
-    def _known(self, task: CountTask, cache: WorkCache, series: Series) -> Work | None:
+    def _known(self, task: CountTask, cache: CountCache, series: Series) -> Work | None:
         if why := self._suite[series.operation].uncounted:
             return Work(skipped=why)
         if ended := task.side.ended.get(series):
             return Work(skipped=ended.skipped, failed=ended.failed)
         return cache.get(task.counting(series)) if self._reuses else None
 
-    def _fill(self, task: CountTask, cache: WorkCache, found: WorkBySeries, cores: int) -> None:
+    def _fill(self, task: CountTask, cache: CountCache, found: WorkBySeries, cores: int) -> None:
         samples = task.side.with_audits_alone()
         auditor = Auditor(samples, self._suite, self._timeout_s)
         auditor.audit(list(task.wanted), cores)
@@ -196,12 +196,11 @@ class Counter:
         """Return the processor's time after which a count is given up.
 
         Housekeeping that is due by the clock can outlast its own period under Valgrind. It then
-        comes in every call, and the count would take hours.
+        comes in every call, and the count would take hours. That can also happen if it is too rare
+        for the long loop to have met it.
         """
         if not (loop := samples.long_loop(series)):
             return math.ceil(self._timeout_s)
-        if not samples.has_rare_cost(series):
-            return 0
         plain_s = loop.call_ns * (1 + loop.share) * (calls + 2 * WARM_UP_LOOPS) / 1e9
         return math.ceil(_SPARE_S + _MOST_SLOWDOWN * plain_s)
 

@@ -57,6 +57,7 @@ def test_shares_cover_every_commit_once(count, shards):
 
 
 def test_a_stopped_backfill_resumes_with_what_is_missing(space):
+    space.seek_no_leads()
     with space.start("cuda-overhead", "backfill", "HEAD~4..HEAD", *SMALL) as run:
         run.stdout.readline()
         run.kill()
@@ -68,6 +69,7 @@ def test_a_stopped_backfill_resumes_with_what_is_missing(space):
 
 
 def test_shards_merge_by_copying_and_share_one_commit(space, tmp_path):
+    space.seek_no_leads()
     other = space.copy_to(tmp_path / "other")
     for number, host in enumerate((space, other), 1):
         host.cli("backfill", "HEAD~4..HEAD", *SMALL, f"--shard={number}/2")

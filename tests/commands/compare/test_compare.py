@@ -29,6 +29,7 @@ def wheel_of(space, tag):
 
 
 def test_json_has_the_change_its_interval_and_the_added_call(space):
+    space.forgo_counts()
     space.add_family(SIDES)
     data = space.cli("compare", *STEP, *EVENT, "-b", "Grows", "--format=json", status=1).json
     assert (data["format"], data["verdict"], data["driver"]) == (1, "slower", "null")
@@ -56,6 +57,7 @@ def test_json_has_the_change_its_interval_and_the_added_call(space):
 
 
 def test_a_side_may_be_a_wheel_or_a_folder(space):
+    space.forgo_counts()
     (space.root / "old wheels").mkdir()
     shutil.copy(wheel_of(space, STEP[0]), space.root / "old wheels")
     said = space.cli("compare", "old wheels", STEP[1], *EVENT, status=1).said
@@ -94,6 +96,7 @@ def test_what_cannot_be_measured_still_gives_json(space, arguments, message):
 
 
 def test_a_skip_on_head_is_unmeasured_and_the_rest_is_printed(space):
+    space.forgo_counts()
     space.add_family(ON_HEAD.format("Skip"))
     said = space.cli("compare", *STEP, *EVENT, "-b", "extra", status=2).said
     assert said.startswith("UNMEASURED: 1 slower")
@@ -101,6 +104,7 @@ def test_a_skip_on_head_is_unmeasured_and_the_rest_is_printed(space):
 
 
 def test_controls_that_differ_void_the_run(space):
+    space.forgo_counts()
     space.edit(
         "benchmarks/reference.py", "twins.reference(calls)", "twins.reference(calls * self.factor)"
     )

@@ -147,12 +147,12 @@ def test_a_count_does_not_depend_on_the_selection(space):
 
     def count(*patterns):
         flags = [word for pattern in patterns for word in ("-b", pattern)]
-        asked = ("compare", "HEAD", "HEAD", "--self-check", "--instructions", "--format=json")
-        rows = space.cli(*asked, *flags).json["series"]
-        return next(r["head"] for r in rows if r["name"] == "module.GetFunction.track_bindings")
+        (space.root / "benchmarks/asked.txt").write_text(" ".join(flags))  # so it is counted anew
+        space.asv("run", "HEAD^!", *flags)
+        return space.records()[-1].ends["module.GetFunction.track_bindings"].instructions
 
-    alone = count("module.GetFunction.time_bindings$")
-    assert count(r"^(module|event)\..*time_bindings$", "launch.Args4.time_core") == alone
+    alone = count("module.GetFunction.track_bindings$")
+    assert count(r"^(module|event)\..*track_bindings$", "launch.Args4.track_core") == alone
 
 
 def test_continuous_judges_as_compare_does_unless_it_has_a_factor(space):
@@ -162,6 +162,7 @@ def test_continuous_judges_as_compare_does_unless_it_has_a_factor(space):
 
 
 def test_asv_compare_leaves_out_what_neither_side_has(space):
+    space.seek_no_leads()
     space.add_families("runtime")
     asked = ("-b", "(runtime.GetDevice|event.Query).time_bindings$", "-a", "repeat=1")
     space.asv("run", "HEAD~2..HEAD", *asked)

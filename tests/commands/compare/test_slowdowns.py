@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from cuda_overhead.measure.samples import Samples
+from cuda_overhead.measure.work.counter import Counter
+from cuda_overhead.model.work.work import LongLoop
 from tests.helpers import needs
 from tools.check import toy
 from tools.check.slowdowns import SLOWDOWNS
@@ -60,6 +63,7 @@ def test_compare_fails_for_each_by_time_and_by_counts_and_passes_their_repair(wo
 
 
 def test_asvs_commands_read_the_time_of_a_long_loop(worse):
+    worse.forgo_counts()
     asked = ("-b", f"{HOUSEKEEPING}$")
     said = worse.asv("run", "v13.3.1^!", *asked, "-a", "repeat=3").said
     assert "Rare costs, whose mean the times include: worse.Housekeeping" in said
@@ -72,7 +76,8 @@ def test_asvs_commands_read_the_time_of_a_long_loop(worse):
 
 def test_an_object_that_only_the_collector_frees_is_slower_and_the_audit_says_so(worse):
     sides = (word for side in SIDES for word in ("--on", side))
-    found = worse.cli("timeit", "-s", HOLDER, "Holder()", *sides, "--format=json", status=1).json
+    words = ("timeit", "-s", HOLDER, "Holder()", *sides, "--no-counts", "--format=json")
+    found = worse.cli(*words, status=1).json
     assert [side.get("cycles") for side in found["sides"]] == [None, ["Event", "Holder"]]
     assert "only the garbage collector frees" in worse.cli("audit", "-b", "worse.Cycle").said
 
@@ -94,6 +99,7 @@ def test_housekeeping_by_the_clock_is_timed_and_its_count_is_given_up(space):
             last = 0
 
             def time_bindings(self):
+                sum(range(100))  # so that a long loop lasts for several periods
                 if (now := time.monotonic_ns() // 10**7) != Tidy.last:
                     Tidy.last = now
                     sum(range(200_000))
@@ -108,3 +114,9 @@ def test_why_names_the_line_that_runs_only_now_and_then(worse):
     (told,) = worse.cli("why", SIDES[1], "-b", HOUSEKEEPING, "--format=json").json["series"]
     source = (worse.root / "benchmarks/worse.py").read_text().splitlines()
     assert "200_000" in source[told["lines"][0]["line"] - 1]
+
+
+def test_a_count_is_given_up_even_if_the_long_loop_was_too_short_to_meet_the_housekeeping(tmp_path):
+    counter = Counter(tmp_path, {}, timeout_s=60)
+    samples = Samples(None, loops={"name": [LongLoop(0.0, 20_000, 20_000, 20_000, call_ns=100)]})
+    assert 0 < counter._limit_s(samples, "name", 1000) < 10

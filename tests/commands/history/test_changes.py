@@ -183,6 +183,7 @@ def test_the_night_keeps_and_publishes_its_results_though_the_branch_has_moved(m
 
 
 def test_a_run_judges_its_lead_and_confirming_finds_one_that_a_loud_run_hides(space):
+    space.forgo_counts()
     # A run times every layer of an operation, and noise in core's could add a second lead.
     space.edit("benchmarks/event.py", "def time_core", "def untimed_core")
     for tag in ("v13.1.1", "v13.2.0"):

@@ -242,6 +242,8 @@ def test_the_known_calls_of_core_are_found(space):
 
 
 def test_a_report_shows_the_call_that_a_commit_added(space):
+    space.forgo_counts()
+    space.seek_no_leads()
     space.add_family("""
         class Grows(Operation):
             def setup_bindings(self):

@@ -36,7 +36,7 @@ two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs t
 WATCHED = """
 import json, sys, threading
 from cuda_overhead.suite import AfterKernel, BesideBusyThread, Cold, Threads
-from cuda_overhead.worker import conditions
+from cuda_overhead.worker.suite import conditions
 
 class Logging:
     def __init__(self, cu, log):

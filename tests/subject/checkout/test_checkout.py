@@ -23,6 +23,7 @@ def built(done):
 
 
 def test_each_distinct_input_is_built_once(space, repo):
+    space.seek_no_leads()
     with space.workspace() as (workspace, recorder):
         headers = Libraries(workspace.wheels, recorder.platform.python).runtime()[0][0]
     (space.root / ".asv/cache").unlink()
@@ -77,6 +78,7 @@ def test_each_distinct_input_is_built_once(space, repo):
 
 
 def test_continuous_flags_a_branch_and_warns_of_what_is_not_committed(space, repo):
+    space.forgo_counts()
     git.run(repo.path, "checkout", "--quiet", "slow")
     (repo.path / "README.md").write_text("edited")
     done = space.asv("continuous", "main", "HEAD", "-b", toy.SERIES, status=1)
@@ -212,6 +214,7 @@ def test_bindings_that_do_not_import_stop_the_build_before_core(space, repo):
 
 def test_packed_commits_are_measured_with_no_clone_and_no_index(space, repo, tmp_path):
     host = Space.create(tmp_path / "host")
+    host.forgo_counts()
     (host.root / ".asv/cache").unlink()
     before, slower = repo.commits[toy.SLOWER - 1 : toy.SLOWER + 1]
     done = space.cli("pack", before, f"{slower}^!", "--without-libraries", "-o", host.root / "pack")

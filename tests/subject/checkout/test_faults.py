@@ -30,6 +30,7 @@ def real_tools(tmp_path_factory):
 @pytest.fixture
 def needy(space, repo, real_tools, tmp_path):
     """HEAD needs a tool that only the test's index has: 1.0 on the commit's day, and 2.0 today."""
+    space.seek_no_leads()
     with space.workspace() as (_, recorder):
         recorder.command(repo.commits[-1])  # all else comes from the usual index
     name = f"tool{uuid.uuid4().hex}"  # the tests share their cache

@@ -104,7 +104,7 @@ class OnSides:
 
     def _with_causes(self, found: Timing) -> Timing:
         timer = self.timer
-        if not timer.is_fresh:
+        if not timer.is_fresh and timer.selection.suite[SERIES.operation].uncounted:
             timer = timer.with_attributes(uncounted=None)  # `why` counts even a slow statement
         on_null = replace(sides.on_null_driver(self._ready), caveats=[])
         told = Inquiry(timer.workspace, timer.selection.suite, on_null, [SERIES]).run(self._names)

@@ -161,6 +161,7 @@ def test_filters_order_and_copy(tab, told):
 
 
 def test_the_command_beside_a_gpus_step_confirms_it_with_no_gpu(tab, recorded, space):
+    space.forgo_counts()
     program, *arguments = shlex.split(
         tab.open(recorded, "changes").texts(f"{RELEASE} .command code")[0]
     )
