@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from cuda_overhead.system import FINE, WORSE, CannotMeasure
@@ -20,19 +21,21 @@ _SETUP = "from cuda.core import Device; event = Device(0).create_stream({}).reco
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-k", "--kind", default="", metavar="REGEX", help="default: all")
+    parser.add_argument("-g", "--gate", action="append", choices=GATES, help="default: all")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for each kind's output")
 
 
 def main(args: Namespace) -> int:
     os.environ["CUDA_OVERHEAD_DRIVER"] = "null"
-    print(f"{'':36}", *(f"{gate:12}" for gate in GATES), flush=True)
+    gates = [gate for gate in GATES if gate in (args.gate or GATES)]
+    print(f"{'':36}", *(f"{gate:12}" for gate in gates), flush=True)
     targets = common.Targets()
     for edits, right, what in (
         (SLOWDOWNS, WORSE, "slowdowns fail"),
         (HARMLESS, FINE, "harmless edits pass"),
     ):
         chosen = [kind for kind in edits if re.search(args.kind, kind)]
-        cells = [status for kind in chosen for status in _row(kind, edits[kind], args.keep)]
+        cells = [status for kind in chosen for status in _row(kind, edits[kind], gates, args.keep)]
         if cells:
             targets.report(
                 set(cells) == {right},
@@ -41,19 +44,19 @@ def main(args: Namespace) -> int:
     return targets.status
 
 
-def _row(kind: str, edit: Edit, keep: Path | None) -> list[int]:
+def _row(kind: str, edit: Edit, gates: list[str], keep: Path | None) -> list[int]:
     start_s = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        statuses = _statuses(Path(folder), edit)
+        statuses = _statuses(Path(folder), edit, gates)
         if keep:
             keep.mkdir(parents=True, exist_ok=True)
             shutil.copy(Path(folder, "log"), keep / f"{kind}.txt")
-    words = (f"{_WORDS.get(statuses[gate], 'unmeasured'):12}" for gate in GATES)
+    words = (f"{_WORDS.get(statuses[gate], 'unmeasured'):12}" for gate in gates)
     print(f"{kind:36}", *words, f"{time.monotonic() - start_s:3.0f} s", flush=True)
     return list(statuses.values())
 
 
-def _statuses(folder: Path, edit: Edit) -> dict[str, int]:
+def _statuses(folder: Path, edit: Edit, gates: list[str]) -> dict[str, int]:
     """The night comes first, so that no verdict of another gate is in its history."""
     repo, runner = folder / "repo", folder / "runner"
     os.environ["CUDA_OVERHEAD_REPO"] = str(repo)
@@ -68,28 +71,29 @@ def _statuses(folder: Path, edit: Edit) -> dict[str, int]:
             done = subprocess.run(command, cwd=workspace, stdout=log, stderr=log, check=False)
         return done.returncode
 
-    if run("asv", "run", "HEAD^!"):
+    def nightly() -> int:
+        job = workflows.load("nightly")["jobs"]["nightly"]
+        variables = job["env"] | {"CUDA_OVERHEAD_REPO": str(repo)}
+        return workflows.run_steps(workspace, job, ("Note", "Measure", "Confirm"), variables)[-1]
+
+    def required_job() -> int:
+        job = workflows.load("pull-request")["jobs"]["overhead"]
+        runner.mkdir()
+        workflows.run_steps(runner, job, ["Make a workspace"], {})
+        toy.narrow_suite(common.share_cache(runner / "overhead"))
+        matrix = job["strategy"]["matrix"]["include"][0]
+        return workflows.run_steps(runner, job, ["Compare"], {}, matrix)[-1]
+
+    (folder / "log").touch()
+    if "nightly" in gates and run("asv", "run", "HEAD^!"):
         raise CannotMeasure(f"The base was not measured:\n{(folder / 'log').read_text()}")
     edit.commit_head(repo)
-    night = workflows.load("nightly")["jobs"]["nightly"]
-    *_, nightly = workflows.run_steps(
-        workspace,
-        night,
-        ("Note", "Measure", "Confirm"),
-        night["env"] | {"CUDA_OVERHEAD_REPO": str(repo)},
-    )
-    job = workflows.load("pull-request")["jobs"]["overhead"]
-    runner.mkdir()
-    workflows.run_steps(runner, job, ["Make a workspace"], {})
-    toy.narrow_suite(common.share_cache(runner / "overhead"))
-    (required,) = workflows.run_steps(
-        runner, job, ["Compare"], {}, job["strategy"]["matrix"]["include"][0]
-    )
     sides = "--on", "HEAD^", "--on", "HEAD"
-    return {
+    ways: dict[str, Callable[[], int]] = {
         "nightly": nightly,
-        "required job": required,
-        "compare": run("cuda-overhead", "compare", "HEAD^", "HEAD"),
-        "continuous": run("asv", "continuous", "HEAD^", "HEAD"),
-        "timeit": run("cuda-overhead", "timeit", "-s", _SETUP, "event.is_done", *sides),
+        "required job": required_job,
+        "compare": lambda: run("cuda-overhead", "compare", "HEAD^", "HEAD"),
+        "continuous": lambda: run("asv", "continuous", "HEAD^", "HEAD"),
+        "timeit": lambda: run("cuda-overhead", "timeit", "-s", _SETUP, "event.is_done", *sides),
     }
+    return {gate: way() for gate, way in ways.items() if gate in gates}

@@ -15,6 +15,8 @@ from tools.check import common, planting
 
 SUBSET = r"^(event\.|stream\.|memory\.Memset).*time_"
 """For planted slowdowns."""
+ALSO_PLANTED = "stream.RecordNewEvent.time_bindings"
+"""It calls a planted function among others, so it is slower too, but by less."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def main(args: Namespace) -> int:
                 times_s.append(time.monotonic() - start_s)
                 print(f"  {times_s[-1]:4.0f} s  {outcomes[-1]}", flush=True)
     targets = common.Targets()
-    alarms = sum(bool(set(o.slower) - set(sought)) for o in outcomes)
+    changed = {*sought, ALSO_PLANTED.replace("time_", kind)} if sought else set()
+    alarms = sum(bool(set(o.slower) - changed) for o in outcomes)
     unmeasured = sum(o.status == 2 for o in outcomes)
     for name in sought:
         found = sum(name in o.slower and o.status == 1 for o in outcomes)
