@@ -77,7 +77,8 @@ def test_timeit_says_when_a_statement_only_queues_work(space):
 def test_timeit_refuses_to_leak_registrations_of_host_memory(space):
     setup = (
         "from cuda.core import Device; Device().set_current(); import ctypes, itertools, mmap;"
-        "from cuda.bindings import driver as cu; pages = mmap.mmap(-1, 2**28);"
+        "from cuda.bindings import driver as cu; "
+        "pages = mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE);"
         "at = itertools.count(ctypes.addressof(ctypes.c_char.from_buffer(pages)), 4096)"
     )
     statement = "cu.cuMemHostRegister(next(at), 4096, 0)"
