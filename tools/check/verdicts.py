@@ -86,14 +86,10 @@ def _run(root: Path, command: str, sides: list[str]) -> Outcome:
     if command == "continuous":
         words = [common.program("asv"), "continuous", *sides]
     else:
-        words = [
-            common.program("cuda-overhead"),
-            "compare",
-            *sides,
-            "--self-check",
-            "--format=json",
-        ]
+        words = [common.program("cuda-overhead"), "compare", *sides, "--format=json"]
         words += ["--instructions"] * (command == "instructions")
+        # That flag also counts anew, which only a verdict on the counts needs in every run.
+        words += ["--self-check"] * (command == "instructions" or sides[0] == sides[1])
     done = subprocess.run(words, cwd=root, stdout=subprocess.PIPE, text=True, check=False)
     if command == "continuous":
         slower = re.findall(r"^\| \+ .*\| (\S+) *\|$", done.stdout, re.MULTILINE)
