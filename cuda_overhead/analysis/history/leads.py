@@ -11,6 +11,8 @@ from cuda_overhead.model.work.work import Work
 
 LEAD_THRESHOLD = 0.05
 """How far two levels must be apart, as in asv, unless the config says otherwise."""
+LEAD_NS = verdict.MARGIN_NS
+"""Two times must also be this far apart. No verdict could confirm less."""
 
 
 def nominated(timeline: Timeline, curve: Curve, threshold: float) -> dict[Span, bool]:
@@ -28,8 +30,11 @@ def nominated(timeline: Timeline, curve: Curve, threshold: float) -> dict[Span, 
 
 
 def is_beyond(kind: Kind, before: float, after: float, threshold: float) -> bool:
-    """Return whether two values are further apart than the threshold (0.05 is 5%)."""
-    if kind == "time" and abs(after - before) <= verdict.MARGIN_NS:
+    """Return whether two values are further apart than the threshold (0.05 is 5%).
+
+    This decides a lead, a change of the machine, and a lead in a range of `timeit`.
+    """
+    if kind == "time" and abs(after - before) <= LEAD_NS:
         return False
     return verdict.judge_values(before, after, factor=1 + threshold).is_proved
 

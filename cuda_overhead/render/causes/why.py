@@ -40,7 +40,7 @@ def print_causes_of(found: Why, out: Output) -> None:
         _print_facts(observed.pop(first.series, None), out, with_functions=False)
         if others:
             rows = (
-                [each.name, *_amounts(each), _share(each, group.cause)]
+                [each.name, *_amounts(each), _change_from(each, group.cause)]
                 for each in others[:MOST_ALIKE]
             )
             out.table(["With the same top cause", "base", "head", "change", "from it"], rows)
@@ -126,7 +126,7 @@ def _amounts(each: Cause | Explained, unit: str = "") -> list[str]:
     return [duration(n, sign) if unit == "ns" and n else f"{n:{sign}z,.0f}" for n, sign in signed]
 
 
-def _share(found: Explained, cause: str) -> str:
+def _change_from(found: Explained, cause: str) -> str:
     return next((_amounts(c, found.unit)[-1] for c in found.causes if c.name == cause), "")
 
 

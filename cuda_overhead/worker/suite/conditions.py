@@ -15,7 +15,11 @@ Reply = dict[str, Any]
 
 
 class Condition(Operation):
-    """Goes before an operation among a class's bases, and reuses its set-up, bodies and twin."""
+    """Goes before an operation among a class's bases, and reuses its set-up, bodies and twin.
+
+    A condition that only prepares the GPU overrides `quiesce`, and sets `is_hot_loop` and not
+    `clock_in_c`, as `AfterKernel` does. One that times its calls in another way overrides `batch`.
+    """
 
     heading: ClassVar[str]
     description: ClassVar[str | None] = None

@@ -1,5 +1,6 @@
 """Cold calls, calls after a kernel, and calls from threads."""
 
+import collections
 import itertools
 import json
 import os
@@ -118,7 +119,7 @@ def test_each_condition_surrounds_the_call_as_it_says(space):
 
 
 def test_the_families_cover_the_same_calls_in_every_layer():
-    plain = {family: {} for family in ("cold", "after_kernel", "threads")}
+    plain = collections.defaultdict(dict)
     for name, kind in SUITE.operations.items():
         if kind.wraps and not kind.on_request:
             family, member = name.partition("(")[0].split(".")
