@@ -56,11 +56,19 @@ class Profiler(counter.Counter):
 
     def _known(self, task: counter.CountTask, cache: CountCache, series: Series) -> Work | None:
         """Leave out a further layout if stored counts show that the first is at least as low."""
-        first = cache.get(Counting(series, 0, None)) if task.layout else None
-        again = first and cache.get(task.counting(series))
+        counting = task.counting(series)
+        again = cache.get(counting) if task.layout else None
+        first = again and (cache.get(counting._replace(layout=0)) or _first_count(cache, series))
         if first and again and (again.instructions or 0) >= (first.instructions or 0):
             return Work(skipped="its count is no lower in this layout")
         return super()._known(task, cache, series)
+
+    def _fill(
+        self, task: counter.CountTask, cache: CountCache, found: counter.WorkBySeries, cores: int
+    ) -> None:
+        """Count as many calls as a stored count has, so that `why` and `compare` agree."""
+        stored = {s: work.calls for s in task.wanted if (work := _first_count(cache, s))}
+        super()._fill(task._replace(calls={**stored, **task.calls}), cache, found, cores)
 
     def _keep(
         self, session: counter.CountingSession, job: counter.Job, found: counter.WorkBySeries
@@ -105,6 +113,10 @@ class Profiler(counter.Counter):
                         lined, rare_lines=first_rare_lines(profile.functions, weights, ran)
                     )
                 yield series, Profiled(**vars(counts[series]), profile=lined)
+
+
+def _first_count(cache: CountCache, series: Series) -> Work | None:
+    return cache.get(Counting(series, layout=0, calls=None))
 
 
 def _trace(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Trace:

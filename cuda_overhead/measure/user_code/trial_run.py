@@ -47,6 +47,8 @@ class Trial:
     """It is the first call, and not the set-up, that imports one of cuda-python's packages."""
     kept_bytes: int = 0
     """What each call adds to the process's memory."""
+    fastest_ns: float = 0.0
+    """What one call took in the quickest round. Other work on the host slows the rest."""
     imported: Collection[str] = ()
     """The packages of cuda-python that the code or its children import. What one of those
     packages imports in turn is left out."""
@@ -98,7 +100,8 @@ def _try_once(session: Session, witness: Witness, series: Series) -> Trial | Non
 
 def _timed_calls(trial: Trial) -> float:
     """Return about the most calls that one timed process makes."""
-    return max(_FEWEST_CALLS, min(_MOST_CALLS, long_loop.LONGEST_NS / max(trial.done_ns, 1.0)))
+    in_a_long_loop = long_loop.LONGEST_NS / max(trial.fastest_ns, 1.0)
+    return max(_FEWEST_CALLS, min(_MOST_CALLS, in_a_long_loop))
 
 
 def _require_one_python(witness: Witness, command: WorkerCommand) -> None:

@@ -48,6 +48,7 @@ def attempt(series: Runner) -> dict[str, Any]:
         "first_call_imports": first_call_imports,
         "issued_ns": last.issued_ns / last.calls,
         "done_ns": last.done_ns / last.calls,
+        "fastest_ns": min(each.done_ns / each.calls for each in rounds),
         "kept_bytes": last.grown_bytes // last.calls if is_kept else 0,
         "imported": sorted(imported),
     }

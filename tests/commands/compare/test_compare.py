@@ -57,7 +57,6 @@ def test_json_has_the_change_its_interval_and_the_added_call(space):
 
 
 def test_a_side_may_be_a_wheel_or_a_folder(space):
-    space.forgo_counts()
     (space.root / "old wheels").mkdir()
     shutil.copy(wheel_of(space, STEP[0]), space.root / "old wheels")
     said = space.cli("compare", "old wheels", STEP[1], *EVENT, status=1).said

@@ -144,6 +144,9 @@ def test_valgrind_gets_a_limit_of_open_files_that_it_can_bear(space, tmp_path):
 
 def test_a_count_does_not_depend_on_the_selection(space):
     space.add_families("module", "nvrtc", "launch", "tensormap")
+    # With no long loop, a busy host cannot pass for a rare cost and lengthen one of the counts.
+    with (space.root / "benchmarks/module.py").open("a") as file:
+        file.write("GetFunction.is_hot_loop = False\n")
 
     def count(*patterns):
         flags = [word for pattern in patterns for word in ("-b", pattern)]

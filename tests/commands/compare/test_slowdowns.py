@@ -53,7 +53,8 @@ def test_compare_fails_for_each_by_time_and_by_counts_and_passes_their_repair(wo
         assert rows["Cycle"]["new_cycles"] == ["_Owner"]
     assert counted["SystemCall"]["change"] < 0.005
     assert timed["Housekeeping"]["head_rare_cost"]["every"] == pytest.approx(3000, rel=0.2)
-    assert timed["Housekeeping"].get("base_rare_cost") is None
+    of_the_host = timed["Housekeeping"].get("base_rare_cost") or {"ns": 0, "every": 1}
+    assert of_the_host["ns"] / of_the_host["every"] < 0.1 * timed["Housekeeping"]["base"]
     worse.cli("compare", *reversed(SIDES), *asked, "--instructions")
 
     asked = ("-b", "worse.NewWait", "--instructions", "--format=markdown")

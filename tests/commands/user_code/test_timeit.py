@@ -76,7 +76,7 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
         ("cu.cuGraphClone(0)", 2, "the null driver does not model cuGraphClone"),
         ("cu.cuEventCreate(0)", 1, "leaves behind one event"),
         (
-            "import time; time.sleep(0.03); kept.append(bytearray(10**7))",
+            "import time; time.sleep(0.02); kept.append(bytes(10**7))",
             1,
             "leaves behind 10.0 MB of memory",
         ),
