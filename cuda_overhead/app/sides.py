@@ -51,7 +51,11 @@ def on_null_driver(ready: Ready) -> Ready:
 
 
 def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recorder:
-    """Return a side's recorder. Beside an environment, a side gets that Python, but bare."""
+    """Return a side's recorder.
+
+    A side that is compared with an installed environment runs on that environment's Python,
+    without the packages that are installed there.
+    """
     environments = [each for each in (side, *both) if isinstance(each, Installed)]
     if not environments:
         return configured

@@ -41,7 +41,7 @@ class Workspace(BaseWorkspace):
 
     @contextlib.contextmanager
     def measuring(self, machine_name: str | None = None) -> Iterator[None]:
-        """Also check that results can be stored under the machine's name."""
+        """Get ready to measure, and check that results can be stored under the machine's name."""
         with super().measuring(machine_name):
             self.store.admit(self.machine)
             yield

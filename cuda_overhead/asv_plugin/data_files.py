@@ -142,11 +142,13 @@ class DataFiles:
             for row in timeline.own_rows
         }
         self._revisions = self._repo.get_revisions(measured | set(self._tags.values()))
-        self._lines = [timeline for timeline in timelines if timeline.own_rows]
-        self._keys = sorted({key for timeline in self._lines for key in _params(timeline.history)})
+        self._timelines = [timeline for timeline in timelines if timeline.own_rows]
+        self._keys = sorted(
+            {key for timeline in self._timelines for key in _params(timeline.history)}
+        )
         self._graphs, self._paths = GraphSet(), GraphPaths(benchmarks)
         Replaced.GRAPH_PATH.by(self._paths.of)
-        for graph in (graph for timeline in self._lines for graph in self._graphs_of(timeline)):
+        for graph in (graph for timeline in self._timelines for graph in self._graphs_of(timeline)):
             self._graphs._graphs[graph.path] = graph
             self._graphs._groups.setdefault(graph.benchmark_name, []).append(graph)
 
@@ -163,7 +165,10 @@ class DataFiles:
             address=f"{quote(project, safe='')}.asv",
         )
         self._conf.html_dir = str(folder)
-        groups, values = self._graphs._groups.values(), sum(x.history.size for x in self._lines)
+        groups, values = (
+            self._graphs._groups.values(),
+            sum(each.history.size for each in self._timelines),
+        )
         parallel.each(lambda group: _save(group, folder), list(groups), values)
         for writer in (SummaryList, _Regressions):
             writer.publish(self._conf, self._repo, self._benchmarks, self._graphs, self._revisions)
@@ -171,7 +176,7 @@ class DataFiles:
         version, now_ms = importlib.metadata.version("asv"), int(time.time() * 1000)
         write_json(folder / "info.json", {"asv-version": version, "timestamp": now_ms})
 
-    def _line_params(self, timeline: Timeline) -> dict[str, str | None]:
+    def _timeline_params(self, timeline: Timeline) -> dict[str, str | None]:
         return (
             dict.fromkeys(self._keys)
             | _params(timeline.history)
@@ -179,7 +184,7 @@ class DataFiles:
         )
 
     def _graphs_of(self, timeline: Timeline) -> Iterator[_Graph]:
-        history, params = timeline.history, self._line_params(timeline)
+        history, params = timeline.history, self._timeline_params(timeline)
         revisions = [self._revisions.get(point.commit, -1) for point in history.points]
         kinds: set[Kind] = {kind for _, kind in timeline.curves}
         findings = defaultdict(list)
@@ -199,11 +204,11 @@ class DataFiles:
         return entry | {"code": html.escape(entry["code"])} | file
 
     def _index(self) -> Json:
-        conf, combinations = self._conf, list(map(self._line_params, self._lines))
+        conf, combinations = self._conf, list(map(self._timeline_params, self._timelines))
         values = defaultdict(set)
         for key, value in (item for params in combinations for item in params.items()):
             values[key].add(value)
-        machines = {timeline.history.machine for timeline in self._lines}
+        machines = {timeline.history.machine for timeline in self._timelines}
         return {
             "project": html.escape(conf.project),
             "project_url": conf.project_url,

@@ -16,7 +16,10 @@ from cuda_overhead.system import CannotMeasure, Interpreter
 from cuda_overhead.worker.spec import Spec
 
 SUITE_BESIDE_USERS_CODE = "_cuda_overhead_suite"
-"""The name under which our suite is then imported. The user may have a package `benchmarks`."""
+"""The name under which our suite is imported when a user's code is measured.
+
+The user may have a package of their own that is named `benchmarks`.
+"""
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,11 @@ class Samples:
         return replace(loops[len(loops) // 2], share=statistics.median(x.share for x in loops))
 
     def has_rare_cost(self, series: Series) -> bool:
-        """Go by the median long loop. The code's cost comes back, and a host's stall does not."""
+        """Return whether the series' median long loop shows a rare cost.
+
+        A cost of the code recurs in every long loop, so it moves the median. A stall of the host
+        does not.
+        """
         loop = self.long_loop(series)
         return loop is not None and loop.share >= LEAST_RARE_SHARE
 
@@ -133,7 +137,7 @@ class Samples:
         return series not in self.ended
 
     def measured(self, series: Series) -> bool:
-        return series not in self.ended and series in self.batch_ns
+        return self.can_run(series) and series in self.batch_ns
 
     def results(self, suite: Suite, sampled: list[Series]) -> dict[str, Result]:
         layers: dict[str, dict[str, Layer]] = defaultdict(dict)

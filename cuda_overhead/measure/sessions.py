@@ -33,8 +33,8 @@ def ask_each(
     """Ask about each item that is still wanted at its turn, and return the answers that there are.
 
     `start` gives one session or several. After a `Restart`, it is called again, and the same item
-    has another turn. That ends, since a series is over after three restarts at most. Threads may
-    share one iterator of `items`.
+    has another turn. The loop cannot run for ever, because a series is given up after three
+    restarts at most. Threads may share one iterator of `items`.
     """
     waiting, answers = filter(is_wanted, items), {}
     item = next(waiting, None)

@@ -16,7 +16,8 @@ _End = TypeVar("_End", Layer, Count, Value)
 
 def applied(record: Record, text: str) -> Record:
     """Return the record as this release would have stored it. `text` is its JSON."""
-    if record.operations and not record.loudness:  # the quiet core's method brought that key
+    # `loudness` came with the method of the quiet core, so times without it used the older one.
+    if record.operations and not record.loudness:
         record = replace(record, timing_method="fastest batch")
     has_old_words = _PIPS_OUTPUT in text or _NO_KERNELS in text
     return _with_mended_reasons(record) if has_old_words else record

@@ -26,11 +26,13 @@ def main(args: Namespace) -> int:
     stored = Stored.of(cli.open_workspace(), args.machine, args.subject)
     found = histories.read(stored.workspace, stored.results, stored.machine)
     confirmed = defaultdict(list)
-    for line, step in findings.of_code(found.findings):
+    for timeline, step in findings.of_code(found.findings):
         if step.kind == "time" and step.is_slower and step.evidence == "confirmed":
-            confirmed[line].append(step)
+            confirmed[timeline].append(step)
     steps = [step for each in confirmed.values() for step in each]
-    missed = [step for line, each in confirmed.items() for step in _missed(stored, line, each)]
+    missed = [
+        step for timeline, each in confirmed.items() for step in _missed(stored, timeline, each)
+    ]
     for step in missed:
         print(f"  {step.place.end.name:24} {step.name:48} {step.size / step.before:+6.1%}")
     targets, count = common.Targets(), len(steps) - len(missed)
@@ -39,33 +41,37 @@ def main(args: Namespace) -> int:
     return targets.status
 
 
-def _missed(stored: Stored, line: Timeline, steps: list[Finding]) -> list[Finding]:
+def _missed(stored: Stored, timeline: Timeline, steps: list[Finding]) -> list[Finding]:
     """Return the steps that were not nominated on their own night.
 
     Each night has only the plain records up to its commit, and no other machine's.
     """
     plain = defaultdict(list)
     records = machine_history.by_environment(stored.results.store.load(stored.machine))
-    for record in records[line.history.environment.name]:
+    for record in records[timeline.history.environment.name]:
         if not record.paired_with:
             plain[record.commit].append(record)
-    so_far, missed = History(line.history.machine, line.history.environment), []
-    for position, commit in enumerate(line.commits):
+    so_far, missed = History(timeline.history.machine, timeline.history.environment), []
+    for position, commit in enumerate(timeline.commits):
         if commit not in plain:
             continue
-        so_far.add(plain[commit], line.suite, lambda _: None)
+        so_far.add(plain[commit], timeline.suite, lambda _: None)
         if tonight := [step for step in steps if step.place.position <= position]:
             so_far.settle()
-            leads = _slowdowns(Timeline(so_far, line.log, line.branch, line.suite))
+            leads = _slowdowns(Timeline(so_far, timeline.log, timeline.branch, timeline.suite))
             missed += [s for s in tonight if not any(_holds(lead, s) for lead in leads)]
             steps = [step for step in steps if step not in tonight]
     return missed + steps
 
 
-def _slowdowns(line: Timeline) -> list[Finding]:
-    stored_evidence = StoredEvidence(line.log, line.suite, lambda: [line.history], lambda _: None)
+def _slowdowns(timeline: Timeline) -> list[Finding]:
+    stored_evidence = StoredEvidence(
+        timeline.log, timeline.suite, lambda: [timeline.history], lambda _: None
+    )
     return [
-        f for f in ChangeFinder(line, lambda _: Limits(), stored_evidence).findings if f.is_slowdown
+        f
+        for f in ChangeFinder(timeline, lambda _: Limits(), stored_evidence).findings
+        if f.is_slowdown
     ]
 
 

@@ -88,7 +88,7 @@ def _run(root: Path, command: str, sides: list[str]) -> Outcome:
     else:
         words = [common.program("cuda-overhead"), "compare", *sides, "--format=json"]
         words += ["--instructions"] * (command == "instructions")
-        # That flag also counts anew, which only a verdict on the counts needs in every run.
+        # --self-check also ignores cached counts. Only a verdict on counts needs that in every run.
         words += ["--self-check"] * (command == "instructions" or sides[0] == sides[1])
     done = subprocess.run(words, cwd=root, stdout=subprocess.PIPE, text=True, check=False)
     if command == "continuous":

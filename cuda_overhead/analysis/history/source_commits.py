@@ -26,14 +26,14 @@ def traced(
         since_ms, until_ms = _branched_ms(timeline, finding.place), finding.place.end.date
         released = {package for package, _, _ in finding.place.packages}
         candidates = [
-            (its_line, commit)
-            for its_line, commit in alike
+            (checkout_timeline, commit)
+            for checkout_timeline, commit in alike
             if since_ms < commit.place.end.date <= until_ms and _may_be_of(commit, released)
         ]
         if not candidates:
             return finding
-        its_line, commit = max(candidates, key=lambda each: _strength(each[1]))
-        machine = its_line.history.machine.name
+        checkout_timeline, commit = max(candidates, key=lambda each: _strength(each[1]))
+        machine = checkout_timeline.history.machine.name
         source = SourceCommit(
             commit.place.end, commit.place.commits, machine, commit.environment, commit.kind
         )

@@ -58,7 +58,10 @@ def entries(
 
 
 def missing(names: list[str], records: Sequence[Record], versions: Mapping[str, int]) -> list[str]:
-    """Return the series that lack a result of the suite's version. With no value at all, all do."""
+    """Return the series that lack a result of the suite's version.
+
+    If no record holds any value, every series counts as missing.
+    """
     if not any(record.has_values for record in records):
         return names
     done = {
@@ -113,7 +116,10 @@ def choose_counts(records: Iterable[Record], versions: Mapping[str, int]) -> dic
 
 
 def choose_values(records: Iterable[Record], versions: Mapping[str, int]) -> dict[str, Value]:
-    """Choose each ordinary benchmark's value: by the suite's version, a number, and the newest."""
+    """Choose one stored value for each ordinary benchmark.
+
+    A value of the suite's version is preferred, then one that has a number, then the newest.
+    """
     ranked = (
         ((value.version == versions.get(name), value.value is not None, r.started_at), name, value)
         for r in records

@@ -52,9 +52,10 @@ class Prepared:
 
 
 class Execution:
-    """Making one builds the side for the Python that the command most likely runs.
+    """Runs a user's command with one side's packages.
 
-    Any other Python that it starts gets its own build, when it first imports `cuda`.
+    The constructor builds the side for the Python that the command most likely runs. Any other
+    Python that the command starts gets its own build, when it first imports `cuda`.
     """
 
     def __init__(self, config_path: Path | None, command: Sequence[str], name: str | None) -> None:

@@ -190,6 +190,7 @@ class Sampler:
 
         sides, on_null = [side for side, _ in found], self._runs_on_null(schedule[0])
         start = functools.partial(self._opened, sides, on_null=on_null, ahead=ahead)
+        # The whole schedule is a single item, so that a restart runs all of it again.
         sessions.ask_each([self.count], start, run)
 
     @contextlib.contextmanager

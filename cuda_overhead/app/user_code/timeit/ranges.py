@@ -23,7 +23,10 @@ from cuda_overhead.worker.packages import BINDINGS, CORE, PACKAGES
 
 
 class OnRange:
-    """Making one finds the builds of the range that matter, and tries the statement on each."""
+    """Times a statement over a range.
+
+    The constructor finds the builds of the range that matter, and tries the statement on each.
+    """
 
     def __init__(self, timer: StatementTimer, spec: str) -> None:
         workspace, recorder = timer.workspace, timer.workspace.recorder()

@@ -24,7 +24,10 @@ JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
 
 
 class OnSides:
-    """Making one builds the sides, and tries the statement on each."""
+    """Times a statement on named sides.
+
+    The constructor builds the sides, and tries the statement on each.
+    """
 
     def __init__(self, timer: StatementTimer, given: Sequence[str]) -> None:
         workspace = timer.workspace

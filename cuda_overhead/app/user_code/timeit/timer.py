@@ -38,7 +38,7 @@ class StatementTimer:
     workspace: UserCodeWorkspace
     code: Code
     attributes: dict[str, object] = field(default_factory=dict)
-    """Of the operation. They come before those that the trials suggest."""
+    """The operation's attributes. They override those that the trials suggest."""
     trials: Sequence[Trial] = ()
     """One for each side. They decide the size of a batch."""
     is_fresh: bool = False
@@ -133,7 +133,7 @@ class StatementTimer:
                 "a new process. To time the later calls, move that work into the set-up."
             )
             return
-        # With several sides, the one that has the most speaks for all.
+        # With several sides, the note gives the figure of the side that queues the most work.
         queuing = [each for each in self.trials if _only_queues(each)]
         if queued_ns := max((trial.done_ns for trial in queuing), default=0):
             yield (

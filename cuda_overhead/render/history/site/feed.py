@@ -28,7 +28,7 @@ class FeedEntry(NamedTuple):
     id_date: datetime
 
 
-FirstSeen = tuple[Timeline, list[Finding]]
+SlowdownsAtPlace = tuple[Timeline, list[Finding]]
 """The slowdowns of one kind that one timeline has at one place, in rank."""
 
 
@@ -40,7 +40,7 @@ def entries(
     for timeline, finding in (pair for found in subjects for pair in findings.of_code(found)):
         if finding.category == "step" and finding.is_slowdown:
             slowdowns[timeline].append(finding)
-    by_commit: dict[tuple[str, str], list[FirstSeen]] = defaultdict(list)
+    by_commit: dict[tuple[str, str], list[SlowdownsAtPlace]] = defaultdict(list)
     for timeline, steps in slowdowns.items():
         for group in by_place(merged(steps)):
             by_commit[timeline.log.subject, group[0].place.end.hash].append((timeline, group))
@@ -49,7 +49,7 @@ def entries(
     return sorted(made, key=lambda entry: entry.id_date, reverse=True)
 
 
-def _rank(seen: FirstSeen) -> tuple[bool, int, bool]:
+def _rank(seen: SlowdownsAtPlace) -> tuple[bool, int, bool]:
     timeline, (first, *_) = seen
     return (
         first.null_driver or not timeline.history.machine.gpu,
@@ -58,7 +58,7 @@ def _rank(seen: FirstSeen) -> tuple[bool, int, bool]:
     )
 
 
-def _entry(key: tuple[str, str], seen: list[FirstSeen], home: str) -> FeedEntry:
+def _entry(key: tuple[str, str], seen: list[SlowdownsAtPlace], home: str) -> FeedEntry:
     timeline, (first, *others) = seen[0]
     is_null = first.null_driver or not timeline.history.machine.gpu
     place, label = first.place, " (null driver)" if is_null else ""
