@@ -190,6 +190,36 @@ def call_counter(cache: Path) -> Path:
     return cached_folder(cache / f"calls-{_key([source], [])}", build) / "calls.so"
 
 
+def with_stack_sampler(env: Mapping[str, str], cache: Path) -> dict[str, str]:
+    """Return `env` with the library of stacks/ preloaded."""
+    folder, name = HERE / "stacks", "libcuda_overhead_stacks.so"
+
+    def build(out: Path) -> None:
+        # The unwinder is a private copy, and nothing is bound lazily from inside a signal.
+        link = ["-shared", "-static-libgcc", "-Wl,--wrap=abort", "-Wl,-z,now", "-ldl", "-pthread"]
+        _cc(["-fvisibility=hidden", *sorted(folder.glob("*.c")), *link, "-o", out / name])
+
+    built = cached_folder(cache / f"stacks-{_key(folder.rglob('*.[ch]'), [])}", build)
+    if re.search(r"[\s:$]", str(built)):
+        return _preloading(env, built)
+    # By its path where that is possible, since many a launching script replaces LD_LIBRARY_PATH.
+    return {**env, "LD_PRELOAD": f"{env.get('LD_PRELOAD', '')} {built / name}".strip()}
+
+
+def python_layout(cache: Path, python: Interpreter) -> bytes:
+    """Return where that Python keeps its frames, as stacks/layout/python_layout.h has it."""
+    require_python_headers(python)
+    folder = HERE / "stacks" / "layout"
+
+    def build(out: Path) -> None:
+        search = _system([python.include, python.include / "internal/mimalloc"])
+        _cc([*search, folder / "python_layout.c", "-o", out / "print"])
+        (out / "layout").write_text(processes.output([out / "print"], "A layout cannot be read"))
+
+    key = _key([*folder.iterdir(), python.include / "pyconfig.h"], [], python.identity)
+    return bytes.fromhex((cached_folder(cache / f"layout-{key}", build) / "layout").read_text())
+
+
 def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:
     """A JSON file that tells the tracer how to read each driver function's arguments."""
 

@@ -20,6 +20,8 @@ static void name_once(const char *name) {
             is_runtime ? ". NVRTC does without it, but the CUDA runtime cannot." : "");
 }
 
+static void trace_nothing(const char *symbol, const void *arguments, int status) {}
+
 /* CUDA_INJECTION64_PATH is how `exec --calls` gives either driver ../calls/calls.c. */
 __attribute__((constructor)) static void start_for_exec(void) {
     has_contents = getenv("_CUDA_OVERHEAD_EXEC");
@@ -27,6 +29,8 @@ __attribute__((constructor)) static void start_for_exec(void) {
     void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
     void *trace = tool ? dlsym(tool, "count_call") : NULL;
     if (trace) cuda_overhead_trace = trace;
+    /* An untraced entry point jumps to its model, and so leaves no frame for a sampler to name. */
+    else if (getenv("_CUDA_OVERHEAD_STACKS")) cuda_overhead_trace = trace_nothing;
 }
 
 CUresult unmodelled(const char *name) {
@@ -37,8 +41,6 @@ CUresult unmodelled(const char *name) {
 
 EXPORT void (*cuda_overhead_trace)(const char *symbol, const void *arguments, int status);
 bool only_succeeds;
-
-static void trace_nothing(const char *symbol, const void *arguments, int status) {}
 
 /* A modelled function tests only for a tracer, so that this mode costs the other families nothing. */
 EXPORT void cuda_overhead_only_succeed(int on) {

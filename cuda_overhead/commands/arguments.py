@@ -56,13 +56,21 @@ def _for_own_code(command: AddCommand) -> None:
     about = "the interpreter or environment that has your packages; default: this one"
     add("--python", metavar="PATH", help=about)
     add("--why", action="store_true", help="also say where its cost goes, or why that changed")
-    add("--no-counts", action="store_true", help="give times only, and leave out Valgrind")
+    add("--no-counts", action="store_true", help="count no instructions, and so need no Valgrind")
     add("--save", type=_path, metavar="FILE", help="write it as an operation for a workspace")
 
-    add = command("exec", "Run a command on the chosen driver and a side's cuda-python.")
-    add("--on", metavar="SIDE", help=f"{_SIDE}; default: what is installed, or the newest release")
-    add("--calls", action="store_true", help="print how often it called each driver function")
-    add("words", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="such as python script.py")
+    running = command("exec", "Run a command on the chosen driver and a side's cuda-python.")
+    profiling = command("profile", "Run a command as exec does, and say where its host time goes.")
+    for add in (running, profiling):
+        about = f"{_SIDE}; default: what is installed, or the newest release"
+        add("--on", metavar="SIDE", help=about)
+    running("--calls", action="store_true", help="print how often it called each driver function")
+    about = "also write a file that ends in .json, .speedscope.json or .html; may be repeated"
+    profiling("-o", "--output", action="append", default=[], type=_path, metavar="FILE", help=about)
+    for add in (running, profiling):
+        add(
+            "words", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="such as python script.py"
+        )
 
 
 def _for_changes(command: AddCommand) -> None:

@@ -13,10 +13,18 @@ T = TypeVar("T")
 
 def emit(name: str, finding: T, print_text: Callable[[T, Output], None]) -> None:
     if name == "json":
-        print_json({"format": 1} | plain(finding))
+        print(as_json(finding))
     else:
         print_text(finding, markdown if name == "markdown" else terminal)
 
 
+def as_json(finding: object) -> str:
+    return _dumped({"format": 1} | plain(finding))
+
+
 def print_json(data: Json) -> None:
-    print(json.dumps(data, indent=1, allow_nan=False))
+    print(_dumped(data))
+
+
+def _dumped(data: Json) -> str:
+    return json.dumps(data, indent=1, allow_nan=False)

@@ -94,6 +94,10 @@ def folded(summary: str) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
+def shortened(line: str) -> str:
+    return line if len(line) <= WIDTH else f"{line[: WIDTH - 1]}…"
+
+
 def duration(ns: float, sign: str = "", largest_ns: float = 0.0) -> str:
     """A time as text: in ns with no unit, until the largest of its row is too long for that."""
     if (size := max(abs(ns), largest_ns)) < 99_999.5:

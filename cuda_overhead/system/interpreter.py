@@ -18,6 +18,7 @@ from cuda_overhead.system.cached import cached_folder
 from cuda_overhead.system.files import digest
 
 OWN_VERSION = "{}.{}".format(*sys.version_info) + "t" * ("t" in sys.abiflags)
+PROGRAM_NAME = re.compile(r"python[\d.]*t?")
 
 _QUESTION = """
 import importlib.metadata, json, os, platform, re, sys, sysconfig
@@ -98,6 +99,11 @@ class Interpreter:
     def version(self) -> str:
         """Such as 3.12, or 3.14t for a free-threaded build."""
         return self.full_version.rpartition(".")[0] + "t" * self.full_version.endswith("t")
+
+    @property
+    def version_text(self) -> str:
+        """Its `sys.version`, which tells one build from another."""
+        return self.identity.partition(" in /")[0]
 
     @property
     def wheels(self) -> WheelTags:

@@ -15,6 +15,7 @@ from typing import Any
 from cuda_overhead.worker import loading, speed
 from cuda_overhead.worker.causes import observations
 from cuda_overhead.worker.causes.function_marks import FunctionMarker
+from cuda_overhead.worker.causes.sampled_loop import repeat_batches
 from cuda_overhead.worker.compare import tripwire_runs
 from cuda_overhead.worker.compare.tripwires import Tripwires
 from cuda_overhead.worker.errors import CudaError
@@ -178,6 +179,9 @@ class Server:
 
     def profile(self, **series: Any) -> dict[str, Any]:
         return self._attempt(observations.profile, series)
+
+    def repeat_batches(self, duration_ns: int, **series: Any) -> dict[str, Any]:
+        return self._attempt(functools.partial(repeat_batches, duration_ns=duration_ns), series)
 
     def _attempt(
         self, action: Callable[[Runner], dict[str, Any]], series: dict[str, Any]

@@ -1,7 +1,6 @@
 """Run any command on the chosen driver with one side's cuda-python, and check that it had that."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -20,11 +19,15 @@ from cuda_overhead.measure.user_code.witness import (
 )
 from cuda_overhead.measure.worker import Worker, WorkerCommand
 from cuda_overhead.subject.sides import Installed, packages_named
-from cuda_overhead.system import CannotMeasure, foreground
+from cuda_overhead.system import CannotMeasure, foreground, say
+from cuda_overhead.system.interpreter import PROGRAM_NAME
 from cuda_overhead.worker import placement
 from cuda_overhead.worker.placement import Placement
 
-_PYTHON = re.compile(r"python[\d.]*t?")
+NO_KERNELS = (
+    "cuda-overhead: NULL DRIVER. No kernel runs, so any result that the program computes is "
+    "meaningless. After a launch, device memory reads as NaN."
+)
 _KILLED = 128
 """A higher status says that a signal has ended the command."""
 
@@ -59,26 +62,50 @@ class Execution:
     """
 
     def __init__(self, config_path: Path | None, command: Sequence[str], name: str | None) -> None:
+        """`command` may start with the `--` that ends our own arguments."""
+        if not (command := command[1:] if list(command[:1]) == ["--"] else command):
+            raise CannotMeasure("Name a command after `--`, such as `-- python script.py`.")
         self._command, self._name = command, name
         if of_side := python_among([name]):
             os.environ["PATH"] = os.pathsep.join([str(of_side.parent), *os.get_exec_path()])
         python = python_of(command)
-        self.is_side_known = bool(name or python)
+        self._is_side_known = bool(name or python)
         """Otherwise it depends on what the Python has installed that the command starts."""
-        self._workspace = UserCodeWorkspace(config_path, python or of_side or Path(sys.executable))
-        self._side = self._workspace.side(name)[1] if name else None
+        self.workspace = UserCodeWorkspace(config_path, python or of_side or Path(sys.executable))
+        self._side = self.workspace.side(name)[1] if name else None
         self._prepared: list[Prepared] = []
         self.first = self._prepare()
 
-    def run(self, variables: Mapping[str, str]) -> tuple[int, Witness]:
-        """Return the command's exit status, and what it was seen to import."""
+    @property
+    def environment(self) -> dict[str, str]:
+        """The user's variables, with those that choose the driver."""
         loader = {k: v for k, v in self.first.command.env.items() if k == "LD_LIBRARY_PATH"}
-        env = {**os.environ, **loader, **variables, "_CUDA_OVERHEAD_EXEC": "1"}
+        return {**os.environ, **loader, "_CUDA_OVERHEAD_EXEC": "1"}
+
+    def run(self, variables: Mapping[str, str]) -> tuple[int, Witness]:
+        """Say what the command is given, run it, and return its status and what it imported."""
+        self._announce()
+        status, witness = self._run(self.environment | dict(variables))
+        for origin in sorted(witness.origins):
+            say(f"cuda-overhead: the command imported {origin}")
+        return status, witness
+
+    def _announce(self) -> None:
+        side = self.first
+        if self._is_side_known:
+            packages = (f"{name} {version}" for name, version in sorted(side.packages.items()))
+            say(f"cuda-overhead: running with {', '.join(packages)}")
+        for caveat in side.caveats:
+            say(f"cuda-overhead: {caveat}")
+        if side.command.spec.null:
+            say(NO_KERNELS)
+
+    def _run(self, env: dict[str, str]) -> tuple[int, Witness]:
         with witnessing(self._serve) as witness:
             witness.answer(self.first.command.interpreter.identity, self.first.placement)
             env |= placement.variables(env, None, str(witness.folder))
             with (
-                foreground.started(self._command, self._workspace.typed_in, env) as process,
+                foreground.started(self._command, self.workspace.typed_in, env) as process,
                 witness.following(process.pid, with_itself=True),
             ):
                 return foreground.status_of(process), witness
@@ -100,12 +127,12 @@ class Execution:
             raise NotInEffect(f"The command did not start the Python of {self._name}.")
 
     def _serve(self, python: Path) -> Placement:
-        self._workspace.use_python(python)
+        self.workspace.use_python(python)
         return self._prepare().placement
 
     def _prepare(self) -> Prepared:
         """Build the side, and have a worker check that its packages are the ones imported."""
-        workspace = self._workspace
+        workspace = self.workspace
         with workspace.measuring():
             ready = sides.prepare(workspace, [self._side or workspace.side(None)[1]])
             command = ready.sides[0].command
@@ -134,6 +161,6 @@ def python_of(command: Sequence[str]) -> Path | None:
     is_in_environment = named and (program.parents[1] / "pyvenv.cfg").is_file()
     beside = [str(program.with_name("python"))] if is_in_environment else []
     words = (found, *named, *beside)
-    pythons = (shutil.which(word) for word in words if _PYTHON.fullmatch(Path(word).name))
+    pythons = (shutil.which(word) for word in words if PROGRAM_NAME.fullmatch(Path(word).name))
     python = next(filter(None, pythons), None)
     return Path(python).absolute() if python else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cuda_overhead.model.causes.explanation import Explained, LineCost
-from cuda_overhead.render.terminal import WIDTH, Output
+from cuda_overhead.render.terminal import Output, shortened
 
 MOST_CHANGED, MOST_LISTED = 8, 20
 """Lines with two sides, and with one. The JSON and the flame graph have the others."""
@@ -47,7 +47,7 @@ def _listing(lines: Sequence[LineCost], total: float, texts: Texts) -> Iterator[
         yield f"{_place(first)}, in {first.function.partition(' (')[0].partition(' in ')[0]}"
         for line in sorted(own, key=lambda line: line.line):
             numbers = f"{line.head / total:5.0%} {line.head:8,.0f} {line.line:6}"
-            yield _cut(f"{numbers}  {texts[line.place, False]}")
+            yield shortened(f"{numbers}  {texts[line.place, False]}")
 
 
 def _place(line: LineCost) -> str:
@@ -56,8 +56,4 @@ def _place(line: LineCost) -> str:
 
 
 def _indented(text: str) -> str:
-    return _cut(f"{'':12}{text}")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= WIDTH else f"{text[: WIDTH - 1]}…"
+    return shortened(f"{'':12}{text}")
