@@ -50,6 +50,17 @@ def on_null_driver(ready: Ready) -> Ready:
     return replace(ready, sides=sides, recorders=recorders)
 
 
+def on_gpu(ready: Ready, gpu: machine.GpuInfo) -> Ready:
+    """Return the same builds, which were prepared for the null driver, on this GPU."""
+    recorders = [
+        replace(each, platform=replace(each.platform, gpu=gpu), machine=machine.identify(gpu))
+        for each in ready.recorders
+    ]
+    pairs = zip(ready.sides, recorders, strict=True)
+    sides = [replace(side, command=r.platform.command(side.command.build)) for side, r in pairs]
+    return replace(ready, sides=sides, recorders=recorders)
+
+
 def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recorder:
     """Return a side's recorder.
 

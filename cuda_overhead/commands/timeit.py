@@ -65,8 +65,6 @@ def _check(args: Namespace) -> None:
         raise CannotMeasure(f"--on takes one side, two sides, or one range. {JOIN_PINS}")
     if args.why and has_range:
         raise CannotMeasure("--why takes no range. Give it the two sides of a step.")
-    if args.why and args.no_counts:
-        raise CannotMeasure("--why explains counts, so it cannot go with --no-counts.")
     if args.save:
         _check_new_family(args.save)
 

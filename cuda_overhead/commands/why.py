@@ -1,6 +1,5 @@
 """`cuda-overhead why`: the causes of a change, or of one side's overhead."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -21,11 +20,12 @@ def main(args: Namespace, open_workspace: Opener) -> int:
         raise CannotMeasure(f"--output needs a file in a folder that exists: {args.output}")
     if args.output:
         extras.require("plotly", "--output")
-    os.environ["CUDA_OVERHEAD_DRIVER"] = "null"
     typed_in, workspace = Path.cwd(), open_workspace(args.config)
     names = [name for name in (args.base, args.head) if name is not None]
     with workspace.postponing_store_errors():
-        found = why.of_names(workspace, names, args.bench, typed_in=typed_in, machine=args.machine)
+        found = why.of_names(
+            workspace, names, args.bench, typed_in=typed_in, machine_name=args.machine
+        )
         formats.emit(args.format, found, print_why)
         if args.output:
             from cuda_overhead.render.causes import flame_graph

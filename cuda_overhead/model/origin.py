@@ -5,13 +5,15 @@ from typing import Literal
 
 from cuda_overhead.model.timing.loudness import Loudness
 
+Driver = Literal["gpu", "null"]
+
 
 @dataclass(frozen=True)
 class Origin:
     """Where something was measured."""
 
     subject: str
-    driver: Literal["gpu", "null"]
+    driver: Driver
     machine: str
     cpu: str
     gpu: str | None

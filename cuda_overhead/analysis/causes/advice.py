@@ -175,7 +175,7 @@ def _outermost_of_each_start(source: UsersSource, site: StackFrame) -> Iterator[
 
 
 def _makes_a_value(node: ast.AST) -> bool:
-    """Return whether the node makes an object that is only read, so that one can serve each call."""
+    """Return whether the node makes an object that is only read, so one can serve each call."""
     if not isinstance(node, ast.Call):
         return False
     callee = ast.unparse(node.func).rpartition(".")[2]

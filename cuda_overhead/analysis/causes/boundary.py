@@ -78,6 +78,8 @@ class Profile:
     """The series' count, which is taken without that."""
     python_lines: Mapping[Frame, Mapping[int, float]] = field(default_factory=dict)
     """For the body and the project's Python functions: weights that divide each among its lines."""
+    body_lines: Mapping[int, float] = field(default_factory=dict)
+    """Weights that divide the whole call among the body's lines."""
     python_callers: Mapping[Frame, SourceLine] = field(default_factory=dict)
     rare_lines: Mapping[Frame, int] = field(default_factory=dict)
     """For a Python function that has lines which run only now and then: the first of those."""

@@ -23,7 +23,8 @@ def of_profiles(
     old, new = _cut(base, head)
     totals = base.instructions if base else 0, head.instructions
     named = _causes(old, new) if base else _parts(new, LEAST_CAUSE_SHARE * head.instructions)
-    found = replace(explained(series, "instructions", *totals, named), lines=lines.listed(old, new))
+    listed = lines.with_statement(lines.listed(old, new), base, head)
+    found = replace(explained(series, "instructions", *totals, named), lines=listed)
     return found, Flame(found.name, found.unit, lines.stacks(old, 0), lines.stacks(new, 1))
 
 

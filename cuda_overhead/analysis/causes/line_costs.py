@@ -1,13 +1,15 @@
 """Compare two sides' costs by line of source. A line that only moved is the same line."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cuda_overhead.analysis.causes.boundary import Costs, Frame, Stack
+from cuda_overhead.analysis.causes.boundary import Costs, Frame, Profile, Stack
 from cuda_overhead.analysis.causes.source_diff import SourceDiff
 from cuda_overhead.model.causes.explanation import LineCost
 from cuda_overhead.model.causes.source_files import SourceLine
 from cuda_overhead.model.causes.why import Stacks
+from cuda_overhead.worker.suite.snippet import STATEMENT_FILE
 
 LEAST_LINE_SHARE = 0.01
 """Of the largest line's change. A smaller one is not listed."""
@@ -37,10 +39,37 @@ class LineCosts:
                     amounts[place][side] += instructions
                     caller = costs.callers.get(function)
                     about[place] = function, caller and self._place(caller, side)
-        least = LEAST_LINE_SHARE * max((abs(new - old) for old, new in amounts.values()), default=0)
-        kept = (place for place, (old, new) in amounts.items() if abs(new - old) > max(least, 0.5))
-        found = (self._line(place, amounts[place], *about[place]) for place in kept)
-        return tuple(sorted(found, key=lambda line: (-abs(line.change), line.file, line.line)))
+        return worth_listing(
+            self._line(place, own, *about[place]) for place, own in amounts.items()
+        )
+
+    def with_statement(
+        self, listed: Sequence[LineCost], base: Profile | None, head: Profile
+    ) -> tuple[LineCost, ...]:
+        """Return the lines, with those of a user's statement now holding all that they call.
+
+        Both sides' weights get one factor, so that a line which has not changed reads the same.
+        """
+        others = [line for line in listed if line.file != STATEMENT_FILE]
+        sides = [base, head] if base else [head]
+        if not all(side.body_lines for side in sides):
+            return tuple(others)
+        weight = sum(sum(side.body_lines.values()) for side in sides)
+        factor, old = (
+            sum(side.instructions for side in sides) / weight,
+            base.body_lines if base else {},
+        )
+        own = (
+            LineCost(
+                STATEMENT_FILE,
+                line,
+                round(factor * old.get(line, 0.0), 1),
+                round(factor * head.body_lines.get(line, 0.0), 1),
+                function="statement",
+            )
+            for line in {*old, *head.body_lines}
+        )
+        return worth_listing([*others, *own])
 
     def stacks(self, costs: Costs, side: int) -> Stacks:
         """Return the stacks for a flame graph, with each line above its function."""
@@ -80,6 +109,12 @@ class LineCosts:
     def _text(self, place: _Place) -> str:
         file = (self._diff.base if place.removed else self._diff.head).get(place.at.file)
         return "".join(file.lines[place.at.line - 1 : place.at.line]).strip() if file else ""
+
+
+def worth_listing(lines: Iterable[LineCost]) -> tuple[LineCost, ...]:
+    ordered = sorted(lines, key=lambda line: (-abs(line.change), line.file, line.line))
+    least = max(0.5, LEAST_LINE_SHARE * abs(ordered[0].change)) if ordered else 0.0
+    return tuple(line for line in ordered if abs(line.change) > least)
 
 
 def _holder(stack: Stack) -> int:

@@ -68,6 +68,18 @@ class Trace:
                 weights[payer[0]][payer[1]] += max(cost - idle, _LEAST if what == "line" else 0.0)
         return weights, callers
 
+    def weigh_body(self, idle: float) -> dict[int, float]:
+        """Return each line of the body with all that it calls, or nothing if the trace was cut."""
+        every = {f"python_{number:03}" for number in range(len(self.functions))}
+        weights, depth, body_line = defaultdict[int, float](float), 0, 0
+        for index, (what, _, line) in enumerate(self.events):
+            depth += (what == "call") - (what == "return")
+            body_line = line if depth == 1 and what == "line" else body_line
+            if depth and body_line and index < len(self.dumps):
+                cost = callgrind.cost_under(self.dumps[index], every, ())
+                weights[body_line] += max(cost - idle, _LEAST if what == "line" else 0.0)
+        return {} if depth else dict(weights)
+
     def _innermost(self, running: list[tuple[int, int]]) -> tuple[Frame, int] | None:
         own = ((self.functions[n], line) for n, line in reversed(running) if self._is_own(n))
         return next(own, None)

@@ -22,7 +22,7 @@ def disagreements(
     count = "is the same" if counted == "same" else "went the other way"
     return [
         f"{series.name()} is {timed} by a paired run on {machine}, but its count {count}. The "
-        "cause is not in the instructions: look at the driver, at waiting, at the caches, or at "
+        "cause is not in the instructions, but in the driver, in waiting, in the caches, or in "
         "where the compiler has placed the code."
         for machine, timed in newest.items()
         if timed in ("slower", "faster") and timed != counted

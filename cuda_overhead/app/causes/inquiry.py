@@ -66,6 +66,8 @@ class Inquiry:
         self._lines = LineCosts(SourceDiff(*(self._tables[i].files | suites_own for i in (0, -1))))
         self._told: list[tuple[Explained, Flame]] = []
         self._unchanged: list[str] = []
+        self.contradicted: list[Series] = []
+        """After `run`: the series with a stored verdict on their time that the count belies."""
         self._notes, self._problems = list(ready.caveats), list[str]()
 
     def run(self, names: Sequence[str]) -> Why:
@@ -168,7 +170,9 @@ class Inquiry:
             counted = "slower" if both[1] > both[0] else "faster"
         for timed in (s for s in self._selected if plain_call(s, self._suite) == series):
             version = self._suite[timed.operation].version
-            self._notes += disagreements(self._stored_pairs, timed, version, counted)
+            if notes := disagreements(self._stored_pairs, timed, version, counted):
+                self._notes += notes
+                self.contradicted.append(timed)
         if difference.fault_by_counts:
             self._notes.append(f"{series.name()} has {difference.fault_by_counts}.")
         if difference.direction == "same":

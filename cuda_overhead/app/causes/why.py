@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuda_overhead.app import sides
+from cuda_overhead.app.causes import sampled_times
 from cuda_overhead.app.causes.inquiry import Inquiry, obstacle
 from cuda_overhead.app.sides import Ready
 from cuda_overhead.app.suite import new_names
 from cuda_overhead.app.workspace import Workspace
+from cuda_overhead.measure import machine
 from cuda_overhead.model.causes.why import Why
 from cuda_overhead.model.compare.comparison import Row, with_few_generated
 from cuda_overhead.model.series import Series
@@ -22,6 +24,7 @@ MOST_NAMED = 4
 """The most series that a printed command names one by one. Past that, it names their families."""
 MOST_GENERATED_EXPLAINED = 3
 """Of the generated series that a comparison found changed, how many are worth explaining."""
+_NO_GPU = "The samples are from the null driver. To see a cause inside the driver, ask on a GPU."
 
 
 def command(
@@ -53,7 +56,7 @@ def of_names(
     patterns: list[str] | None,
     *,
     typed_in: Path,
-    machine: str | None,
+    machine_name: str | None,
 ) -> Why:
     def select() -> Selection:
         selection = workspace.catalogue.select_calls(patterns)
@@ -63,18 +66,28 @@ def of_names(
             raise CannotMeasure(f"{selected[-1].name()} cannot be explained: {reason}.")
         return selection
 
+    workspace.gpu = None  # counts need none, and one that fails is not to stop them
     select_in = new_names.selector(workspace, patterns, select)
     named = [workspace.sides.resolve(name, typed_in) for name in names]
-    with workspace.measuring(machine):
+    with workspace.measuring(machine_name):
         ready = sides.prepare(workspace, named)
         selection = select_in(ready.sides[0].command)
-        return explain(workspace, ready, names, selection.timed + selection.tracked)
+        selected = selection.timed + selection.tracked
+        return explain(workspace, ready, names, selected, samples_times=True)
 
 
 def explain(
-    workspace: Workspace, ready: Ready, names: Sequence[str], selected: list[Series]
+    workspace: Workspace,
+    ready: Ready,
+    names: Sequence[str],
+    selected: list[Series],
+    *,
+    samples_times: bool = False,
 ) -> Why:
-    """Measure on the null driver, and store the causes if they are of two commits."""
+    """Count on the null driver, and store the causes if they are of two commits.
+
+    With `samples_times`, a change in time that the counts do not bear out is explained by samples.
+    """
     *earlier, head = (side.commit for side in ready.sides)
     base = earlier[0] if earlier and head else None
     stored = workspace.store.pairs(None, base, head) if base and head else []
@@ -82,4 +95,20 @@ def explain(
     found = inquiry.run(names)
     if base and found.series:
         workspace.keep(replace(inquiry.record, paired_with=base, explanations=tuple(found.series)))
+    if samples_times and inquiry.contradicted:
+        return _with_samples(found, workspace, ready, inquiry.contradicted)
     return found
+
+
+def _with_samples(found: Why, workspace: Workspace, ready: Ready, wanted: list[Series]) -> Why:
+    """Sample on this machine's GPU if it has one, since the cause may well be in the driver."""
+    try:
+        on_gpu = sides.on_gpu(ready, gpu) if (gpu := machine.find_gpu()) else None
+        sampled = sampled_times.of_series(
+            workspace, workspace.catalogue.operations, on_gpu or ready, wanted
+        )
+    except CannotMeasure as error:
+        return replace(found, notes=[*found.notes, f"The time was not sampled. {error}"])
+    return sampled_times.added_to(
+        replace(found, notes=found.notes + ([] if gpu else [_NO_GPU])), sampled
+    )

@@ -12,7 +12,7 @@ import cuda_overhead.worker
 from cuda_overhead.model.causes.stacks import OWN_CODE
 
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
-_HARNESS = Path(cuda_overhead.worker.__file__).parent
+HARNESS = Path(cuda_overhead.worker.__file__).parent
 _NAMED_BY_A_HASH = re.compile(r"[a-z0-9]{32,}")
 """As compilers such as torch's name the modules that they generate."""
 
@@ -29,7 +29,7 @@ class CodeOwners:
 
     def of(self, path: Path, *, is_python: bool) -> tuple[str, str | None]:
         """Return the name by which to show a file, and its owner as a StackFrame has it."""
-        if path.is_relative_to(_HARNESS):
+        if path.is_relative_to(HARNESS):
             return path.name, None
         for folder in path.parents:
             inside = path.relative_to(folder)

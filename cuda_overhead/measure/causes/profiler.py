@@ -38,6 +38,7 @@ class Profiler(counter.Counter):
         for python in pythons:
             valgrind.require_countable(python)
         super().__init__(cache, operations, timeout_s, reuses=False)
+        self._runs_users_code = platforms[0].runs_users_code
         self._frames = {p.executable: native.frames(cache, p) for p in pythons}
 
     def profile(
@@ -103,8 +104,11 @@ class Profiler(counter.Counter):
         idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
         for series, profile in profiles.items():
             if reply := session.ask("count_by_line", series):
-                weights, callers = _trace(reply, session, roots).weigh(_compiled(profile), idle)
+                trace = _trace(reply, session, roots)
+                weights, callers = trace.weigh(_compiled(profile), idle)
                 lined = replace(profile, python_lines=weights, python_callers=callers)
+                if self._runs_users_code:
+                    lined = replace(lined, body_lines=trace.weigh_body(idle))
                 if samples.has_rare_cost(series):
                     ran = {
                         symbols.file(p, roots): n for p, n in samples.python_lines[series].items()

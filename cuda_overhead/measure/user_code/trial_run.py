@@ -49,6 +49,9 @@ class Trial:
     """What each call adds to the process's memory."""
     fastest_ns: float = 0.0
     """What one call took in the quickest round. Other work on the host slows the rest."""
+    ready_cpu_ns: float = 0.0
+    """The processor's time for the set-up and the first call."""
+    call_cpu_ns: float = 0.0
     imported: Collection[str] = ()
     """The packages of cuda-python that the code or its children import. What one of those
     packages imports in turn is left out."""

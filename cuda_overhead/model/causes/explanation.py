@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import FiniteFloat
 
+from cuda_overhead.model.origin import Driver
 from cuda_overhead.model.series import Series
 
 CauseKind = Literal["python", "cpython", "native", "driver", "import", "other"]
@@ -33,7 +34,10 @@ class Cause:
 
 @dataclass(frozen=True)
 class LineCost:
-    """A line of source, with all that it calls outside the project. A record never has its text."""
+    """A line of source, with what it calls. A record never has its text.
+
+    A counted line of cuda-python or the suite leaves out any function of cuda-python that it calls.
+    """
 
     file: str
     line: int
@@ -68,6 +72,10 @@ class Explained:
     """Largest change first. They add up to the series."""
     lines: tuple[LineCost, ...] = ()
     """Largest change first. Code that has no line table is in none of them."""
+    sampled_on: Driver | None = None
+    """Where its stacks were sampled, if it comes from samples. No record has such a one."""
+    samples: int = 0
+    """How many there were on the head."""
 
     @property
     def top_line(self) -> LineCost | None:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from cuda_overhead.model.origin import Driver
+
 AdviceKind = Literal["remade", "import", "reread", "library import", "allocation", "wait", "gil"]
 
 
@@ -73,7 +75,7 @@ class Box(NamedTuple):
 class TimeProfile:
     """Where the steady part of a program's time went. Each list has the dearest first."""
 
-    driver: Literal["gpu", "null"]
+    driver: Driver
     gpu: str | None
     seconds: float
     """Summed over the threads that worked at once, so it can exceed the wall time."""

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cuda_overhead.model.causes.why import Why
 from cuda_overhead.model.compare.comparison import Row, RunVerdict
-from cuda_overhead.model.origin import Origin
+from cuda_overhead.model.origin import Driver, Origin
 from cuda_overhead.model.work.rare_cost import RareCost
 
 
@@ -20,6 +20,11 @@ class TimedSide:
     ns: float | None = None
     low: float | None = None
     high: float | None = None
+    overhead_ns: float | None = None
+    """The time less the driver's, and less any wait for the GPU."""
+    by_package_ns: dict[str, float] | None = None
+    margins_ns: dict[str, float] | None = None
+    """How far the sampling may have put each of those off, to either side."""
     instructions: float | None = None
     driver_calls: list[str] | None = None
     gil_releases: int | None = None
@@ -36,7 +41,7 @@ class TimedSide:
 
 @dataclass(frozen=True)
 class Timing:
-    driver: Literal["gpu", "null"]
+    driver: Driver
     sides: list[TimedSide]
     notes: list[str]
     problems: list[str]
@@ -46,4 +51,6 @@ class Timing:
     verdict: RunVerdict | None = None
     """Only with two sides, as is `comparison`."""
     comparison: Row | None = None
+    change_by_package_ns: dict[str, float] | None = None
+    """With two sides: the packages whose time differs by more than the sampling explains."""
     why: Why | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cuda_overhead.model.causes.explanation import Explained, LineCost
 from cuda_overhead.render.terminal import Output, shortened
+from cuda_overhead.worker.suite.snippet import STATEMENT_FILE
 
 MOST_CHANGED, MOST_LISTED = 8, 20
 """Lines with two sides, and with one. The JSON and the flame graph have the others."""
@@ -14,13 +15,21 @@ Texts = Mapping[tuple[str, bool], str]
 def print_lines(found: Explained, texts: Texts, out: Output, *, paired: bool) -> None:
     if not found.lines:
         return
+    with_callees = found.sampled_on or any(line.file == STATEMENT_FILE for line in found.lines)
+    whose = "each" if found.sampled_on else "each of the statement's"
+    inclusive = f", {whose} with all that it calls" if with_callees else ""
     if paired:
-        out.paragraph("The lines that changed most, in instructions:")
+        out.paragraph(f"The lines that changed most, in {found.unit}{inclusive}:")
         listing = _changes(found.lines[:MOST_CHANGED], texts)
     else:
         shown = found.lines[:MOST_LISTED]
         share = sum(line.head for line in shown) / (found.head or 1)
-        out.paragraph(f"The costly lines, with {share:.0%} of the instructions:")
+        size = (
+            f"in {found.unit}{inclusive}"
+            if with_callees
+            else f"with {share:.0%} of the instructions"
+        )
+        out.paragraph(f"The costly lines, {size}:")
         listing = _listing(shown, found.head or 1, texts)
     out.listing(list(listing))
 

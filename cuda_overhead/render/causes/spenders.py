@@ -18,7 +18,7 @@ def name(package: str) -> str:
 
 
 def spent_in(package: str) -> str:
-    return name(package) if package == WAITING else f"in {name(package)}"
+    return f"in {name(package)}"
 
 
 def worth_naming(amounts: Mapping[str, float]) -> list[str]:

@@ -35,9 +35,12 @@ def print_causes_of(found: Why, out: Output) -> None:
     for group in found.groups if found.base else alone:
         first, *others = (by_name[name] for name in group.series)
         out.paragraph(_headline(group, by_name) if found.base else first.name, "bold")
+        if first.sampled_on:
+            out.paragraph(_how_it_was_sampled(first, paired=bool(found.base)), indent="  ")
         _print_causes(first, out, paired=bool(found.base))
         print_lines(first, found.texts, out, paired=bool(found.base))
-        _print_facts(observed.pop(first.series, None), out, with_functions=False)
+        if not first.sampled_on:
+            _print_facts(observed.pop(first.series, None), out, with_functions=False)
         if others:
             rows = (
                 [each.name, *_amounts(each), _change_from(each, group.cause)]
@@ -78,6 +81,16 @@ def _headline(group: Group, by_name: dict[str, Explained]) -> str:
     return f"{which}: {group.cause}"
 
 
+def _how_it_was_sampled(found: Explained, *, paired: bool) -> str:
+    driver = "the GPU" if found.sampled_on == "gpu" else "the NULL DRIVER"
+    about = f"From {found.samples:,} samples of the stack on {driver}"
+    return (
+        f'{about}. A change that chance could explain is left to "other".'
+        if paired
+        else f"{about}."
+    )
+
+
 def _print_causes(found: Explained, out: Output, *, paired: bool) -> None:
     def row(name: str, kind: str, each: Cause | Explained, calls: str) -> list[str]:
         share = f"{each.head / found.head:z.0%}" if found.head else ""
@@ -115,7 +128,11 @@ def _shown(causes: Sequence[Cause], most: int) -> list[Cause]:
     """Return the largest, and all the others as the last row."""
     named = [cause for cause in causes if cause.kind != "other"]
     rest = [cause for cause in causes if cause not in named[:most]]
-    more = f", with {len(named) - most} smaller causes" if named[most:] else ""
+    more = (
+        f", with {len(named) - most} smaller cause{'s' * (len(named) > most + 1)}"
+        if named[most:]
+        else ""
+    )
     sums = sum(cause.base for cause in rest), sum(cause.head for cause in rest)
     return [*named[:most], Cause(f"other{more}", "other", *sums)] if rest else named
 

@@ -1,13 +1,16 @@
 """The result of `cuda-overhead timeit`."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import replace
 
 from cuda_overhead.analysis.compare.verdict import MISSES
 from cuda_overhead.analysis.intervals import COVERAGE
+from cuda_overhead.model.causes.stacks import DRIVER
 from cuda_overhead.model.compare.comparison import Row
 from cuda_overhead.model.user_code.timeit import TimedSide, Timing
 from cuda_overhead.render import heading
+from cuda_overhead.render.causes import spenders
 from cuda_overhead.render.causes.why import print_causes_of
 from cuda_overhead.render.terminal import Output
 from cuda_overhead.render.units import fitting
@@ -26,6 +29,11 @@ def print_timing(found: Timing, out: Output) -> None:
     if found.comparison:
         colour = "green" if found.verdict == "pass" else "red"
         out.paragraph(_verdict(found, found.comparison), f"bold {colour}")
+        if found.change_by_package_ns is not None and found.comparison.verdict in (
+            "slower",
+            "faster",
+        ):
+            out.paragraph(_where_it_differs(found.change_by_package_ns), indent="  ")
         # Each side has its own rare cost and cycles below.
         row = replace(found.comparison, base_rare_cost=None, head_rare_cost=None, new_cycles=None)
         for remark in remarks.on_work(row):
@@ -71,7 +79,8 @@ def _verdict(found: Timing, row: Row) -> str:
 def _print_side(side: TimedSide, out: Output, *, is_first_call: bool) -> None:
     time, interval = _time(side)
     what = "for the first call" if is_first_call else "per call"
-    out.paragraph(f"{time} {what} ({COVERAGE:.0%} interval {interval})", "bold")
+    out.paragraph(f"{time} {what}{_split(side.by_package_ns or {})}", "bold")
+    out.paragraph(f"{COVERAGE:.0%} interval: {interval}{_sampling_margin(side)}", indent="  ")
     if side.rare_cost:
         out.paragraph(
             f"That includes a rare cost: {remarks.rare_cost(side.rare_cost)}", indent="  "
@@ -91,6 +100,29 @@ def _print_side(side: TimedSide, out: Output, *, is_first_call: bool) -> None:
     out.paragraph(f"From {' and '.join(folders)}", indent="  ")
 
 
+def _split(by_package_ns: Mapping[str, float]) -> str:
+    """The driver comes first, and is named even if its part is small."""
+    named = sorted(
+        {*spenders.worth_naming(by_package_ns), *{DRIVER} & set(by_package_ns)},
+        key=lambda package: (package != DRIVER, -by_package_ns[package]),
+    )
+    parts = [f"{fitting(by_package_ns[p], 'ns')} {spenders.spent_in(p)}" for p in named]
+    return f", of which {spenders.in_prose(parts)}" if parts else ""
+
+
+def _sampling_margin(side: TimedSide) -> str:
+    if not side.margins_ns:
+        return ""
+    return f", and up to ± {fitting(max(side.margins_ns.values()), 'ns')} for each part"
+
+
+def _where_it_differs(changes_ns: Mapping[str, float]) -> str:
+    if not changes_ns:
+        return "The difference is too small for the samples to place it in a package."
+    parts = [f"{spenders.spent_in(p)} ({fitting(ns, 'ns', '+')})" for p, ns in changes_ns.items()]
+    return f"The difference lies {spenders.in_prose(parts)}."
+
+
 def _print_count(side: TimedSide, out: Output) -> None:
     if side.instructions is not None:
         out.paragraph(f"Instructions: {max(0.0, side.instructions):,.0f}", indent="  ")
@@ -100,16 +132,18 @@ def _print_count(side: TimedSide, out: Output) -> None:
 def _print_range(sides: list[TimedSide], out: Output) -> None:
     def cells(side: TimedSide) -> list[str]:
         if side.ns is None:
-            return [side.side, "no time", "", "", "", ""]
+            return [side.side, "no time", "", "", "", "", ""]
         step = f"{side.step}, {side.change:+.0%}" if side.step else ""
         releases = "" if side.gil_releases is None else str(side.gil_releases)
         calls = "" if side.driver_calls is None else str(len(side.driver_calls))
-        return [side.side, *_time(side), calls, releases, step]
+        overhead = "" if side.overhead_ns is None else fitting(side.overhead_ns, "ns")
+        return [side.side, *_time(side), overhead, calls, releases, step]
 
     headers = [
         "",
         "per call",
         f"{COVERAGE:.0%} interval",
+        "overhead",
         "driver calls",
         "GIL releases",
         "confirmed step",

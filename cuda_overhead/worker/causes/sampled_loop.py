@@ -3,20 +3,14 @@
 from time import perf_counter_ns
 from typing import Any
 
-from cuda_overhead.worker.suite.fresh_process import FreshProcess
 from cuda_overhead.worker.suite.runner import Runner
+from cuda_overhead.worker.timing.batch import time_batch
 
 
 def repeat_batches(series: Runner, duration_ns: int) -> dict[str, Any]:
-    """Run batches as they are timed, for about that long. Return each one's time per call."""
-    batches_ns, end_ns = list[float](), perf_counter_ns() + duration_ns
-    while not batches_ns or perf_counter_ns() < end_ns:
-        with series.checked() as instance:
-            if isinstance(instance, FreshProcess):
-                series.timed(instance)
-                batches_ns.append(instance.elapsed_ns)
-            else:
-                series.warm_up(instance)
-                calls = series.operation.calls
-                batches_ns.append(series.run(instance, calls) / calls)
-    return {"batches_ns": batches_ns}
+    """Run batches just as they are timed, for about that long."""
+    end_ns = perf_counter_ns() + duration_ns
+    while True:
+        time_batch(series, has_rare_cost=False)
+        if perf_counter_ns() > end_ns:
+            return {"ran": True}

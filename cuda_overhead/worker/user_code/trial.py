@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from time import perf_counter_ns
+from time import perf_counter_ns, thread_time_ns
 from typing import Any, NamedTuple
 
 from cuda_overhead.worker import apis, memory_size
@@ -28,6 +28,7 @@ class _Round(NamedTuple):
 
 def attempt(series: Runner) -> dict[str, Any]:
     """Return what one call takes, with and without the GPU's work, and what it keeps or imports."""
+    start_cpu_ns = thread_time_ns()
     with (
         _refusing_failures() as armed,
         first_imports.noting() as imported,
@@ -37,6 +38,7 @@ def attempt(series: Runner) -> dict[str, Any]:
         by_the_set_up, start_ns = set(imported), perf_counter_ns()
         series.timed(instance)  # the first call may load or compile something
         first_ns, first_call_imports = perf_counter_ns() - start_ns, imported > by_the_set_up
+        ready_cpu_ns = thread_time_ns()
         rounds = [_round(series, instance, 1)]
         while not _is_enough(rounds):
             is_large = rounds[-1].grown_bytes > MOST_GROWN_BYTES // 8
@@ -45,6 +47,8 @@ def attempt(series: Runner) -> dict[str, Any]:
     is_kept = rounds[1:] and rounds[-2].grown_bytes > 0 and last.grown_bytes >= LEAST_KEPT_BYTES
     return {
         "first_ns": first_ns,
+        "ready_cpu_ns": ready_cpu_ns - start_cpu_ns,
+        "call_cpu_ns": (thread_time_ns() - ready_cpu_ns) / sum(each.calls for each in rounds),
         "first_call_imports": first_call_imports,
         "issued_ns": last.issued_ns / last.calls,
         "done_ns": last.done_ns / last.calls,

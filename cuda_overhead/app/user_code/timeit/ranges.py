@@ -10,7 +10,9 @@ from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.analysis.history import leads, search
 from cuda_overhead.app.user_code.timeit.snippets import SERIES
+from cuda_overhead.app.user_code.timeit.splits import Splits, with_split
 from cuda_overhead.app.user_code.timeit.timer import StatementTimer, row_of
+from cuda_overhead.measure.causes.series_stacks import FOR_A_SPLIT_S
 from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.user_code.trial_run import Refused, Trial
 from cuda_overhead.measure.user_code.witness import require_imported
@@ -39,6 +41,7 @@ class OnRange:
         require_imported(newest.imported, PACKAGES, spec)
         platform = replace(recorder.platform, skips_core=CORE not in newest.imported)
         self._spec, self.timer, self._recorder = spec, timer, replace(recorder, platform=platform)
+        self._notes: list[str] = []
         commits = self._first_of_each_build(commits, newest.imported)
         say(f"Timing {len(commits)} builds")
         with ThreadPoolExecutor(2) as pool:
@@ -56,7 +59,8 @@ class OnRange:
                 rows[head] = replace(
                     rows[head], step="slower" if is_slower else "faster", change=step.change
                 )
-        found, untimed = self.timer.timing(records[-1], [*rows.values()]), len(rows) - len(records)
+        found = self.timer.timing(records[-1], [*rows.values()], self._notes)
+        untimed = len(rows) - len(records)
         problem = f"{untimed} of {len(rows)} builds could not be timed."
         return replace(found, problems=[problem] if untimed else [])
 
@@ -86,12 +90,17 @@ class OnRange:
             try:
                 if isinstance(trial, CannotMeasure):
                     raise trial
-                record = self.timer.sample(self._recorder, Side.at(self._recorder, commit))
-                rows[commit] = self.timer.timed(name, trial, record)
+                record = self.timer.sample(self._recorder, side := Side.at(self._recorder, commit))
+                rows[commit] = self._with_split(self.timer.timed(name, trial, record), side, record)
                 records.append(record)
             except (Refused, UnmeasurableCommit) as error:
                 rows[commit] = TimedSide(name, {}, {}, failed=str(error).splitlines()[-1])
         return rows, records
+
+    def _with_split(self, row: TimedSide, side: Side, record: Record) -> TimedSide:
+        splits = Splits.sample(self.timer, [side], FOR_A_SPLIT_S)
+        self._notes += splits.notes
+        return next((with_split(row, call) for call in splits.calls([row], [record])), row)
 
     def _confirm(self, base: str, head: str, *, with_counts: bool) -> Row | None:
         """Compare two commits in pairs, and return the result if it proves a step."""

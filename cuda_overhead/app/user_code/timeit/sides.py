@@ -3,17 +3,22 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 from cuda_overhead.analysis import wheels
+from cuda_overhead.analysis.causes.sampled_costs import SampledCall
 from cuda_overhead.analysis.compare import comparison
 from cuda_overhead.app import sides
-from cuda_overhead.app.causes.inquiry import Inquiry
 from cuda_overhead.app.sides import Ready
+from cuda_overhead.app.user_code.timeit import causes
 from cuda_overhead.app.user_code.timeit.snippets import SERIES
+from cuda_overhead.app.user_code.timeit.splits import Splits, with_splits
 from cuda_overhead.app.user_code.timeit.timer import StatementTimer, row_of
+from cuda_overhead.measure.causes.series_stacks import FOR_A_SPLIT_S, FOR_CAUSES_S
 from cuda_overhead.measure.compare.paired_run import Paired, Side
 from cuda_overhead.measure.user_code.trial_run import Refused, Trial
 from cuda_overhead.measure.user_code.witness import NotInEffect, require_imported
+from cuda_overhead.model.record import Record
 from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.sides import Installed, packages_named
@@ -21,6 +26,13 @@ from cuda_overhead.system import CannotMeasure
 from cuda_overhead.worker.packages import CORE, with_dependencies
 
 JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
+_OnTimes = Callable[[Timing], None]
+
+
+class _Measured(NamedTuple):
+    timing: Timing
+    calls: list[SampledCall]
+    """One for each side, or none if the stacks could not be sampled."""
 
 
 class OnSides:
@@ -53,19 +65,26 @@ class OnSides:
         if not any(CORE in trial.imported for trial in trials):
             self._ready = replace(ready, sides=list(map(_without_core, ready.sides)))
 
-    def measure(
-        self, on_times: Callable[[Timing], None], *, with_counts: bool, with_causes: bool
-    ) -> Timing:
+    def measure(self, on_times: _OnTimes, *, with_counts: bool, with_causes: bool) -> Timing:
         """`on_times` gets the times as soon as they are known, since counting can take minutes."""
+        timer, is_slow = self.timer, with_causes and not causes.is_quick_to_count(self.timer.trials)
+        counts, duration_s = (
+            with_counts and not is_slow,
+            FOR_CAUSES_S if with_causes else FOR_A_SPLIT_S,
+        )
         measure = self._compare if self._names[1:] else self._measure_one
-        timer = self.timer
-        found = measure(timer, on_times, with_counts and not timer.is_fresh)
+        found, calls = measure(timer, on_times, counts and not timer.is_fresh, duration_s)
         if timer.is_fresh and found.verdict == "pass" and not timer.code.only_imports():
             # The later calls may do little, but that too can get slower.
             of_later_calls = replace(timer, is_fresh=False)
-            if (later := measure(of_later_calls, on_times, with_counts)).verdict != "pass":
-                self.timer, found = of_later_calls, later
-        return self._with_causes(found) if with_causes else found
+            later = measure(of_later_calls, on_times, counts, duration_s)
+            if later.timing.verdict != "pass":
+                self.timer, (found, calls) = of_later_calls, later
+        if with_counts and is_slow and not self.timer.is_fresh:
+            found = replace(found, notes=[*found.notes, causes.TOO_SLOW_TO_COUNT])
+        if with_causes:
+            return causes.with_causes(found, self.timer, self._ready, calls, counts=counts)
+        return found
 
     def _try(self, side: Side, name: str) -> Trial:
         try:
@@ -74,44 +93,48 @@ class OnSides:
             raise type(error)(f"On {name}: {error}" if self._names[1:] else str(error)) from None
 
     def _measure_one(
-        self, timer: StatementTimer, on_times: Callable[[Timing], None], counts: bool
-    ) -> Timing:
+        self, timer: StatementTimer, on_times: _OnTimes, counts: bool, duration_s: float
+    ) -> _Measured:
         (recorder,), (side,) = self._ready.recorders, self._ready.sides
         record = timer.sample(recorder, side)
-        timed = timer.timed(self._names[0], timer.trials[0], record)
-        on_times(found := timer.timing(record, [timed], self._ready.caveats))
-        return _with_counts(found, [timer.count(recorder, side)]) if counts else found
+        found, calls = self._split(timer, [record], Splits.sample(timer, [side], duration_s))
+        on_times(found)
+        return _Measured(
+            _with_counts(found, [timer.count(recorder, side)]) if counts else found, calls
+        )
 
     def _compare(
-        self, timer: StatementTimer, on_times: Callable[[Timing], None], counts: bool
-    ) -> Timing:
+        self, timer: StatementTimer, on_times: _OnTimes, counts: bool, duration_s: float
+    ) -> _Measured:
         """With `counts`, the same pairs are judged again once the work is known."""
         run = timer.time_in_pairs(self._ready.recorders[-1], self._ready.sides)
-        on_times(found := self._as_timing(timer, run.judged()))
+        splits = Splits.sample(timer, self._ready.sides, duration_s)
+        found, calls = self._judged(timer, run.judged(), splits)
+        on_times(found)
         if not counts:
-            return found
+            return _Measured(found, calls)
         try:
             run.count()
         except CannotMeasure as error:
-            return _with_counts(found, [Work(skipped=str(error))] * 2)
-        return _with_counts(self._as_timing(timer, run.judged()), run.survey.work_of(SERIES))
+            return _Measured(_with_counts(found, [Work(skipped=str(error))] * 2), calls)
+        found, calls = self._judged(timer, run.judged(), splits)
+        return _Measured(_with_counts(found, run.survey.work_of(SERIES)), calls)
 
-    def _as_timing(self, timer: StatementTimer, paired: Paired) -> Timing:
-        timed = list(map(timer.timed, self._names, timer.trials, paired.records))
-        return replace(
-            timer.timing(paired.records[-1], timed, self._ready.caveats),
+    def _judged(self, timer: StatementTimer, paired: Paired, splits: Splits) -> _Measured:
+        found, calls = self._split(timer, paired.records, splits)
+        found = replace(
+            found,
             verdict=comparison.overall(paired.comparisons),
             comparison=row_of(paired),
             problems=comparison.reasons(paired.comparisons),
         )
+        return _Measured(found, calls)
 
-    def _with_causes(self, found: Timing) -> Timing:
-        timer = self.timer
-        if not timer.is_fresh and timer.selection.suite[SERIES.operation].uncounted:
-            timer = timer.with_attributes(uncounted=None)  # `why` counts even a slow statement
-        on_null = replace(sides.on_null_driver(self._ready), caveats=[])
-        told = Inquiry(timer.workspace, timer.selection.suite, on_null, [SERIES]).run(self._names)
-        return replace(found, why=told, problems=[*found.problems, *told.problems])
+    def _split(self, timer: StatementTimer, records: Sequence[Record], splits: Splits) -> _Measured:
+        timed = list(map(timer.timed, self._names, timer.trials, records))
+        found = timer.timing(records[-1], timed, [*self._ready.caveats, *splits.notes])
+        calls = splits.calls(timed, records)
+        return _Measured(with_splits(found, calls), calls)
 
 
 def _without_core(side: Side) -> Side:
