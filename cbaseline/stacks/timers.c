@@ -17,10 +17,12 @@
 #if defined(__x86_64__)
 #define PC(context) (context)->uc_mcontext.gregs[REG_RIP]
 #define RESULT(context) (context)->uc_mcontext.gregs[REG_RAX]
+#define CALL_NUMBER(context) RESULT(context)
 static const unsigned char system_call[] = {0x0f, 0x05};
 #elif defined(__aarch64__)
 #define PC(context) (context)->uc_mcontext.pc
 #define RESULT(context) (context)->uc_mcontext.regs[0]
+#define CALL_NUMBER(context) (context)->uc_mcontext.regs[8]
 static const unsigned char system_call[] = {0x01, 0x00, 0x00, 0xd4};
 #else
 #error "Stacks are sampled only on x86-64 and on 64-bit Arm."
@@ -44,6 +46,7 @@ static PER_THREAD struct {
     uint32_t id, naps;         /* the samples in a row that have found it asleep */
     uint64_t last_tick, due_ns;
     uint64_t cpu_ns_when_last_awake;
+    uintptr_t waiting_at;
     uint32_t usual_handler_ns;
 } self;
 
@@ -97,10 +100,16 @@ static void look_for_system_call(void) {
                                     !memcmp(pc - sizeof system_call, system_call, sizeof system_call);
 }
 
-/* If Ctrl-C comes during a sample, the restart of a wait hides it from Python. This ends the wait
- * as that signal would have. */
+/* If Ctrl-C comes during a sample, the restart of a wait hides it from Python. The next sample ends
+ * the wait as that signal would have. A call that is only about to be made looks like a restart too,
+ * so this touches only a wait that the last sample has already found. */
 static void let_python_see_its_signal(ucontext_t *context) {
-    if (interrupted.restarts_a_call && self.is_main && python_has_unhandled_signal()) {
+    long call = CALL_NUMBER(context);
+    bool is_wait = interrupted.restarts_a_call && (call == SYS_futex || call == SYS_read ||
+                   call == SYS_wait4 || call == SYS_waitid || call == SYS_flock || call == SYS_fcntl);
+    bool is_same_wait = is_wait && self.waiting_at == (uintptr_t)PC(context);
+    self.waiting_at = is_wait ? PC(context) : 0;
+    if (is_same_wait && self.is_main && python_has_unhandled_signal()) {
         PC(context) += sizeof system_call;
         RESULT(context) = -EINTR;
     }

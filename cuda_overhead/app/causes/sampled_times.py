@@ -38,7 +38,9 @@ def of_series(
             side.command,
             suite,
             wanted,
-            duration_s=series_stacks.FOR_CAUSES_S if len(wanted) <= _FEW else series_stacks.FOR_A_SPLIT_S,
+            duration_s=series_stacks.FOR_CAUSES_S
+            if len(wanted) <= _FEW
+            else series_stacks.FOR_A_SPLIT_S,
             timeout_s=workspace.timeout_s,
             users_folder=workspace.folders.benchmarks.parent,
         )
