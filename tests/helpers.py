@@ -53,7 +53,7 @@ def needs(program):
 def without_valgrind(folder):
     """Return the variables of a machine that has a compiler and git, and no Valgrind."""
     (folder / "bin").mkdir()
-    for name in filter(shutil.which, ("git", "cc", "gcc", "as", "ld", "readelf")):
+    for name in filter(shutil.which, ("git", "cc", "gcc", "as", "ld", "readelf", "nm", "c++filt")):
         (folder / "bin" / name).symlink_to(shutil.which(name))
     return {"PATH": folder / "bin"}
 

@@ -1,5 +1,6 @@
 """On NVIDIA's driver: `scripts/test -m gpu`."""
 
+import json
 import sys
 
 import pytest
@@ -84,3 +85,29 @@ def test_timeit_refuses_to_leak_registrations_of_host_memory(space):
     statement = "cu.cuMemHostRegister(next(at), 4096, 0)"
     said = space.cli("timeit", "-s", setup, statement, env=GPU, status=1).said
     assert "leaves behind one host registration" in said
+
+
+def test_a_launch_into_a_full_queue_and_a_copy_behind_work_are_waiting(space):
+    program = """if True:
+        from cuda.core import Device, LaunchConfig, Program, ProgramOptions, launch
+        from cuda.bindings import driver as cu
+        from numpy import int32
+        (d := Device()).set_current(); s, memory = d.create_stream(), cu.cuMemAlloc(8)[1]
+        text = 'extern "C" __global__ void nap(int ns) { __nanosleep(ns); }'
+        code = Program(text, "c++", ProgramOptions(arch=f"sm_{d.arch}")).compile("cubin")
+        nap, c, h = code.get_kernel("nap"), LaunchConfig(grid=1, block=1), s.handle
+        none, long, host = int32(0), int32(200_000), bytearray(8)
+        for _ in range(200_000): launch(s, c, nap, none)
+        for _ in range(5000): launch(s, c, nap, long)
+        s.sync()
+        for _ in range(2000): launch(s, c, nap, long); cu.cuMemcpyDtoHAsync(host, memory, 8, h)
+    """
+    space.cli("profile", "-o", "p.json", "--", sys.executable, "-c", program, env=GPU)
+    found = json.loads((space.root / "p.json").read_bytes())
+    dearest = {site["line"]: next(iter(site["packages"])) for site in found["sites"]}
+    assert (found["driver"], dearest[10], dearest[11], dearest[13]) == (
+        "gpu",
+        "driver",
+        "waiting",
+        "waiting",
+    )

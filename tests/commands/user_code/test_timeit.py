@@ -6,6 +6,7 @@ import runpy
 import signal
 import sys
 import venv
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -15,7 +16,7 @@ from cuda_overhead.app.user_code.timeit import snippets
 from cuda_overhead.measure.user_code.trial_run import Trial
 from cuda_overhead.model.record import Audit, Call
 from cuda_overhead.worker.suite import snippet
-from tests.helpers import files_in, needs, wait_for, write_mylib, write_program
+from tests.helpers import files_in, needs, wait_for, write_mylib, write_program, write_wheel
 
 EVENT = (
     *("-s", "from cuda.bindings import driver as cu"),
@@ -60,6 +61,10 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
     assert (once["side"], once["driver_calls"]) == ("HEAD", ["cuStreamQuery"])
     assert once["gil_releases"] == 1
     assert 0 < once["low"] <= once["ns"] <= once["high"]
+    parts = once["by_package_ns"]
+    assert {"driver", "cuda.bindings", "own code"} == set(parts)
+    assert sum(parts.values()) == pytest.approx(once["ns"], abs=0.1)
+    assert once["overhead_ns"] == pytest.approx(once["ns"] - parts["driver"], abs=0.1)
     assert files_in(anywhere.root) == before
 
     (anywhere.root / "settings.py").write_text("TIMES = 3")  # which the statement does not run
@@ -119,6 +124,7 @@ def test_two_sides_get_a_verdict_and_its_cause_and_the_statement_can_be_kept(spa
     assert found["verdict"] == "slower"
     assert found["sides"][0]["packages"]["cuda-core"] == "0.5.0"
     assert "FastEnum.__new__" in found["why"]["series"][0]["causes"][0]["name"]
+    assert next(iter(found["change_by_package_ns"])) == "cuda.bindings"
     assert space.records() == []
     space.asv("run", "HEAD^!", "-b", "mine.Statement.time_", "-a", "repeat=1")
     assert space.layers()["mine.Statement"]["bindings"]["driver_calls"] == ["cuEventQuery"]
@@ -227,6 +233,31 @@ def test_a_long_step_gets_totals_and_its_causes(anywhere):
     said = anywhere.cli("timeit", *EVENT, "-s", "import time", *step, "--why").said
     assert said.count("Driver calls: cuEventQuery ×10, cuStreamQuery ×10") == 2
     assert "FastEnum.__new__" in said
+    # The statement's own loop is little of what its line costs.
+    counted = re.search(r"instructions, each of the statement's .*? (\d+)% [\d,]+ 1 for _ in", said)
+    assert int(counted[1]) > 70
+    assert re.search(r"in ns, each with all .*? \d+% [\d,]+ 2 time.sleep", said)
+
+
+@pytest.mark.slow
+def test_a_library_that_would_take_minutes_to_count_is_explained_by_samples(anywhere, tmp_path):
+    code = (
+        "import time\nfrom cuda.bindings.driver import cuStreamQuery\n"
+        "while time.process_time() < 1.5: pass\n"
+        "def launch():\n    sorted(range(300))\n    cuStreamQuery(0)\n"
+    )
+    with zipfile.ZipFile(write_wheel(tmp_path, "slowlib", "1", code)) as wheel:
+        wheel.extractall(site := tmp_path / "site-packages")
+    hanging = write_program(tmp_path / "bin/valgrind", "sleep 999").parent
+    env = {"PYTHONPATH": site, "PATH": f"{hanging}:{os.environ['PATH']}"}
+    words = ("-s", "import slowlib", "sum((1, 2))", "slowlib.launch()", "--why", "--format=json")
+    found = anywhere.cli("timeit", *EVENT, *words, env=env).json
+    assert next(iter(found["sides"][0]["by_package_ns"])) == "slowlib"
+    assert ["minutes under Valgrind" in note for note in found["notes"]] == [True]
+    (told,) = found["why"]["series"]
+    assert (told["unit"], told["sampled_on"]) == ("ns", "null")
+    lines = [(line["file"], line["line"]) for line in told["lines"]]
+    assert lines[:2] == [("<statement>", 2), ("slowlib.py", 5)]
 
 
 @pytest.mark.parametrize(
@@ -239,7 +270,6 @@ def test_a_long_step_gets_totals_and_its_causes(anywhere):
         (["pass", "--on", "v13.1.1..HEAD", "--why"], "--why takes no range"),
         (["pass", "--on", "cuda-core==0.6.0..cuda-core==1.3.1"], "takes tags and no pins"),
         (["pass", "--on", "newest"], "`latest` is the newest release. A side may also be"),
-        (["pass", "--why", "--no-counts"], "cannot go with --no-counts"),
     ],
 )
 def test_what_cannot_be_timed_is_refused_with_the_cause(anywhere, words, message):
