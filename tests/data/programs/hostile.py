@@ -1,5 +1,6 @@
 """All that could upset a sampler, at once: python hostile.py SEED. It prints "whole" at its end."""
 
+import _thread
 import contextlib
 import ctypes
 import faulthandler
@@ -60,8 +61,10 @@ def sleep_in_c():
 
 
 def start_a_thread():
-    (thread := threading.Thread(target=down, args=[300])).start()
-    thread.join()
+    """Not a Thread: with no GIL, CPython itself can deadlock a fork while another is being made."""
+    (done := _thread.allocate_lock()).acquire()
+    _thread.start_new_thread(lambda: (down(300), done.release()), ())
+    done.acquire()
 
 
 def fork():
