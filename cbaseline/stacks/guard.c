@@ -29,16 +29,17 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 /* The linker sends the unwinder's assertions here. */
 _Noreturn void __wrap_abort(void) { siglongjmp(*way_out, 1); }
 
-void guard_begin(void) {
+void guard_begin(const sigset_t *blocked_by_the_program) {
     struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER};
-    sigset_t both;
-    sigemptyset(&both);
     is_guarding = true;
     for (size_t i = 0; i < FAULTS; i++) {
         sigaction(faults[i], &ours, &programs_own[i]);
-        sigaddset(&both, faults[i]);
+        if (!sigismember(blocked_by_the_program, faults[i])) continue;
+        sigset_t one;
+        sigemptyset(&one);
+        sigaddset(&one, faults[i]);
+        pthread_sigmask(SIG_UNBLOCK, &one, NULL); /* the end of the signal's handler undoes this */
     }
-    pthread_sigmask(SIG_UNBLOCK, &both, NULL); /* the end of the signal's handler undoes this */
 }
 
 void guard_end(void) {

@@ -134,7 +134,7 @@ enum { WAITS = sizeof wait_names / sizeof *wait_names };
 static void *waits[WAITS];
 
 static struct {
-    uintptr_t interrupted_pc;
+    uintptr_t interrupted_pc, last_address;
     Stack *stack;
     bool is_past_handler, is_waiting;
 } walk;
@@ -145,6 +145,7 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *unuse
     uintptr_t pc = _Unwind_GetIPInfo(context, &is_exact);
     walk.is_past_handler |= pc == walk.interrupted_pc;
     if (!walk.is_past_handler) return _URC_NO_REASON;
+    if (_Unwind_GetCFA(context) > walk.last_address) return _URC_END_OF_STACK;
     pc -= !is_exact; /* a return address may already be the next function's */
     const Place *place = pc ? place_at(pc) : NULL;
     if (!place || walk.stack->depth == MOST_FRAMES) return _URC_END_OF_STACK;
@@ -156,9 +157,9 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *unuse
 
 static void unwind(void) { _Unwind_Backtrace(on_frame, NULL); }
 
-bool native_read(uintptr_t interrupted_pc, Stack *stack) {
+bool native_read(uintptr_t interrupted_pc, uintptr_t last_address, Stack *stack) {
     if (atomic_exchange(&has_unloaded, false)) native_forget();
-    walk = (__typeof__(walk)){interrupted_pc, stack, false, false};
+    walk = (__typeof__(walk)){interrupted_pc, last_address, stack, false, false};
     stack->depth = 0;
     if (!guarded(unwind)) native_forget(); /* the frames so far stand */
     return walk.is_waiting;

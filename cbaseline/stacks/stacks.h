@@ -49,7 +49,7 @@ typedef struct {
     uintptr_t addresses[MOST_FRAMES];
 } Stack;
 
-enum { ASLEEP = 1, RUNS_PYTHON = 2, THREAD_ENDS = 4 };
+enum { ASLEEP = 1, RUNS_PYTHON = 2, THREAD_ENDS = 4, HAS_WOKEN = 8 };
 typedef struct {
     uint64_t tick;
     uint32_t thread, flags;
@@ -67,8 +67,9 @@ bool mask_sample_signal(int how);
 void native_prepare(void);
 /* Drops what is remembered of addresses, which includes the numbers of names. */
 void native_forget(void);
-/* Returns whether the thread is in one of the C library's waits for another thread. */
-bool native_read(uintptr_t interrupted_pc, Stack *stack);
+/* Reads the frames up to that address on the C stack. Returns whether the thread is in one of the C
+ * library's waits for another thread. */
+bool native_read(uintptr_t interrupted_pc, uintptr_t last_address, Stack *stack);
 
 /* python.c */
 void python_prepare(void);
@@ -78,7 +79,7 @@ bool python_read(Stack *stack);
 bool python_has_unhandled_signal(void);
 
 /* guard.c. Only one thread at a time may be between these two. */
-void guard_begin(void);
+void guard_begin(const sigset_t *blocked_by_the_program);
 void guard_end(void);
 /* Returns false if `work` has read a bad address. */
 bool guarded(void (*work)(void));

@@ -135,9 +135,11 @@ static void take_sample(ucontext_t *context, uint64_t now_ns) {
 
     bool runs_python = python.depth || (is_python_process() && self.is_main);
     bool is_sleep_telling = runs_python || self.is_main; /* the others' is that of idle pools */
-    if (is_sleep_telling || !is_asleep) is_asleep |= native_read(PC(context), &native);
-    Sample sample = {tick, self.id, is_asleep * ASLEEP | runs_python * RUNS_PYTHON,
-                     tick - self.last_tick, 0};
+    /* What has called the outermost Python frame is the same in every sample, and dear to read. */
+    uintptr_t outermost = python.depth ? python.addresses[python.depth - 1] : UINTPTR_MAX;
+    if (is_sleep_telling || !is_asleep) is_asleep |= native_read(PC(context), outermost, &native);
+    uint32_t flags = is_asleep * ASLEEP | runs_python * RUNS_PYTHON | has_waited * HAS_WOKEN;
+    Sample sample = {tick, self.id, flags, tick - self.last_tick, 0};
     if (!is_asleep && self.naps >= NAPS_PER_DOUBLING) sample.ticks = ticks_of_work(sample.ticks);
     if (is_sleep_telling || !is_asleep) ring_end_sample(&sample, &native, &python);
     self.has_run_python |= runs_python;
@@ -153,7 +155,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     int error = errno;
     uint64_t start_ns = read_clock_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&one_at_a_time); /* no interrupted code can hold it */
-    guard_begin();
+    guard_begin(&((ucontext_t *)context)->uc_sigmask);
     take_sample(context, start_ns);
     guard_end();
     pthread_mutex_unlock(&one_at_a_time);
@@ -213,10 +215,24 @@ static void *run_thread(void *given) {
     return start.function(start.argument);
 }
 
+/* A sample is taken on the thread's own stack, so a small stack gets room for it. Returns false if
+ * the stack is small and the program has brought it along. */
+static bool make_room(const pthread_attr_t **attributes, pthread_attr_t *copy) {
+    enum { SMALL_BYTES = 128 << 10, SAMPLE_BYTES = 32 << 10 };
+    char *low;
+    size_t size;
+    if (!*attributes || pthread_attr_getstack(*attributes, (void **)&low, &size)) return true;
+    if (!size || size >= SMALL_BYTES) return true;
+    if ((uintptr_t)low + size) return false;
+    *copy = **attributes, *attributes = copy;
+    return !pthread_attr_setstacksize(copy, size + SAMPLE_BYTES);
+}
+
 FIND_ORIGINAL(pthread_create)
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*function)(void *), void *argument) {
-    Start *start = is_on ? malloc(sizeof *start) : NULL;
+    pthread_attr_t roomier;
+    Start *start = is_on && make_room(&attributes, &roomier) ? malloc(sizeof *start) : NULL;
     if (!start) return original_pthread_create()(thread, attributes, function, argument);
     *start = (Start){function, argument};
     int error = original_pthread_create()(thread, attributes, run_thread, start);
@@ -257,6 +273,8 @@ __attribute__((constructor)) static void start_process(void) {
         python_prepare();
         struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
         sigfillset(&action.sa_mask);
+        sigdelset(&action.sa_mask, SIGSEGV);
+        sigdelset(&action.sa_mask, SIGBUS);
         sigaction(SAMPLE_SIGNAL, &action, NULL);
         pthread_atfork(before_fork, after_fork, after_fork_in_child);
         is_on = true;

@@ -21,7 +21,7 @@ _LEAST_TELLING_SAMPLES = 3
 _MOST_CHARACTERS = 50
 _DESCRIPTION = re.compile(r"[A-Z]\w*(Config|Options)")
 _SCALAR = re.compile(r"(u?int|float|complex)\d+")
-_IMPORTS = re.compile(r"PyImport_Import\w*|_find_and_load|_handle_fromlist")
+_IMPORTS = re.compile(r"PyImport_\w+|_find_and_load|_handle_fromlist")
 _MAKES_OR_FREES = re.compile(r"cuMem(Alloc|HostAlloc|Free)\w*|cu(Event|Stream)(Create|Destroy)\w*")
 _USES_THE_GPU = re.compile(r"cu\w*(Launch|Memcpy|Memset|Record|Synchronize|Query|Wait)\w*")
 
@@ -41,6 +41,8 @@ class Adviser:
     source: UsersSource
     steady: Sequence[Spent]
     tick_s: float
+    wall_ticks: float
+    """Of the steady part."""
 
     @functools.cached_property
     def _whole(self) -> Weight:
@@ -113,7 +115,8 @@ class Adviser:
         queued, worked = (attribution.total(each).ticks for each in (queuing, self.steady))
         sites = attribution.by_site(queuing)
         if sites and queued > LEAST_GIL_SHARE * worked:
-            own, ticks = next(iter(sites.values())), worked * queued / (queued + worked)
+            own = next(iter(sites.values()))
+            ticks = min(worked, self.wall_ticks) * queued / (queued + worked)
             text = self.source.text(_site_of(own)) or _site_of(own).function
             yield self._about("gil", text, own, at_most_ticks=ticks), list(queuing)
 

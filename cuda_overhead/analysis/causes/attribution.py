@@ -155,7 +155,7 @@ def visible(spent: Spent) -> Iterator[StackFrame]:
 
 def _spent(stack: NamedStack, weight: Weight, polling: set[StackFrame]) -> Spent:
     """The innermost frame that has an owner decides. What serves any caller is its caller's."""
-    is_asleep = weight.asleep_ticks > weight.ticks / 2
+    is_asleep = weight.is_asleep
     for depth, frame in reversed(list(enumerate(stack))):
         if kind_of(frame) == "driver":
             inside = _driver_call(stack[: depth + 1])

@@ -107,9 +107,21 @@ class SampledCauses:
 def explain(
     series: Series, sides: Sequence[SampledCall], driver: Driver, source: UsersSource
 ) -> SampledCauses:
+    by_function = changes(sides, lambda each: [_cause_of(each)])
+    least_ns = function_costs.LEAST_CAUSE_SHARE * sides[-1].ns
+
+    def cause_or_rest(spent: Spent) -> list[tuple[str, CauseKind]]:
+        """C++ spreads its time over many small functions, which together can be the cause."""
+        old, new = by_function.get(cause := _cause_of(spent), (0, 0))
+        is_python = not spent.spender or spent.spender.is_python
+        kind: CauseKind = "driver" if spent.driver_function else "python" if is_python else "native"
+        return [
+            cause if abs(new - old) > least_ns else (f"smaller functions in {spent.package}", kind)
+        ]
+
     causes = [
         Cause(name, kind, round(old, 1), round(new, 1))
-        for (name, kind), (old, new) in changes(sides, lambda each: [_cause_of(each)]).items()
+        for (name, kind), (old, new) in changes(sides, cause_or_rest).items()
     ]
     *base, head = sides
     found = function_costs.explained(series, "ns", base[0].ns if base else 0, head.ns, causes)

@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis.causes import attribution, phases
 from cuda_overhead.analysis.causes.advice import Adviser
@@ -39,14 +39,12 @@ def of_program(
     by_phase = phases.by_phase(attribution.attributed(stacks.counted), source)
     steady, once = by_phase["steady"], [*by_phase["start-up"], *by_phase["compiling"]]
     meanwhile = phases.by_phase(attribution.attributed(stacks.meanwhile), source)["steady"]
-    queuing = [each for each in (*steady, *meanwhile) if attribution.queues_for_the_gil(each.stack)]
+    queuing = [each for each in meanwhile if attribution.queues_for_the_gil(each.stack)]
     part = _Part(steady, stacks.tick_s, source)
     whole = part.whole
-    beside = [
-        s for s in meanwhile if s.weight.first_tick > whole.first_tick and not s.weight.asleep_ticks
-    ]
     on_the_host = total(each for each in steady if each.package not in (DRIVER, WAITING))
     is_too_short = whole.samples < LEAST_SAMPLES
+    adviser = Adviser(source, steady, stacks.tick_s, stacks.wall_ticks - total(once).ticks)
     with_sites = {site.file: site.path for each in (*steady, *once) if (site := each.site)}
     return TimeProfile(
         driver="gpu" if gpu else "null",
@@ -62,16 +60,29 @@ def of_program(
         start_up_seconds=part.seconds(total(by_phase["start-up"]).ticks),
         compiling_seconds=part.seconds(total(by_phase["compiling"]).ticks),
         gil_seconds=part.seconds(total(queuing).ticks),
-        background=part.by_package(beside),
+        background=part.by_package(_working_beside(meanwhile, steady)),
         sites=part.sites(),
         start_up_sites=_Part(once, stacks.tick_s, source).sites(),
         library_lines=part.library_lines(),
         driver_functions=part.driver_functions(),
-        advice=[] if is_too_short else Adviser(source, steady, stacks.tick_s).advice(queuing),
+        advice=[] if is_too_short else adviser.advice(queuing),
         notes=list(notes),
         flame=_flame(by_phase, stacks.tick_s),
         sources={file: list(source.lines(path)) for file, path in with_sites.items()},
     )
+
+
+def _working_beside(meanwhile: Sequence[Spent], steady: Sequence[Spent]) -> list[Spent]:
+    """Return the uncounted work that fell into the time in which the dearest line ran.
+
+    That leaves out the threads that a library such as OpenBLAS lets spin when it is imported.
+    """
+    span, found = total(next(iter(attribution.by_site(steady).values()), steady)), []
+    for each in (each for each in meanwhile if not each.weight.asleep_ticks):
+        first, last = each.weight.first_tick, each.weight.last_tick
+        if (shared := min(last, span.last_tick) - max(first, span.first_tick) + 1) > 0:
+            found.append(replace(each, weight=each.weight.times(shared / (last - first + 1))))
+    return found
 
 
 @dataclass(frozen=True)
@@ -104,13 +115,17 @@ class _Part:
             site = min(
                 frames, key=lambda frame: len(frame.function)
             )  # not a lambda within the line
-            sizes = self.seconds(total(own).ticks), self.margin(own), self.by_package(own)
-            found.append(Site(site.file, site.line, site.function, self.source.text(site), *sizes))
+            weight, text = total(own), self.source.text(site)
+            sizes = self.seconds(weight.ticks), self.margin(own), self.seconds(weight.asleep_ticks)
+            found.append(
+                Site(site.file, site.line, site.function, text, *sizes, self.by_package(own))
+            )
         return found
 
     def library_lines(self) -> list[LibraryLine]:
         def place(each: Spent) -> StackFrame | None:
-            if not each.spender or each.package in (DRIVER, WAITING, RUNTIME, OWN_CODE):
+            is_a_package = each.package not in (DRIVER, WAITING, RUNTIME, OWN_CODE)
+            if not (each.spender and is_a_package) or each.weight.is_asleep:
                 return None
             return each.spender._replace(
                 function=attribution.name_of(each.spender), column=0, address=0

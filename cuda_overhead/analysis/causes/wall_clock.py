@@ -1,18 +1,23 @@
 """Decide which samples of many threads and processes took the program's time.
 
-A thread that works in Python always counts. A tick in which none does is a gap, and belongs to the
-thread that worked last, at the place where it sleeps. If threads that run no Python work in that
-gap, as in a backward pass, they are what the sleeper waits for, and count as called by it.
+A thread that works in Python always counts. A stretch in which none does is a gap. It belongs to
+the sleeper whose waking ends it, since that is the wait which held the program up. If threads that
+run no Python work in the gap, as in a backward pass, they count as called by that sleeper.
 """
 
 import random
-from collections import OrderedDict
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cuda_overhead.model.causes.stacks import RawStack, Sample, Stacks, Weight
 
 MOST_FRAMES_KEPT = 500_000
 """In the distinct stacks of one tally. This is what keeps a long run's memory from growing."""
+_WAKING_TICKS = 2
+"""Work that starts this soon after another thread has woken is taken to follow from that."""
+_WITHOUT_PYTHON = -1
+"""Stands for the main thread of every process that runs no Python."""
 
 
 class Tally(dict[RawStack, Weight]):
@@ -42,13 +47,17 @@ class Tally(dict[RawStack, Weight]):
 
 
 @dataclass
-class _Thread:
-    sleeps_at: RawStack = ()
-    """The stack of its latest sample that found it asleep."""
-    owed_ticks: float = 0.0
-    """Gaps that are this thread's, and wait for its next sample to say where it was."""
+class _Gap:
+    """What has been seen since a thread last worked in Python."""
+
+    sleepers: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    woke_at: dict[int, int] = field(default_factory=dict)
+    """By thread: the tick at which it was last seen to end a wait. The latest comes last."""
     helpers: Tally = field(default_factory=Tally)
-    """What threads without Python did in those gaps."""
+    """The work of threads that run no Python."""
+    helped_ticks: int = 0
+    """In so many, at least one of those threads worked."""
+    helped_to: int = 0
 
 
 class WallClock:
@@ -56,89 +65,94 @@ class WallClock:
 
     def __init__(self, tick_s: float) -> None:
         self._tick_s, self._counted, self._meanwhile = tick_s, Tally(), Tally()
-        self._threads: OrderedDict[int, _Thread] = OrderedDict()
-        """Those that run Python. The one that worked last is at the end."""
-        self._nobody = _Thread()
-        """Has the gaps while no thread runs Python, as in a program that is written in C."""
+        self._gap = _Gap()
+        self._slept_at: dict[int, RawStack] = {}
+        """By thread. One that sleeps for long is sampled rarely, and perhaps not within a gap."""
         self._first_tick: int | None = None
-        self._accounted_to = self._python_worked_to = 0
+        self._worked_to = self._last_tick = self._last_worker = 0
 
     def add(self, sample: Sample) -> None:
         start = sample.tick - sample.ticks
         if self._first_tick is None:
-            self._first_tick = self._accounted_to = start
+            self._first_tick = self._worked_to = start
+        self._last_tick = max(self._last_tick, sample.tick)
         if sample.is_asleep:
             self._add_sleeper(sample)
         elif not sample.runs_python:
             self._add_helper(sample)
         else:
-            self._owe_gap_until(start)
-            thread = self._thread(sample.thread)
-            self._settle(thread, spanned_ticks=min(sample.ticks, self._accounted_to - start))
-            self._threads.move_to_end(sample.thread)
+            self._close_gap(start, sample.thread)
             self._counted.add(sample.stack, _weight_of(sample))
-            self._accounted_to = max(self._accounted_to, sample.tick)
-            self._python_worked_to = max(self._python_worked_to, sample.tick)
+            self._worked_to, self._last_worker = max(self._worked_to, sample.tick), sample.thread
 
-    def end_thread(self, number: int) -> None:
-        """Leave the thread's open gaps to the one that worked before it."""
-        if ended := self._threads.pop(number, None):
-            heir = self._last_worker()
-            heir.owed_ticks += ended.owed_ticks
-            for stack, weight in ended.helpers.items():
-                heir.helpers.add(stack, weight)
+    def end_thread(self, thread: int) -> None:
+        self._slept_at.pop(thread, None)
 
     def stacks(self) -> Stacks[RawStack]:
-        for thread in (self._nobody, *self._threads.values()):
-            self._settle(thread)
-        wall_ticks = self._accounted_to - (self._first_tick or 0)
+        """Return all that was added. Nothing may be added afterwards."""
+        self._close_gap(self._last_tick, self._last_worker)
+        wall_ticks = self._last_tick - (self._first_tick or 0)
         return Stacks(self._tick_s, self._counted, self._meanwhile, wall_ticks)
 
     def _add_helper(self, sample: Sample) -> None:
-        if sample.tick > self._python_worked_to:
-            self._owe_gap_until(sample.tick)
-            self._last_worker().helpers.add(sample.stack, _weight_of(sample))
+        gap, start = self._gap, sample.tick - sample.ticks
+        if sample.tick > self._worked_to:
+            gap.helpers.add(sample.stack, _weight_of(sample))
+            gap.helped_ticks += max(0, sample.tick - max(start, gap.helped_to, self._worked_to))
+            gap.helped_to = max(gap.helped_to, sample.tick)
         else:
             self._meanwhile.add(sample.stack, _weight_of(sample))
 
     def _add_sleeper(self, sample: Sample) -> None:
-        thread = self._thread(sample.thread) if sample.runs_python else self._nobody
-        thread.sleeps_at = sample.stack
-        if thread is self._last_worker():
-            self._owe_gap_until(sample.tick)
-        if (idle_ticks := sample.ticks - thread.owed_ticks) > 0:
-            self._meanwhile.add(sample.stack, Weight(idle_ticks, 1, idle_ticks))
-        self._settle(thread)
+        thread = sample.thread if sample.runs_python else _WITHOUT_PYTHON
+        self._slept_at[thread] = sample.stack
+        self._meanwhile.add(sample.stack, _asleep(sample.ticks, sample.tick))
+        if (ticks := min(sample.ticks, sample.tick - self._worked_to)) > 0:
+            self._gap.sleepers[thread].add(sample.stack, _asleep(ticks, sample.tick))
+            if sample.has_woken and sample.runs_python:
+                self._gap.woke_at.pop(thread, None)
+                self._gap.woke_at[thread] = sample.tick
 
-    def _thread(self, number: int) -> _Thread:
-        if number not in self._threads:
-            self._threads[number] = _Thread()
-            self._threads.move_to_end(number, last=False)
-        return self._threads[number]
-
-    def _last_worker(self) -> _Thread:
-        return next(reversed(self._threads.values()), self._nobody)
-
-    def _owe_gap_until(self, tick: int) -> None:
-        self._last_worker().owed_ticks += max(0, tick - self._accounted_to)
-        self._accounted_to = max(self._accounted_to, tick)
-
-    def _settle(self, thread: _Thread, spanned_ticks: float = 0) -> None:
-        """Count the thread's gaps, less the ticks that a sample of its work turns out to span."""
-        if not thread.owed_ticks and not thread.helpers:
+    def _close_gap(self, end: int, worker: int) -> None:
+        """Count the ticks up to `end`, at which that thread has started to work."""
+        gap, ticks = self._gap, max(0, end - self._worked_to)
+        if not (ticks or gap.sleepers or gap.helpers):
             return
-        gap = max(0.0, thread.owed_ticks - spanned_ticks)
-        helped = sum(weight.ticks for weight in thread.helpers.values())
-        share = min(1.0, gap / helped) if helped else 0.0
-        for stack, weight in thread.helpers.items():
+        self._gap, sleeps = _Gap(), self._sleeps_that_held_it_up(gap, end, worker)
+        # A worker's sample can come late, and then shows that the gap ended before the helpers did.
+        helped_ticks = min(ticks, max(0, gap.helped_ticks - max(0, gap.helped_to - end)))
+        share = helped_ticks / (_ticks_in(gap.helpers) or 1)
+        caller = max(sleeps, key=lambda stack: sleeps[stack].ticks, default=())
+        caller = caller if any(frame.function for frame in caller) else ()
+        for stack, weight in gap.helpers.items():
             if share > 0:
-                self._counted.add(thread.sleeps_at + stack, weight.times(share))
+                self._counted.add(caller + stack, weight.times(share))
             if share < 1:
                 self._meanwhile.add(stack, weight.times(1 - share))
-        if (asleep := gap - helped) > 0 and thread.sleeps_at:
-            now = self._accounted_to
-            self._counted.add(thread.sleeps_at, Weight(asleep, asleep, asleep, now - asleep, now))
-        thread.owed_ticks, thread.helpers = 0.0, Tally()
+        share = (ticks - helped_ticks) / (_ticks_in(sleeps) or 1)
+        for stack, weight in sleeps.items() if share else ():
+            self._counted.add(stack, weight.times(share))
+
+    def _sleeps_that_held_it_up(
+        self, gap: _Gap, end: int, worker: int
+    ) -> Mapping[RawStack, Weight]:
+        """A thread can wake the worker and sleep again, too quickly for a sample to see it work."""
+        wakers = [thread for thread, tick in gap.woke_at.items() if tick >= end - _WAKING_TICKS]
+        for thread in (*([] if worker in wakers else wakers[-1:]), worker, *gap.sleepers):
+            if thread in gap.sleepers:
+                return gap.sleepers[thread]
+            if thread in self._slept_at:
+                return {self._slept_at[thread]: _asleep(1, end)}
+        return {}
+
+
+def _ticks_in(weights: Mapping[RawStack, Weight]) -> float:
+    return sum(weight.ticks for weight in weights.values())
+
+
+def _asleep(ticks: int, last_tick: int) -> Weight:
+    """Each tick of a sleep is known, and so counts as a sample."""
+    return Weight(ticks, ticks, ticks, last_tick - ticks + 1, last_tick)
 
 
 def _weight_of(working: Sample) -> Weight:

@@ -15,6 +15,7 @@ _NO_PYTHON = (
     "No Python was sampled, so there are only native frames. If the command did start one, it kept "
     "LD_PRELOAD or _CUDA_OVERHEAD_* from it, as tox and sudo do."
 )
+_NOTHING = "Nothing was sampled. The command ended at once, or is linked statically or setuid."
 
 
 def run(execution: Execution) -> tuple[int, TimeProfile]:
@@ -29,7 +30,8 @@ def run(execution: Execution) -> tuple[int, TimeProfile]:
     if sampler.refusals and not sampler.has_read_python:
         raise CannotMeasure(f"There is no profile. {sampler.refusals[0]}")
     notes += [f"{refusal} Its lines are missing." for refusal in sampler.refusals]
-    notes += [] if sampler.has_read_python else [_NO_PYTHON]
+    if not sampler.has_read_python:
+        notes.append(_NO_PYTHON if sampled.counted else _NOTHING)
     owners = CodeOwners(workspace.typed_in, workspace.python.editable)
     named = FrameNames(owners, [sampled]).named(sampled)
     gpu = workspace.gpu.name if workspace.gpu else None

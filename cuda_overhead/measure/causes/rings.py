@@ -17,7 +17,7 @@ _ABOUT_PYTHON = struct.Struct("24x488s4096s")
 """Its version and its program. The layout that answers the question follows."""
 _NAME, _NAMES_FORGOTTEN = 1, 2
 _RECORD, _ABOUT_NAME, _SAMPLE, _FRAME = map(struct.Struct, ("II", "HH", "QIII4x", "HHII"))
-_ASLEEP, _RUNS_PYTHON, _THREAD_ENDS = 1, 2, 4
+_ASLEEP, _RUNS_PYTHON, _THREAD_ENDS, _HAS_WOKEN = 1, 2, 4, 8
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 """By the bytes of a character in one of Python's strings."""
 _MOST_REMEMBERED_BYTES = 2**22
@@ -101,7 +101,8 @@ class Ring:
         if runs_python := bool(flags & _RUNS_PYTHON):
             self._threads.add(thread)
         stack = self._stack(record[_SAMPLE.size :])
-        return Sample(tick, bool(flags & _ASLEEP), runs_python, ticks, thread, stack)
+        is_asleep, has_woken = bool(flags & _ASLEEP), bool(flags & _HAS_WOKEN)
+        return Sample(tick, is_asleep, runs_python, ticks, thread, stack, has_woken)
 
     def _stack(self, packed: bytes) -> RawStack:
         if packed not in self._stacks:

@@ -30,6 +30,8 @@ class Sample(NamedTuple):
     ticks: int
     thread: int
     stack: RawStack
+    has_woken: bool = False
+    """It is known that the sleep has just ended."""
 
 
 class ThreadEnd(NamedTuple):
@@ -77,6 +79,10 @@ class Weight(NamedTuple):
     first_tick: float = math.inf
     last_tick: float = 0.0
 
+    @property
+    def is_asleep(self) -> bool:
+        return self.asleep_ticks > self.ticks / 2
+
     def plus(self, other: "Weight") -> "Weight":
         return Weight(
             self.ticks + other.ticks,
@@ -102,5 +108,5 @@ class Stacks(Generic[_Stack]):
     counted: Mapping[_Stack, Weight]
     """What took the program's time. See analysis/causes/wall_clock.py."""
     meanwhile: Mapping[_Stack, Weight] = field(default_factory=dict)
-    """What other threads did beside that: they slept, or worked and ran no Python."""
+    """Every thread's sleep, and the work beside that of threads which run no Python."""
     wall_ticks: float = 0.0

@@ -21,6 +21,7 @@ class Site:
     seconds: float
     margin: float
     """In seconds, to either side. The interval has the same coverage as a time's."""
+    asleep_seconds: float
     packages: dict[str, float]
 
 

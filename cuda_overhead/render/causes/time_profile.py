@@ -111,7 +111,7 @@ def _print_steady_part(found: TimeProfile, out: Output) -> None:
     if sites := [s for s in found.sites[:MOST_ROWS] if _is_worth_a_row(s.seconds, found.seconds)]:
         out.paragraph("Your lines, each with all that it calls:", "bold")
         both = (
-            (listed(s.seconds, s.margin, _with_text(s)), f"{'':26}{split(s.packages)}")
+            (listed(s.seconds, s.margin, _with_text(s)), f"{'':26}{split(s.packages)}{_asleep(s)}")
             for s in sites
         )
         out.listing([line for two in both for line in two])
@@ -135,6 +135,11 @@ def _print_advice(found: TimeProfile, out: Output) -> None:
         out.paragraph(f"{advice.file}:{advice.line}: {recommendation(advice, found)}", indent="  ")
     if not found.advice:
         out.paragraph(NO_ADVICE, indent="  ")
+
+
+def _asleep(site: Site) -> str:
+    share = site.asleep_seconds / site.seconds
+    return f"; asleep for {share:.0%} of it" if share > _WORTH_A_SENTENCE else ""
 
 
 def _is_worth_a_row(seconds: float, whole_seconds: float) -> bool:

@@ -167,17 +167,20 @@ def raw(name):
 
 
 def run_clock(*stretches):
-    """A stretch is its ticks, and what each thread does. CAPITALS sleep, and c runs no Python."""
+    """A stretch is its ticks, and what each thread does. CAPITALS sleep, and c runs no Python.
+
+    As in the sampler, a SLEEP is reported only once, at its end.
+    """
     clock, tick = wall_clock.WallClock(0.001), 0
     for ticks, *doing in stretches:
-        for _ in range(ticks):
+        threads = sorted(enumerate(doing), key=lambda x: (x[1].isupper(), x[1] == "c"))
+        for left in reversed(range(ticks)):
             tick += 1
-            threads = sorted(enumerate(doing), key=lambda x: (x[1].isupper(), x[1] == "c"))
             for thread, what in threads:
-                if what == "end":
-                    clock.end_thread(thread)
-                elif what:
+                if what != "SLEEP":
                     clock.add(Sample(tick, what.isupper(), what != "c", 1, thread, raw(what)))
+                elif not left:
+                    clock.add(Sample(tick, True, True, ticks, thread, raw(what), has_woken=True))
     found = clock.stacks()
     return {" ".join(f.function for f in s): round(w.ticks) for s, w in found.counted.items()}
 
@@ -185,18 +188,23 @@ def run_clock(*stretches):
 @pytest.mark.parametrize(
     ("stretches", "expected"),
     [
-        ([(5, "a"), (7, "SLEEP"), (2, "a")], {"a": 7, "SLEEP": 7}),
-        ([(5, "a", "IDLE"), (7, "JOIN", "b"), (3, "JOIN", "SLEEP")], {"a": 5, "b": 7, "SLEEP": 3}),
+        ([(5, "a"), (7, "SLEEP"), (2, "a"), (3, "SLEEP")], {"a": 7, "SLEEP": 10}),
         ([(5, "a", "b")], {"a": 5, "b": 5}),
-        ([(5, "a", "c", "c"), (4, "BACKWARD", "c", "c")], {"a": 5, "BACKWARD c": 4}),
+        ([(5, "a", "GET"), (7, "JOIN", "b")], {"a": 5, "b": 7}),
+        ([(1, "a", "GET"), (7, "JOIN", "SLEEP"), (1, "a")], {"a": 2, "SLEEP": 7}),
+        ([(2, "JOIN", "b"), (7, "SLEEP", "GET"), (1, "JOIN", "b")], {"b": 3, "SLEEP": 7}),
         (
-            [(2, "a", ""), (3, "JOIN", "b"), (1, "JOIN", "end"), (4, "SLEEP")],
-            {"a": 2, "b": 3, "JOIN": 1, "SLEEP": 4},
+            [(1, "a", "b"), (7, "GPU", "SLEEP"), (9, "GPU", "GET"), (1, "a")],
+            {"a": 2, "b": 1, "GPU": 16},
+        ),
+        (
+            [(5, "a", "c", "c"), (4, "WAIT", "c", "c"), (3, "WAIT")],
+            {"a": 5, "WAIT c": 4, "WAIT": 3},
         ),
         ([(6, "c", "c")], {"c": 6}),
     ],
 )
-def test_each_tick_goes_to_those_who_work_or_else_to_the_last_who_did(stretches, expected):
+def test_each_tick_goes_to_those_who_work_or_else_to_the_wait_that_ends_it(stretches, expected):
     assert run_clock(*stretches) == expected
 
 

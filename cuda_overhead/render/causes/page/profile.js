@@ -3,7 +3,7 @@
 (() => {
   const profile = JSON.parse(document.getElementById("data").textContent);
   const ROW_PX = 24;
-  const MOST_ROWS = 25;
+  const MOST_ROWS = 15;
 
   const colours = new Map([
     ["driver", "var(--c)"],
@@ -20,7 +20,7 @@
   }
   const painted = (name) => `--spender: ${colours.get(name) ?? spare[0]};`;
 
-  const time = (seconds) => Format.time(seconds * 1e9);
+  const time = (seconds) => (seconds < 0.01 ? `${Format.count(seconds * 1e3)}\u00a0ms` : Format.time(seconds * 1e9));
   const percent = (part, whole) => (100 * part / whole).toFixed(1);
   const numeric = (text) => h("td", { class: "number" }, text);
   const sizes = ({ seconds, margin }) =>
@@ -136,7 +136,8 @@
   refill(document.getElementById("main"),
     h("div", { class: "heading" }, h("h1", {}, profile.headline), profile.context.map((text) => h("p", {}, text))),
     profile.notes.map((text) => h("p", { class: "warning" }, text)),
-    !profile.is_too_short && [split(), advice(), sites(), source(), libraries(), driver()],
-    startUp(),
-    profile.flames.length > 0 && flames());
+    !profile.is_too_short && [split(), advice(), sites(), source()],
+    profile.flames.length > 0 && flames(),
+    !profile.is_too_short && [libraries(), driver()],
+    startUp());
 })();
