@@ -20,7 +20,7 @@ _WITHOUT_PYTHON = -1
 """Stands for the main thread of every process that runs no Python."""
 
 
-class Tally(dict[RawStack, Weight]):
+class StackTally(dict[RawStack, Weight]):
     """The weight of each stack, in bounded memory."""
 
     _frames = 0
@@ -50,10 +50,10 @@ class Tally(dict[RawStack, Weight]):
 class _Gap:
     """What has been seen since a thread last worked in Python."""
 
-    sleepers: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    sleepers: dict[int, StackTally] = field(default_factory=lambda: defaultdict(StackTally))
     woke_at: dict[int, int] = field(default_factory=dict)
     """By thread: the tick at which it was last seen to end a wait. The latest comes last."""
-    helpers: Tally = field(default_factory=Tally)
+    helpers: StackTally = field(default_factory=StackTally)
     """The work of threads that run no Python."""
     helped_ticks: int = 0
     """In so many, at least one of those threads worked."""
@@ -64,7 +64,7 @@ class WallClock:
     """Takes samples in the order of their ticks. Within a tick, those that work come first."""
 
     def __init__(self, tick_s: float) -> None:
-        self._tick_s, self._counted, self._meanwhile = tick_s, Tally(), Tally()
+        self._tick_s, self._counted, self._meanwhile = tick_s, StackTally(), StackTally()
         self._gap = _Gap()
         self._slept_at: dict[int, RawStack] = {}
         """By thread. One that sleeps for long is sampled rarely, and perhaps not within a gap."""

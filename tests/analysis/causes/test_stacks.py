@@ -223,7 +223,7 @@ def test_a_sample_that_comes_late_is_not_counted_twice():
 def test_ever_new_stacks_take_no_more_memory_and_keep_their_shares(monkeypatch):
     monkeypatch.setattr(wall_clock, "MOST_FRAMES_KEPT", 2000)
     random.seed(1)
-    tally = wall_clock.Tally()
+    tally = wall_clock.StackTally()
     for number in range(30_000):
         tally.add(raw("a" if number % 4 else "b") + raw(str(number)), Weight(1, 1))
         assert len(tally) <= 1001
