@@ -51,6 +51,15 @@ void guard_end(void) {
     is_guarding = false;
 }
 
+void guard_forget(void) {
+    for (size_t i = 0; i < FAULTS; i++) {
+        struct sigaction now;
+        sigaction(faults[i], NULL, &now);
+        if (now.sa_sigaction == on_fault) sigaction(faults[i], &programs_own[i], NULL);
+    }
+    is_guarding = false;
+}
+
 bool guarded(void (*work)(void)) {
     sigjmp_buf here;
     if (sigsetjmp(here, 0)) {

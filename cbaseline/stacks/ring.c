@@ -69,14 +69,15 @@ static bool is_open(void) {
 }
 
 static void forget_names(void) {
-    if (name_count) memset(name_hashes, 0, sizeof name_hashes);
+    memset(name_hashes, 0, sizeof name_hashes);
     name_count = 0;
     native_forget();
 }
 
 /* For the child of a fork, which needs a file of its own. */
 void ring_forget(void) {
-    if (header) munmap(header, HEADER_BYTES + RING_BYTES);
+    if (!header) return;
+    munmap(header, HEADER_BYTES + RING_BYTES);
     header = NULL, writing_at = 0;
     forget_names();
 }

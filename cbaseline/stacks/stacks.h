@@ -81,6 +81,8 @@ bool python_has_unhandled_signal(void);
 /* guard.c. Only one thread at a time may be between these two. */
 void guard_begin(const sigset_t *blocked_by_the_program);
 void guard_end(void);
+/* For the child of a fork, which may have inherited another thread's guard. */
+void guard_forget(void);
 /* Returns false if `work` has read a bad address. */
 bool guarded(void (*work)(void));
 

@@ -240,22 +240,12 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return error;
 }
 
-/* No sample may be under way during a fork, or the child would inherit the guard and a held lock. */
-static PER_THREAD bool was_masked_before_fork;
-
-static void before_fork(void) {
-    was_masked_before_fork = mask_sample_signal(SIG_BLOCK);
-    pthread_mutex_lock(&one_at_a_time);
-}
-
-static void after_fork(void) {
-    pthread_mutex_unlock(&one_at_a_time);
-    if (!was_masked_before_fork) mask_sample_signal(SIG_UNBLOCK);
-}
-
+/* Another thread's sample may have been under way. The fork could not wait for it: that thread may
+ * hold a lock of malloc's, which the fork needs. */
 static void after_fork_in_child(void) {
+    one_at_a_time = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    guard_forget();
     ring_forget();
-    after_fork();
     start_this_thread();
 }
 
@@ -276,7 +266,7 @@ __attribute__((constructor)) static void start_process(void) {
         sigdelset(&action.sa_mask, SIGSEGV);
         sigdelset(&action.sa_mask, SIGBUS);
         sigaction(SAMPLE_SIGNAL, &action, NULL);
-        pthread_atfork(before_fork, after_fork, after_fork_in_child);
+        pthread_atfork(NULL, NULL, after_fork_in_child);
         is_on = true;
         start_this_thread();
     }

@@ -2,9 +2,9 @@
 
 import ast
 import json
-import statistics
 import sys
 import tempfile
+import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -43,12 +43,21 @@ PLANTED = (
     "_catches()",
 )
 """Each is added to the loop of one program, and costs a few times what the loop did."""
-_TIMING = """\
-import sys, time
-exec(compile(open(sys.argv[1]).read().replace('if __name__ == "__main__":',
-     'if (started_s := __import__("time").perf_counter()):'), sys.argv.pop(1), "exec"))
-print(time.perf_counter() - started_s)
+_IN_TURNS = """\
+import json, sys, time
+scope, seconds = {"__name__": "program", "clock": time.perf_counter}, {}
+program, others, rounds = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3])
+exec(compile(open(program).read(), program, "exec"), scope)
+exec(compile(others, "<others>", "exec"), scope)
+for _ in range(rounds // 1000):
+    for name, loop in scope["loops"].items():
+        start = time.perf_counter()
+        loop(1000)
+        seconds[name] = seconds.get(name, 0) + time.perf_counter() - start
+        scope["settle"]()
+print(json.dumps([seconds, scope.get("in_place")]))
 """
+"""Runs the program's loop and others in turns, so that a loud host slows them all alike."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,20 +65,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "its last function is one round of its loop, and its argument the number of rounds"
     parser.add_argument("--program", type=Path, default=APPLICATION, help=about)
     parser.add_argument("--rounds", type=int, default=500_000)
-    parser.add_argument(
-        "--runs", type=int, default=5, help="of the program before and after advice"
-    )
 
 
 def main(args: Namespace) -> int:
     targets, source = common.Targets(), args.program.read_text()
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "program.py")
-        found = _profile(program, source, args.rounds) if args.what != ["planted"] else {}
         if "lines" in args.what:
-            _lines(targets, source, found, args.rounds)
+            _lines(targets, program, source, args.rounds)
         if "advice" in args.what:
-            _advice(targets, program, source, found, args)
+            _advice(targets, program, source, args.rounds)
         if "planted" in args.what:
             first = sum(_comes_first(program, source, n, args.rounds // 25) for n in range(10))
             targets.report(first == len(PLANTED), f"The planted line is first in {first} of 10")
@@ -100,48 +105,67 @@ def _one_round(source: str) -> ast.FunctionDef:
     return [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)][-1]
 
 
-def _lines(targets: common.Targets, source: str, found: Json, rounds: int) -> None:
-    statements = {each.lineno: ast.unparse(each) for each in _one_round(source).body}
-    setup = "\n".join([source, *statements.values()])
-    for site in found["sites"]:
-        if site["seconds"] > LEAST_JUDGED_SHARE * found["seconds"] and site["line"] in statements:
-            said = _cli(
-                "timeit", "--no-counts", "--format=json", "-s", setup, statements[site["line"]]
-            )
-            alone_ns, ns = json.loads(said)["sides"][0]["ns"], 1e9 * site["seconds"] / rounds
-            text = (
-                f"{site['text']}: {ns:,.0f} ns, and {alone_ns:,.0f} alone, {ns / alone_ns - 1:+.0%}"
-            )
-            targets.report(abs(ns / alone_ns - 1) <= LINE_TOLERANCE, text)
+def _in_turns(
+    program: Path, source: str, bodies: dict[str, str], rounds: int, prelude: str
+) -> tuple[Json, Json, Json]:
+    """Return the profile, the seconds of each body's loop, and those that `in_place` has gathered.
 
-
-def _advice(
-    targets: common.Targets, program: Path, source: str, found: Json, args: Namespace
-) -> None:
-    """Follow each advice that has an exact saving, by keeping the value of its expression."""
-    followed = [a for a in found["advice"] if not (a["is_at_most"] or a["is_up_to_a_library"])]
-    lines, kept = source.splitlines(), []
-    for number, advice in enumerate(followed):
-        print(f"       {advice['text']} {advice['seconds']:.2f} s")
-        assert advice["subject"] in lines[advice["line"] - 1]
-        lines[advice["line"] - 1] = lines[advice["line"] - 1].replace(
-            advice["subject"], f"kept_{number}"
-        )
-        kept.append(f"kept_{number} = {advice['subject']}")
-    lines.insert(_one_round(source).lineno - 1, "\n".join(kept))
-
-    def seconds(text: str) -> float:
-        program.write_text(text)
-        return float(
-            _cli("exec", "--", sys.executable, "-c", _TIMING, program, args.rounds).split()[-1]
-        )
-
-    saved_s = statistics.median(
-        seconds(source) - seconds("\n".join(lines)) for _ in range(args.runs)
+    The bodies are in no file, so that only the program's own lines are sites.
+    """
+    program.write_text(source)
+    others = [prelude, "loops = {}", "from cuda.bindings.driver import cuCtxSynchronize as settle"]
+    for name, body in ({"whole": f"{_one_round(source).name}()"} | bodies).items():
+        inside = textwrap.indent(body, " " * 8)
+        others += [
+            f"def loop(rounds):\n    for _ in range(rounds):\n{inside}",
+            f"loops[{name!r}] = loop",
+        ]
+    command = "--", sys.executable, "-c", _IN_TURNS, program, json.dumps("\n".join(others)), rounds
+    seconds, in_place = json.loads(
+        _cli("profile", "-o", output := program.with_suffix(".json"), *command)
     )
-    said_s = sum(advice["seconds"] for advice in followed)
-    text = f"Its advice saves {saved_s:.2f} s of {found['seconds']:.2f}, and it said {said_s:.2f} s"
-    targets.report(abs(saved_s - said_s) <= ADVICE_TOLERANCE * said_s and bool(followed), text)
+    return json.loads(output.read_bytes()), seconds, in_place
+
+
+def _lines(targets: common.Targets, program: Path, source: str, rounds: int) -> None:
+    """Also time each line where it stands, since its neighbours take the caches from it."""
+    statements = {each.lineno: ast.unparse(each) for each in _one_round(source).body}
+    clocked = "".join(
+        f"start = clock(); {text}; in_place[{line}] += clock() - start\n"
+        for line, text in [*statements.items(), (0, "pass")]
+    )
+    bodies = {str(line): text for line, text in statements.items()} | {"clocked": clocked}
+    prelude = "\n".join([*statements.values(), f"in_place = dict.fromkeys({[0, *statements]}, 0)"])
+    found, seconds, in_place = _in_turns(program, source, bodies, rounds, prelude)
+    sites = (site for site in found["sites"] if site["file"].endswith(program.name))
+    for site in (site for site in sites if site["seconds"] > LEAST_JUDGED_SHARE * seconds["whole"]):
+        line = str(site["line"])
+        alone, clocked_s = site["seconds"] / seconds[line] - 1, in_place[line] - in_place["0"]
+        text = (
+            f"{site['text']}: {1e9 * site['seconds'] / rounds:,.0f} ns, {alone:+.0%} against the "
+            f"line alone, and {site['seconds'] / clocked_s - 1:+.0%} against a clock around it"
+        )
+        targets.report(abs(alone) <= LINE_TOLERANCE, text)
+    together = seconds["whole"] / sum(seconds[str(line)] for line in statements) - 1
+    print(f"       By the clock, the loop takes {together:+.0%} against its lines alone.")
+
+
+def _advice(targets: common.Targets, program: Path, source: str, rounds: int) -> None:
+    """Follow each advice that has an exact saving, by keeping the value of its expression."""
+    advised = _profile(program, source, rounds)
+    followed = [a for a in advised["advice"] if not (a["is_at_most"] or a["is_up_to_a_library"])]
+    better, kept = ast.unparse(_one_round(source)).replace("def ", "def better_", 1), []
+    for number, advice in enumerate(followed):
+        print(f"       {advice['text']} {advice['seconds'] / advised['seconds']:.1%}")
+        assert advice["subject"] in better
+        better = better.replace(advice["subject"], f"kept_{number}")
+        kept.append(f"kept_{number} = {advice['subject']}")
+    bodies = {"better": f"better_{_one_round(source).name}()"}
+    _, seconds, _ = _in_turns(program, source, bodies, rounds, "\n".join([*kept, better]))
+    saved = 1 - seconds["better"] / seconds["whole"]
+    said = sum(advice["seconds"] for advice in followed) / advised["seconds"]
+    text = f"Its advice saves {saved:.1%} of the loop, and it said {said:.1%}"
+    targets.report(bool(followed) and abs(saved - said) <= ADVICE_TOLERANCE * said, text)
 
 
 def _comes_first(program: Path, source: str, number: int, rounds: int) -> bool:

@@ -96,6 +96,8 @@ def _slowdown(
         for name, seconds in taken_s.items():
             ratios[name].append(2 * seconds / (before_s + after_s) - 1)
         before_s = after_s
+    inside = float(_run("profile", "--", python, *program[:-1], "alternating")[0]) - 1
+    targets.report(inside <= MOST_SLOWDOWN, f"Switched on and off in one process: {inside:+.1%}")
     for name, own in ratios.items():
         text = (
             f"{name} slows it by {statistics.median(own):+.1%} ({min(own):+.1%} to {max(own):+.1%})"
@@ -113,6 +115,8 @@ def _library(
     plain_s, plain = _run("exec", *command)
     sampled_s, sampled = _run("profile", "-o", str(file := folder / "profile.json"), *command)
     found = json.loads(file.read_bytes())
+    slowdown = float(_run("profile", *command[:-1], "alternating")[0]) - 1
+    targets.report(slowdown <= MOST_SLOWDOWN, f"{library} is slowed by {slowdown:+.1%}")
     loop = found["sites"][0]["packages"]
     scale = 1e6 * float(sampled_s) / launches / sum(loop.values())
     over_us = scale * sum(

@@ -30,6 +30,9 @@ from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.system import CannotMeasure, some_of
 from cuda_overhead.worker.suite.fresh_process import FreshProcess
 
+MOST_SAMPLED_UNCOUNTED = 12
+"""Where nothing can be counted, so many series are sampled instead. Each takes seconds."""
+
 
 def obstacle(series: Series, suite: Suite) -> str | None:
     """Return the reason why a series can never be explained, or None if it can be."""
@@ -66,8 +69,8 @@ class Inquiry:
         self._lines = LineCosts(SourceDiff(*(self._tables[i].files | suites_own for i in (0, -1))))
         self._told: list[tuple[Explained, Flame]] = []
         self._unchanged: list[str] = []
-        self.contradicted: list[Series] = []
-        """After `run`: the series with a stored verdict on their time that the count belies."""
+        self.left_to_samples: list[Series] = []
+        """After `run`: the series whose count belies a stored verdict, or could not be had."""
         self._notes, self._problems = list(ready.caveats), list[str]()
 
     def run(self, names: Sequence[str]) -> Why:
@@ -134,6 +137,11 @@ class Inquiry:
             counter = profiler.Profiler(self._platforms, self._suite, self._workspace.timeout_s)
         except CannotMeasure as error:
             self._problems.append(str(error))
+            running = {each.series for each in observed}
+            timed = [
+                s for s in self._selected if s in running and not self._suite[s.operation].generated
+            ]
+            self.left_to_samples += timed if len(timed) <= MOST_SAMPLED_UNCOUNTED else []
             return
         counts = counter.profile(self.sides, [each.series for each in observed])
         by_side = (
@@ -172,7 +180,7 @@ class Inquiry:
             version = self._suite[timed.operation].version
             if notes := disagreements(self._stored_pairs, timed, version, counted):
                 self._notes += notes
-                self.contradicted.append(timed)
+                self.left_to_samples.append(timed)
         if difference.fault_by_counts:
             self._notes.append(f"{series.name()} has {difference.fault_by_counts}.")
         if difference.direction == "same":

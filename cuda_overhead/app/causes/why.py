@@ -86,7 +86,7 @@ def explain(
 ) -> Why:
     """Count on the null driver, and store the causes if they are of two commits.
 
-    With `samples_times`, a change in time that the counts do not bear out is explained by samples.
+    With `samples_times`, a time that the counts cannot explain is explained by samples.
     """
     *earlier, head = (side.commit for side in ready.sides)
     base = earlier[0] if earlier and head else None
@@ -95,8 +95,8 @@ def explain(
     found = inquiry.run(names)
     if base and found.series:
         workspace.keep(replace(inquiry.record, paired_with=base, explanations=tuple(found.series)))
-    if samples_times and inquiry.contradicted:
-        return _with_samples(found, workspace, ready, inquiry.contradicted)
+    if samples_times and inquiry.left_to_samples:
+        return _with_samples(found, workspace, ready, inquiry.left_to_samples)
     return found
 
 

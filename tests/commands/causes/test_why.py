@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,10 +12,12 @@ import pytest
 
 from cuda_overhead import cli
 from cuda_overhead.app.causes import why
+from cuda_overhead.model.record import RATIO_UNIT, Layer, Rule
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Catalogue
 from cuda_overhead.store.records import Store
 from cuda_overhead.suite import Operation
+from tests import made
 from tests.helpers import ROOT, needs, without_valgrind
 from tools.check import toy
 from tools.check.why import EXPECTED, IMPORT
@@ -76,6 +79,39 @@ def test_without_valgrind_it_gives_what_it_can(space, tmp_path):
     said = space.cli("why", *arguments, env=without_valgrind(tmp_path), status=2).said
     for part in ("Calls of FastEnum.__new__ (cuda/", "Allocations: ", "apt install valgrind"):
         assert part in said
+    assert re.search(r"samples of the stack on the NULL DRIVER.* FastEnum.__new__ \(cuda/", said)
+
+
+@needs("valgrind")
+def test_a_verdict_that_the_counts_belie_is_explained_by_samples_and_not_stored(space):
+    """The stored verdict is made up, so the samples find only what the counts do."""
+    with space.workspace() as (workspace, _):
+        commits = [workspace.revisions.commit(tag) for tag in ("v13.2.0", "v13.1.1")]
+
+    def record(commit, layer, **changes):
+        operations = {"event.Query": made.result(bindings=layer)}
+        return made.record(
+            operations, commit=commit, machine=made.GPU, empty_ns=(20.0,) * 8, **changes
+        )
+
+    base = record(commits[0], [400] * 8)
+    slower = Layer((600.0,) * 8, ratios=tuple(round(0.4 / RATIO_UNIT) + n for n in range(8)))
+    head = record(commits[1], slower, paired_with=base.commit, base_id=base.id, rule=Rule())
+    store = Store(space.root / "results/releases")
+    store.add(replace(base, paired_with=head.commit))
+    store.add(head)
+    found = space.cli("why", *commits, "-b", f"^{toy.SERIES}$", "--format=json").json
+    assert any("not in the instructions" in note for note in found["notes"])
+    counted, sampled = found["series"]
+    assert ("sampled_on" in counted, sampled["sampled_on"], sampled["unit"]) == (
+        False,
+        "null",
+        "ns",
+    )
+    (enum,) = (cause for cause in sampled["causes"] if "FastEnum.__new__" in cause["name"])
+    assert enum["base"] > enum["head"] == 0
+    stored = store.read_all(store.paths(annotations=True)).values()
+    assert [each.unit for record in stored for each in record.explanations] == ["instructions"]
 
 
 @pytest.mark.no_worker

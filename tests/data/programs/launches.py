@@ -1,5 +1,10 @@
-"""Launch through one library: python launches.py LIBRARY COUNT. It prints seconds and a result."""
+"""Launch through one library: python launches.py LIBRARY COUNT. It prints seconds and a result.
 
+With `alternating` for the count, it prints by what factor the sampler slows the launches.
+"""
+
+import signal
+import statistics
 import sys
 import time
 
@@ -51,9 +56,26 @@ def through_jax():
     return lambda: held.append(increase(held.pop())), lambda: float(held[0][0])
 
 
+def seconds(launches):
+    start = time.perf_counter()
+    for _ in range(launches):
+        launch_once()
+    return time.perf_counter() - start
+
+
+def slowdown(launches):
+    """Hold the sampler's signal back in the two middle stretches of four."""
+    sampled = seconds(launches)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])
+    plain = seconds(2 * launches)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGURG])
+    return (sampled + seconds(launches)) / plain
+
+
 launch_once, result = globals()[f"through_{sys.argv[1]}"]()
 launch_once()
-start = time.perf_counter()
-for _ in range(int(sys.argv[2])):
-    launch_once()
-print(time.perf_counter() - start, result())
+if sys.argv[2] == "alternating":
+    stretch = round(0.02 / (seconds(1000) / 1000))
+    print(statistics.median(slowdown(stretch) for _ in range(150)))
+else:
+    print(seconds(int(sys.argv[2])), result())
