@@ -1,4 +1,5 @@
-"""`timeit` and `exec`, which run in any folder and store nothing.
+"""`timeit`, `exec` and `profile`, which run in any folder and store nothing.
 
-In: a statement or a command, and the sides to run it on. Out: a `Timing`, or the command's status.
+In: a statement or a command, and the sides to run it on. Out: a `Timing`, or the command's status
+and perhaps its `TimeProfile`.
 """

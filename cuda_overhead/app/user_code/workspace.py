@@ -1,4 +1,4 @@
-"""A workspace for the commands that need none, `timeit` and `exec`. It stores no result."""
+"""A workspace for the commands that need none: `timeit`, `exec` and `profile`."""
 
 import os
 import re

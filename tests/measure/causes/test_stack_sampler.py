@@ -155,7 +155,7 @@ def test_names_stay_right_past_the_size_of_their_table(run):
         assert names == [f"{names[0].partition('_')[0]}_{n}" for n in range(len(names))]
 
 
-@pytest.mark.parametrize("name", ["python3", "python3.12", "python3.13", "python3.14t"])
+@pytest.mark.parametrize("name", [sys.executable, "python3.12", "python3.13", "python3.14t"])
 def test_a_hostile_program_runs_whole(name):
     program = shutil.which(name)
     if not program or subprocess.run([program, "-V"], capture_output=True, check=False).returncode:
