@@ -2,54 +2,66 @@
 
 from collections.abc import Mapping
 
+from cuda_overhead.model.history.finding import ChangedValue
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
-from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER, PACKAGES
+from cuda_overhead.worker import packages
 from cuda_overhead.worker.suite.fresh_process import FreshProcess
-
-_BY_LAYER = {"bindings": (BINDINGS,), "bindings_v2": (BINDINGS,), "core": (BINDINGS, CORE)}
 
 WheelKeys = Mapping[str, str]
 """By package, a text that is equal where the wheel is."""
-Key = tuple[str | None, ...]
+Key = tuple[tuple[str, str], ...]
 """Commits with one key are repeats of one measurement."""
+Spared = tuple[str, ...]
+"""The packages whose code a series is known not to run. It may run any other."""
+EVERY_PACKAGE: Spared = ("*",)
+_UNKNOWN = "?"
+"""Stands for all the packages of a build whose wheels are not known."""
 
 
-def run_by(series: Series, suite: Suite) -> tuple[str, ...]:
-    """Return the packages whose code a series runs.
-
-    The loader runs only as a process starts. A layer of the user's own may run anything.
-    """
-    if series.is_control or series.layer == "cupy":
-        return ()
+def spared_by(series: Series, suite: Suite) -> Spared:
+    if series.is_control:
+        return EVERY_PACKAGE
     kind = suite.get(series.operation)
-    if kind is None or series.layer not in _BY_LAYER:
-        return PACKAGES
-    return _BY_LAYER[series.layer] + (LOADER,) * issubclass(kind, FreshProcess)
+    is_start_up = kind is None or issubclass(kind, FreshProcess)
+    return packages.spared_by_layer(series.layer, is_start_up=is_start_up)
 
 
 def of_record(record: Record) -> WheelKeys:
     """Return a record's wheels. If it does not list them, they all change with its build."""
-    return record.wheels or unknown(record.build or record.commit or "")
+    return {**record.dependencies, **record.wheels} or unknown(record.build or record.commit or "")
 
 
 def unknown(commit: str) -> WheelKeys:
-    return dict.fromkeys(PACKAGES, commit)
+    return {_UNKNOWN: commit}
 
 
 def differing(old: WheelKeys, new: WheelKeys) -> set[str] | None:
     """Return the packages that have another wheel, or None if a side's wheels are unknown."""
-    if any(side == unknown(side.get(BINDINGS, "")) for side in (old, new)):
+    if _UNKNOWN in old or _UNKNOWN in new or not (old and new):
         return None
     return {package for package in {*old, *new} if old.get(package) != new.get(package)}
 
 
-def key(wheels: WheelKeys, packages: tuple[str, ...]) -> Key:
-    return tuple(map(wheels.get, packages))
+def key(wheels: WheelKeys, spared: Spared) -> Key:
+    if spared == EVERY_PACKAGE:
+        return ()
+    return tuple(sorted(each for each in wheels.items() if each[0] not in spared))
 
 
 def are_same(series: Series, suite: Suite, old: WheelKeys, new: WheelKeys) -> bool:
     """Return whether the wheels that the series runs are known to be the same in two builds."""
-    packages = run_by(series, suite)
-    return bool(old and new) and key(old, packages) == key(new, packages)
+    spared = spared_by(series, suite)
+    return bool(old and new) and key(old, spared) == key(new, spared)
+
+
+def changed_versions(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[ChangedValue, ...]:
+    names = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+    return tuple((name, old.get(name), new.get(name)) for name in names)
+
+
+def on_dependencies(changed: tuple[ChangedValue, ...]) -> list[str]:
+    """Return the sentence that goes with any change which comes with other dependencies."""
+    listed = ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, old, new in changed)
+    return [f"The dependencies differ too, so a change may be theirs: {listed}."] if changed else []

@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from cbaseline import build as native
 from cuda_overhead.app.config import REPO_VARIABLE, Config
 from cuda_overhead.measure import machine
@@ -18,8 +20,10 @@ from cuda_overhead.model.record import Environment
 from cuda_overhead.subject import manifest
 from cuda_overhead.subject.base import Subject
 from cuda_overhead.subject.checkout.packed import Packed
-from cuda_overhead.subject.checkout.subject import Checkout
+from cuda_overhead.subject.checkout.subject import Checkout, LibrarySettings
 from cuda_overhead.subject.libraries import MAJORS
+from cuda_overhead.subject.library_builds import LibraryBuilds
+from cuda_overhead.subject.lock_file import LockFile
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.revisions import Revisions
 from cuda_overhead.subject.sides import Sides
@@ -45,9 +49,11 @@ class BaseWorkspace(abc.ABC):
         self.wheels = WheelStore(self.folders.cache, self.folders.wheelhouse)
         for name in git.REPO_VARIABLES:  # asv's own git commands would follow them
             os.environ.pop(name, None)
+        lock = LockFile(self.folders.dependencies, may_grow=not self.runs_users_code)
+        self._libraries = LibraryBuilds(self.wheels, self.cuda_major, lock)
         self.subject = self._subject(location)
         self.revisions = Revisions(self.subject)
-        self.sides = Sides(self.subject, self.folders.ledger, self.wheels)
+        self.sides = Sides(self.subject, self.folders.ledger, self._libraries)
 
     @abc.abstractmethod
     def recorder(self) -> Recorder:
@@ -108,5 +114,10 @@ class BaseWorkspace(abc.ABC):
         if self._pack:
             return Packed(self._pack, self.wheels)
         if location != Releases.name:
-            return Checkout(location, self.folders.ledger, self.wheels, self.cuda_major)
+            extras = self.config.extras
+            settings = LibrarySettings(
+                self.config.repo_subdir,
+                None if extras is None else tuple(map(canonicalize_name, extras)),
+            )
+            return Checkout(location, self.folders.ledger, self._libraries, settings)
         return Releases(self.folders.ledger, self.wheels)

@@ -19,11 +19,11 @@ REPO_VARIABLE = "CUDA_OVERHEAD_REPO"
 _BUILD_COMMANDS = ("build_command", "install_command", "uninstall_command")
 """asv knows these, but we would not run them, and their author would be misled about the build."""
 _HARMLESS = (
-    *("build_cache_size", "wheel_cache_size", "launch_method", "repo_subdir"),
+    *("build_cache_size", "wheel_cache_size", "launch_method"),
     *("conda_channels", "conda_environment_file"),
 )
 """asv knows these too. They change no result here, so they are accepted and dropped."""
-_NULL_BY_DEFAULT = ("dvcs", "environment_type", *_BUILD_COMMANDS)
+_NULL_BY_DEFAULT = ("dvcs", "environment_type", "repo_subdir", *_BUILD_COMMANDS)
 
 
 def _regular_expression(text: str) -> str:
@@ -51,7 +51,7 @@ _Regex = Annotated[str, AfterValidator(_regular_expression)]
 
 
 class Config(BaseModel, frozen=True, strict=True, extra="forbid"):
-    """asv's keys, cuda_major and site_url. A description ends the sentence "It must be …"."""
+    """asv's keys and a few of our own. A description ends the sentence "It must be …"."""
 
     plugins: Annotated[_Names, AfterValidator(_with_plugin)]
     version: Literal[1] = Field(1, description="1")
@@ -61,6 +61,8 @@ class Config(BaseModel, frozen=True, strict=True, extra="forbid"):
     site_url: _WebAddress | None = Field(None, description="an http or https address")
     hash_length: int = Field(8, description="a whole number")
     repo: _Place = Releases.name
+    repo_subdir: _Text = ""
+    extras: list[str] | None = Field(None, description='a list of strings: ["…"]')
     dvcs: Literal["git"] = Field("git", description='"git"')
     branches: _Names = ["main"]
     cuda_major: Literal[12, 13] | None = Field(None, description="12 or 13")
@@ -99,6 +101,12 @@ def find(given: Path | None) -> Path:
         f"No asv.conf.json in {Path.cwd()} or above it. Change to the workspace, or make one with "
         "`cuda-overhead init DIR`."
     )
+
+
+def choose_repo(path: Path | None) -> None:
+    """Make the repo that --repo names the subject, as the variable does."""
+    if path:
+        os.environ[REPO_VARIABLE] = str(path)
 
 
 def anchor_repo_variable(typed_in: Path) -> None:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.version import Version
 
 from cuda_overhead.app.asv import for_pip
 from cuda_overhead.app.workspace import Workspace
@@ -19,7 +18,7 @@ from cuda_overhead.subject.checkout.packed import pack_history
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
 from cuda_overhead.subject.revisions import is_range
-from cuda_overhead.subject.sides import Pins, Revision, Worktree
+from cuda_overhead.subject.sides import LibraryReleases, Pins, Revision, Worktree
 from cuda_overhead.system import (
     CannotMeasure,
     WheelTags,
@@ -44,7 +43,7 @@ def pack(
     replaced = _packed_before(folder)
     with scratch_folder(workspace.folders.cache) as extra:
         wheels, history = _subject_wheels(workspace, named, target, extra)
-        wheels += _libraries(wheels, target, without_nvidias=without_libraries)
+        wheels += libraries.for_a_pack(wheels, target, without_nvidias=without_libraries)
         wanted = _tool_requirements(workspace.folders.root, tests=tests)
         options = (*target.pip_options(), "-d", str(extra))
         workspace.wheels.pip.run("Could not gather the tools", "download", *options, *wanted)
@@ -74,6 +73,8 @@ def _named(workspace: Workspace, name: str, target: WheelTags) -> list[Revision 
         return list(map(Revision, commits))
     own_python = interpreter.inspect(Path(sys.executable))
     side = workspace.sides.settle(workspace.sides.resolve(name, Path.cwd()), own_python, target)
+    if isinstance(side, LibraryReleases):
+        raise CannotMeasure(f"{name} cannot be packed. Download its wheels, and name those there.")
     if not isinstance(side, Revision | Worktree | Pins):
         raise CannotMeasure(f"{name} is a path, and needs no packing. Copy it to the host.")
     return [side]
@@ -95,23 +96,14 @@ def _subject_wheels(
         python = workspace.asv.environments([f"virtualenv:{target.python}"])[0].python()
         for commit in own:
             parts, identity = subject.parts(commit, python), subject.identity(commit, python)
-            builds[commit] = PackedBuild(identity, parts, subject.built_with(commit, python))
+            library = subject.build(commit, python).library
+            builds[commit] = PackedBuild(
+                identity, parts, subject.built_with(commit, python), library
+            )
             wheels += parts
     worktree = next((side.commit for side in named if isinstance(side, Worktree)), None)
     history = pack_history(subject.repo, builds, workspace.cuda_major(), worktree, folder)
     return wheels, replace(history, compile_variables=variables.for_compiling(python.variables))
-
-
-def _libraries(packed: list[Wheel], target: WheelTags, *, without_nvidias: bool) -> list[Wheel]:
-    needed = (*libraries.PYTHON_PACKAGES, *libraries.HEADER_PACKAGES)
-    wheels = [libraries.pinned(package, target) for package in needed]
-    majors = {Version(wheel.version).major for wheel in packed if wheel.package == "cuda-bindings"}
-    wheels += [libraries.RUNTIME.wheel(major, target) for major in majors - {libraries.MAJORS[-1]}]
-    if without_nvidias:
-        return wheels
-    wheels += [kind.wheel(major, target) for major in majors for kind in libraries.SOURCES.values()]
-    # CUPTI follows the host's driver and device, and not the commit.
-    return wheels + [libraries.SOURCES["cupti"].wheel(major, target) for major in libraries.MAJORS]
 
 
 def _tool_requirements(root: Path, *, tests: bool) -> list[str]:

@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cuda_overhead.analysis import wheels
 from cuda_overhead.app.base_workspace import BaseWorkspace
 from cuda_overhead.measure import machine
 from cuda_overhead.measure.compare.paired_run import Side
+from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.record import Environment
 from cuda_overhead.subject import dependents, local
@@ -31,33 +33,45 @@ def prepare(workspace: BaseWorkspace, named: Sequence[Named]) -> Ready:
     recorders = [_recorder(configured, side, named) for side in named]
     pythons = [recorder.platform.python for recorder in recorders]
     settled = list(map(workspace.sides.settle, named, pythons))
-    sides = [_side(workspace, *pair, settled) for pair in zip(recorders, settled, strict=True)]
+    sides = [side_of(workspace, *pair, settled) for pair in zip(recorders, settled, strict=True)]
     broken = (dependents.broken_requirements(s.command.build, s.command.interpreter) for s in sides)
     for sentence in dict.fromkeys(itertools.chain(*broken)):
         warn(sentence)  # now, since it may be why the user's code is about to fail
-    return Ready(sides, recorders, _caveats(named, pythons), settled)
+    return Ready(sides, recorders, _caveats(named, pythons) + on_dependencies(sides), settled)
+
+
+def on_dependencies(sides: Sequence[Side]) -> list[str]:
+    """Return a sentence if the first and the last side run a library on other dependencies."""
+    commands = sides[0].command, sides[-1].command
+    chosen = {name for command in commands for name in command.build.dependencies}
+    every = (c.interpreter.installed | c.build.dependencies | c.build.packages for c in commands)
+    old, new = ({name: own[name] for name in chosen if name in own} for own in every)
+    return wheels.on_dependencies(wheels.changed_versions(old, new))
+
+
+def without(ready: Ready, unused: Sequence[str]) -> Ready:
+    """Return the same sides for workers that are spared the import of those packages."""
+    return _on_platforms(ready, [replace(each.platform, unused=unused) for each in ready.recorders])
 
 
 def on_null_driver(ready: Ready) -> Ready:
     """Return the same sides on the null driver, where causes are found."""
-    if not ready.recorders[0].platform.gpu:
-        return ready
-    sides = [replace(side, command=side.command.on_null_driver()) for side in ready.sides]
-    recorders = [
-        replace(each, platform=replace(each.platform, gpu=None), machine=machine.identify(None))
-        for each in ready.recorders
-    ]
-    return replace(ready, sides=sides, recorders=recorders)
+    return on_gpu(ready, None) if ready.recorders[0].platform.gpu else ready
 
 
-def on_gpu(ready: Ready, gpu: machine.GpuInfo) -> Ready:
-    """Return the same builds, which were prepared for the null driver, on this GPU."""
-    recorders = [
-        replace(each, platform=replace(each.platform, gpu=gpu), machine=machine.identify(gpu))
-        for each in ready.recorders
+def on_gpu(ready: Ready, gpu: machine.GpuInfo | None) -> Ready:
+    """Return the same builds on this GPU, or with None on the null driver."""
+    moved = _on_platforms(ready, [replace(each.platform, gpu=gpu) for each in ready.recorders])
+    recorders = [replace(each, machine=machine.identify(gpu)) for each in moved.recorders]
+    return replace(moved, recorders=recorders)
+
+
+def _on_platforms(ready: Ready, platforms: Sequence[Platform]) -> Ready:
+    recorders = [replace(r, platform=p) for r, p in zip(ready.recorders, platforms, strict=True)]
+    pairs = zip(ready.sides, platforms, strict=True)
+    sides = [
+        replace(side, command=platform.command(side.command.build)) for side, platform in pairs
     ]
-    pairs = zip(ready.sides, recorders, strict=True)
-    sides = [replace(side, command=r.platform.command(side.command.build)) for side, r in pairs]
     return replace(ready, sides=sides, recorders=recorders)
 
 
@@ -83,13 +97,16 @@ def _recorder(configured: Recorder, side: Named, both: Sequence[Named]) -> Recor
     return replace(configured, platform=platform, environment=named, installed=False)
 
 
-def _side(
+def side_of(
     workspace: BaseWorkspace, recorder: Recorder, side: Settled, both: Sequence[Settled]
 ) -> Side:
-    if isinstance(side, Revision):
+    """Build one of `both`. Its results are a commit's only if it is built as that is alone."""
+    python, sides = recorder.platform.python, workspace.sides
+    if isinstance(side, Revision) and (
+        recorder.installed or sides.is_built_as_in_its_history(side, both, python)
+    ):
         return Side.at(recorder, side.commit)
-    build = workspace.sides.build(side, both, recorder.platform.python)
-    return Side(None, recorder.platform.command(build))
+    return Side(None, recorder.platform.command(sides.build(side, both, python)))
 
 
 def _caveats(named: Sequence[Named], pythons: list[Interpreter]) -> list[str]:

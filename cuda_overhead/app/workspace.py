@@ -17,6 +17,7 @@ from cuda_overhead.model.suite.catalogue import Catalogue, Selection
 from cuda_overhead.store.records import Store
 from cuda_overhead.system import CannotMeasure, say
 from cuda_overhead.system.errors import explain
+from cuda_overhead.worker.packages import OTHER_LIBRARYS_LAYER
 
 _NOT_COUNTED_ON_A_GPU = (
     "Instructions are not counted on a GPU, except for the generated families. "
@@ -52,6 +53,11 @@ class Workspace(BaseWorkspace):
         python = env.python()
         named = Environment(env.name, python.version, env.requirements, env.variables)
         return self._recorder_for(python, named, is_existing=env.is_existing)
+
+    def can_change(self, series: Series) -> bool:
+        """Return whether a commit of the subject can change the series."""
+        is_bystander = series.layer == OTHER_LIBRARYS_LAYER and not self.subject.is_library
+        return not (series.is_control or is_bystander)
 
     def keep(self, *records: Record) -> None:
         """Store the records, or as many as come before the first that cannot be written."""

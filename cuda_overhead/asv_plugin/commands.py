@@ -18,7 +18,6 @@ from asv.commands.preview import create_httpd
 from asv.config import _get_config_path
 from asv.console import log
 
-from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.app import config
 from cuda_overhead.app.compare import compare
@@ -30,7 +29,7 @@ from cuda_overhead.asv_plugin.replacements import Replaced
 from cuda_overhead.asv_plugin.repository import SubjectRepo
 from cuda_overhead.measure import machine
 from cuda_overhead.measure.causes import cprofile
-from cuda_overhead.model.suite.catalogue import Catalogue, check_patterns
+from cuda_overhead.model.suite.catalogue import check_patterns
 from cuda_overhead.render import heading, terminal
 from cuda_overhead.store import removal
 from cuda_overhead.system import git, urls
@@ -115,20 +114,22 @@ def _compare(workspace: Workspace, args: Any, stock: Stock) -> None:
     if args.machine is None and len(stored) > 1:
         own = machine.identify(workspace.gpu).name
         args.machine = own if own in stored else None
-    _leave_controls_unmarked(workspace.catalogue)
+    _leave_controls_unmarked(workspace)
     stock()
     if (args.machine or stored[0]).endswith("-null"):
         heading.print_null_label(terminal)
 
 
 class _Control(float):
-    """A time of a series that runs no cuda-python code."""
+    """A time of a series that no commit can change."""
 
 
-def _leave_controls_unmarked(suite: Catalogue) -> None:
+def _leave_controls_unmarked(workspace: Workspace) -> None:
     """Have asv's table show a control's times, but never as a regression or an improvement."""
     controls = {
-        n for n, (series, _) in suite.names.items() if not wheels.run_by(series, suite.operations)
+        name
+        for name, (series, _) in workspace.catalogue.names.items()
+        if not workspace.can_change(series)
     }
 
     def unroll(*arguments: Any) -> Iterator[Any]:

@@ -15,12 +15,13 @@ from cuda_overhead.analysis.compare import comparison
 from cuda_overhead.analysis.compare.comparison import Comparison
 from cuda_overhead.app.causes import why
 from cuda_overhead.app.compare import compare
+from cuda_overhead.app.sides import on_dependencies, side_of
 from cuda_overhead.app.suite import new_names
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.asv_plugin import options, result_files
 from cuda_overhead.asv_plugin.adapter import Adapter
 from cuda_overhead.asv_plugin.replacements import Replaced
-from cuda_overhead.measure.compare.paired_run import Paired, Side
+from cuda_overhead.measure.compare.paired_run import Paired
 from cuda_overhead.measure.timing.sampler import Options
 from cuda_overhead.model.compare.comparison import Verdict
 from cuda_overhead.model.record import Layer
@@ -37,6 +38,7 @@ from cuda_overhead.render.compare.comparison import (
 )
 from cuda_overhead.render.compare.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.work import remarks
+from cuda_overhead.subject.sides import Revision
 from cuda_overhead.system import CannotMeasure
 
 NOISE_CHECK = (
@@ -65,11 +67,15 @@ def command(workspace: Workspace, args: Any, _stock: object) -> int:
             log.info(f"Sampling {base[:8]} and {head[:8]} in alternation, in {env.name}")
             log.flush()
             recorder = workspace.recorder(env)
-            sides = Side.at(recorder, base), Side.at(recorder, head)
+            both = Revision(base), Revision(head)
+            sides = [side_of(workspace, recorder, each, both) for each in both]
             how = _request(args, select_in(sides[0].command), chosen, is_noise_check=base == head)
             paired = compare.judge(workspace, recorder, sides, how)
             _print(workspace, args, paired)
-            names = [record.revision or str(record.commit)[:12] for record in paired.records]
+            for caveat in on_dependencies(sides):
+                terminal.paragraph(caveat, "yellow")
+            records = zip(paired.records, (base, head), strict=True)
+            names = [record.revision or commit[:12] for record, commit in records]
             print_command(why.command(workspace, names, paired.rows, args.config), terminal)
             _print_conclusion(paired.comparisons)
             statuses.append(paired.status)

@@ -39,6 +39,9 @@ def parser() -> argparse.ArgumentParser:
         if name in ("report", "changes"):
             about = "read the results of the releases or of a checkout; default: the workspace's"
             add("--subject", choices=SUBJECTS, type=str.lower, help=about)
+        if name in ("timeit", "exec", "profile"):
+            about = "a git repo, such as your library's, whose commits and WORKTREE --on names"
+            add("--repo", type=_path, metavar="PATH", help=about)
         return add
 
     for group in (_for_own_code, _for_changes, _for_the_suite, _for_many_commits, _for_set_up):
@@ -51,7 +54,7 @@ def _for_own_code(command: AddCommand) -> None:
     add("statement", nargs="+", metavar="STATEMENT", help="the code to time; each is one line")
     about = "a line to run once beforehand; may be repeated"
     add("-s", "--setup", action="append", default=[], metavar="LINE", help=about)
-    about = f"{_SIDE}; give it twice for a verdict, or give a range OLD..NEW"
+    about = f"{_SIDE}; give it twice for a verdict, or give a range OLD..NEW or NAME==OLD..NEW"
     add("--on", action="append", default=[], metavar="SIDE", help=about)
     about = "the interpreter or environment that has your packages; default: this one"
     add("--python", metavar="PATH", help=about)
@@ -59,7 +62,7 @@ def _for_own_code(command: AddCommand) -> None:
     add("--no-counts", action="store_true", help="count no instructions, and so need no Valgrind")
     add("--save", type=_path, metavar="FILE", help="write it as an operation for a workspace")
 
-    running = command("exec", "Run a command on the chosen driver and a side's cuda-python.")
+    running = command("exec", "Run a command on the chosen driver and a side's packages.")
     profiling = command("profile", "Run a command as exec does, and say where its host time goes.")
     for add in (running, profiling):
         about = f"{_SIDE}; default: what is installed, or the newest release"
@@ -135,8 +138,11 @@ def _for_many_commits(command: AddCommand) -> None:
 
 
 def _for_set_up(command: AddCommand) -> None:
-    add = command("init", "Make a workspace.")
-    add("folder", type=_path, metavar="DIR", help="where to make it; nothing is overwritten")
+    add = command("init", "Make a workspace. Nothing is overwritten.")
+    about = "where to make it; with --repo, by default in that repo's folder `overhead`"
+    add("folder", nargs="?", type=_path, metavar="DIR", help=about)
+    about = "a git repo to measure, such as your library's; default: cuda-python's releases"
+    add("--repo", type=_path, metavar="PATH", help=about)
     add("--bare", action="store_true", help="with one example operation, and not the whole suite")
 
     command("doctor", "Check this machine, and list its sources of noise. It changes no setting.")

@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from cuda_overhead.app import init
+from cuda_overhead.app import config, init
 from cuda_overhead.app.user_code import profiling
 from cuda_overhead.app.user_code.execution import Execution
 from cuda_overhead.model.causes.time_profile import TimeProfile
@@ -26,6 +26,7 @@ _WRITERS: dict[str, Callable[[TimeProfile], str]] = {
 
 
 def main(args: Namespace, _open_workspace: object) -> int:
+    config.choose_repo(args.repo)
     writers = {file: _writer_for(file) for file in args.output}
     status, found = profiling.run(Execution(args.config, args.words, args.on))
     with contextlib.redirect_stdout(sys.stderr):  # standard output is the command's

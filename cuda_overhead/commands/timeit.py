@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from cuda_overhead.analysis.compare.comparison import STATUS
+from cuda_overhead.app import config
 from cuda_overhead.app.user_code.timeit.ranges import OnRange
 from cuda_overhead.app.user_code.timeit.sides import JOIN_PINS, OnSides
 from cuda_overhead.app.user_code.timeit.snippets import Code
@@ -14,6 +15,7 @@ from cuda_overhead.measure.user_code.trial_run import Leaks
 from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.render import formats
 from cuda_overhead.render.user_code import timeit
+from cuda_overhead.subject.base import WORKTREE
 from cuda_overhead.subject.revisions import is_range
 from cuda_overhead.system import FINE, UNMEASURED, WORSE, CannotMeasure, say
 
@@ -32,7 +34,11 @@ def main(args: Namespace, _open_workspace: object) -> int:
             say(f"{timeit.in_one_line(found)} Counting instructions now.")
 
     code.check()
+    config.choose_repo(args.repo)
     workspace = UserCodeWorkspace(args.config, find_python(args.python, args.on))
+    sides = args.on or [workspace.subject.default_side()]
+    if WORKTREE in sides:
+        workspace.subject.worktree()  # or there would be a warning that its changes are left out
     with workspace.measuring():
         timer, with_counts = StatementTimer(workspace, code), not args.no_counts
         try:

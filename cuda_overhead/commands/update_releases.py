@@ -6,7 +6,7 @@ from cuda_overhead.app import config
 from cuda_overhead.model.folders import Folders
 from cuda_overhead.subject.releases import index
 from cuda_overhead.system import FINE
-from cuda_overhead.worker.packages import LOADER
+from cuda_overhead.worker.packages import only_loads_libraries
 
 
 def main(args: Namespace, _open_workspace: object) -> int:
@@ -18,7 +18,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
             print(f"New wheels for {new.package} {new.version}")
     for release in after[len(before) :]:
         print(f"Added {release.package} {release.version} ({release.date[:10]})")
-    has_new_api = any(release.package != LOADER for release in after[len(before) :])
+    has_new_api = not all(only_loads_libraries(release.package) for release in after[len(before) :])
     if has_new_api:
         print("To measure any new functions too, run `cuda-overhead coverage --update`.")
     return FINE

@@ -1,11 +1,12 @@
-"""Where the processes that run a user's code took cuda-python from, and whether that is right."""
+"""Where the processes that run a user's code took its packages from, and whether that is right."""
 
 import importlib.metadata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead.worker.packages import LOADER
+from cuda_overhead.subject.base import Build
+from cuda_overhead.worker.packages import CUDA_MODULES, only_loads_libraries
 
 
 @dataclass(frozen=True, order=True)
@@ -14,14 +15,10 @@ class PackageOrigin:
     folder: Path
     """The package's own, such as …/cuda/bindings, with its links resolved."""
 
-    @classmethod
-    def within(cls, build: Path, package: str) -> "PackageOrigin":
-        return cls(package, (build / package.replace("-", "/")).resolve())
-
     @property
     def version(self) -> str | None:
         """The version in the metadata beside it, which a source folder lacks."""
-        beside = [str(self.folder.parents[1])]
+        beside = list(map(str, self.folder.parents[:2]))
         found = importlib.metadata.distributions(name=self.package, path=beside)
         return next((each.version for each in found), None)
 
@@ -29,10 +26,23 @@ class PackageOrigin:
         return " ".join(filter(None, [self.package, self.version, "from", str(self.folder)]))
 
 
+def within(build: Build) -> set[PackageOrigin]:
+    """Return the folders of the build from which its packages must come."""
+    assert build.folder
+    return {
+        PackageOrigin(package, (build.folder / module.replace(".", "/")).resolve())
+        for module, package in {**CUDA_MODULES, **build.under_test}.items()
+        if package in build.packages
+    }
+
+
 def strays(seen: Iterable[PackageOrigin], own: Collection[PackageOrigin]) -> list[PackageOrigin]:
     """Return what was imported from elsewhere than the side's own folders.
 
     The oldest releases have no loader, so a library may bring one.
     """
-    has_loader = any(origin.package == LOADER for origin in own)
-    return sorted(o for o in seen if o not in own and (has_loader or o.package != LOADER))
+    packages = {origin.package for origin in own}
+    elsewhere = (origin for origin in seen if origin not in own)
+    return sorted(
+        o for o in elsewhere if o.package in packages or not only_loads_libraries(o.package)
+    )

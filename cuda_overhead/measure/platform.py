@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cbaseline import build as native
@@ -29,7 +30,8 @@ class Platform:
     folders: Folders
     gpu: GpuInfo | None
     python: Interpreter
-    skips_core: bool = False
+    unused: Sequence[str] = ()
+    """Packages that no series will use, so that workers need not import them."""
     runs_users_code: bool = False
     """The user's own copies of NVIDIA's libraries then come first. Their packages may need them."""
 
@@ -42,7 +44,7 @@ class Platform:
         cache = self.folders.cache
         store = WheelStore(cache, self.folders.wheelhouse)
         prefer_host = build.folder is None or self.runs_users_code
-        libraries = Libraries(store, self.python, prefer_host)
+        libraries = Libraries(store, self.python, prefer_host, build.folder)
         found = {name: libraries.find(name, build.cuda_major) for name in ("nvrtc", "nvjitlink")}
         fitting = MAJORS[-1]
         if self.gpu:
@@ -50,8 +52,7 @@ class Platform:
             found["cupti"] = libraries.find("cupti", fitting)
         # The twins keep one runtime through a machine's history, but none older than the build's.
         headers, cudart = libraries.runtime(major := max(fitting, build.cuda_major))
-        if self.runs_users_code:
-            cudart = libraries.hosts_runtime(major) or cudart
+        cudart = libraries.users_runtime(major, from_host=self.runs_users_code) or cudart
         if not found["nvrtc"]:
             raise CannotMeasure(
                 f"NVRTC {build.cuda_major} was left out of the pack, and this host does not have "
@@ -77,7 +78,8 @@ class Platform:
             layouts=str(native.argument_layouts(cache, headers)),
             cubin_cache=str(cache / "cubins"),
             suite_package=SUITE_BESIDE_USERS_CODE if self.runs_users_code else None,
-            skips_core=self.skips_core,
+            modules=build.library.modules if build.library else {},
+            unused=self.unused,
         )
         env = self._environment(isolated=build.folder is not None)
         if self.gpu is None:

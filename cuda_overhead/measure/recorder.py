@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from cuda_overhead.analysis.timing import report
 from cuda_overhead.measure import machine
+from cuda_overhead.measure.causes import driver_shares
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.samples import Samples, all_failed
 from cuda_overhead.measure.timing.sampler import PROCESSES, Options, Sampler
@@ -87,6 +88,7 @@ class Recorder:
                 count = options.processes or (1 if options.quick else PROCESSES)
                 with self.auditing([samples], selection, options):
                     sampler.sample_until(count, operations)
+                driver_shares.add_to(samples, selection.suite, selection.sampled, options.timeout_s)
             found = self._counts_if_possible(samples, selection, options)
         except BrokenCommit as error:
             return self._failure(commit, selection, str(error), clock), {}
@@ -192,6 +194,7 @@ class Recorder:
         generated = {
             name.rpartition(".")[0] for name in (*results, *counts) if suite[name].generated
         }
+        library = samples.command.build.library if samples else None
         return Record(
             format=FORMAT,  # type: ignore[arg-type]
             id=secrets.token_hex(4),
@@ -218,6 +221,8 @@ class Recorder:
             gil=samples.gil if samples else None,
             loudness=samples.estimates.loudness if samples else None,
             generated=tuple(sorted(generated)),
+            dependencies=library.dependencies if library else {},
+            requirements=library.requirements if library else None,
         )
 
     def identity(self, commit: str) -> str | None:
@@ -225,9 +230,20 @@ class Recorder:
 
     def inherited(self, commit: str, measured: Record) -> Record:
         empty = self._record(commit, Clock(), {}, {}, {})
-        return replace(empty, packages=measured.packages, inherited_from=measured.commit)
+        return replace(
+            empty,
+            packages=measured.packages,
+            dependencies=measured.dependencies,
+            requirements=measured.requirements,
+            inherited_from=measured.commit,
+        )
 
     def _installed_build(self, commit: str | None) -> Build:
+        if self.subject.is_library:
+            raise CannotMeasure(
+                "A library's commits are built, so an existing environment cannot stand for one. "
+                "Leave out --python=same."
+            )
         build = local.installed(self.platform.python)
         if commit and (problem := self.subject.mismatch(commit, build.packages)):
             raise CannotMeasure(f"These results cannot be stored under {commit[:8]}: {problem}.")

@@ -55,6 +55,7 @@ class Samples:
     """For each audited series, the lines of Python that one call runs, by their files."""
     variables: set[str] = field(default_factory=set)
     """The environment variables that the audits' workers have read."""
+    driver_shares: dict[Series, tuple[float, float]] = field(default_factory=dict)
     differences: Mapping[Series, WorkDifference] = field(default_factory=dict)
     """On the head of a comparison: how each series' work differs from the base's."""
 
@@ -166,6 +167,7 @@ class Samples:
             fault=difference.fault if difference else None,
             timer_ns=round(self.estimates.timer_ns.get(series, 0.0), 1),
             rare_cost=self._rare_cost(series, statistics.median(rare_ns)),
+            driver_share=self.driver_shares.get(series),
         )
 
     def _rare_cost(self, series: Series, mean_ns: float) -> RareCost | None:

@@ -124,8 +124,10 @@ class Worker:
         }
         # With no folder there is nothing to hold to: an editable install outruns its metadata.
         if build.folder:
-            own = {PackageOrigin.within(build.folder, name) for name in build.packages}
-            if strays := origins.strays(self.origins, own):
+            own = origins.within(build)
+            # A library's build leaves it to the Python to supply the dependencies that that has.
+            held = [o for o in self.origins if not build.library or o.package in build.packages]
+            if strays := origins.strays(held, own):
                 stray = strays[0]
                 raise UnmeasurableCommit(
                     f"A worker imported {stray}, but this commit has "

@@ -44,6 +44,7 @@ class CommitLog:
     commits: Mapping[str, Commit]
     repo_setting: str = ""
     """What a command starts with, if this is not the workspace's own subject."""
+    is_library: bool = False
 
     def commit(self, commit: str) -> Commit:
         """The commit, or a blank one if it has been rebased away."""

@@ -32,6 +32,10 @@ class Folders:
         return self.root / "releases.jsonl"
 
     @property
+    def dependencies(self) -> Path:
+        return self.root / "dependencies.txt"
+
+    @property
     def twins(self) -> Path:
         return self.root / "cbaseline"
 

@@ -23,6 +23,7 @@ MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
 
 TimingMethod = Literal["fastest batch", "quiet core"]
 _Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+_Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
 _Time = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
 
 
@@ -124,6 +125,8 @@ class Layer:
     fault: str | None = None
     """On the head of a comparison: what in its work makes it slower, whatever its time."""
     rare_cost: RareCost | None = None
+    driver_share: tuple[_Share, _Share] | None = None
+    """With no C twin: the part of its sampled time that is the driver's, and that part's margin."""
 
     def __post_init__(self) -> None:
         if bool(self.samples_ns) + (self.skipped is not None) + (self.failed is not None) != 1:
@@ -271,6 +274,10 @@ class Record:
     """The series that no change since `paired_with` reaches, each with its operation's version."""
     generated: tuple[str, ...] = ()
     """Its families that are made from an API. They run on the null driver, on any machine."""
+    dependencies: dict[str, str] = field(default_factory=dict)
+    """For a library: the version of each package that was chosen for it."""
+    requirements: str | None = None
+    """For a library: equal for commits that ask the same of their dependencies."""
     timing_method: Annotated[TimingMethod, Field(exclude=True)] = field(
         default="quiet core", compare=False
     )

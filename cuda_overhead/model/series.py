@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 REFERENCE = "reference.Workload"
-"""The operation that runs no cuda-python code in any layer."""
+"""The operation that runs none of the code under test, in any layer."""
 LAYER_ORDER = ("c", "bindings", "core", "bindings_v2", "cupy")
 ORDINARY = "asv-runner"
 """The one layer of an ordinary benchmark. No method of an operation can have this name."""
@@ -33,8 +33,13 @@ class Series(NamedTuple):
 
     @property
     def is_control(self) -> bool:
-        """Whether the series runs no cuda-python code, so that no commit can change it."""
+        """Whether the series runs none of the code under test, so that no commit can change it."""
         return self.layer == "c" or self.operation == REFERENCE
+
+    @property
+    def has_users_layer(self) -> bool:
+        """Whether its layer is one that a user has added, and so may run anything."""
+        return not (self.layer in LAYER_ORDER or self.is_ordinary or self.is_control)
 
     @property
     def is_ordinary(self) -> bool:

@@ -2,13 +2,14 @@
 
 import abc
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.system import CannotMeasure, Interpreter
+from cuda_overhead.worker.packages import CUDA_MODULES
 
 WORKTREE = "WORKTREE"
 """The name of a checkout with its uncommitted changes."""
@@ -39,6 +40,41 @@ class BuiltWith:
 
 
 @dataclass(frozen=True)
+class OwnWheels:
+    """The wheels that a side gives of a library, without what they depend on."""
+
+    files: tuple[Path, ...]
+    keys: Mapping[str, str]
+    """By package, a text that is equal where the wheel is."""
+    extras: tuple[str, ...] | None = None
+    """None takes the extra for the driver's CUDA major, if there is one."""
+    also_wanted: tuple[str, ...] = ()
+    """Requirements that the side adds to those of the wheels."""
+
+    def together_with(self, other: "OwnWheels") -> "OwnWheels":
+        return OwnWheels(
+            self.files + other.files,
+            {**self.keys, **other.keys},
+            self.extras,
+            self.also_wanted + other.also_wanted,
+        )
+
+
+@dataclass(frozen=True)
+class LibraryFacts:
+    """What a build knows of the library that it is about."""
+
+    versions: dict[str, str]
+    """Of the library's own packages."""
+    modules: dict[str, str]
+    """The names that it is imported by, each with its package."""
+    dependencies: dict[str, str]
+    """The version of each package that was chosen for it."""
+    requirements: str
+    """A text that is equal for builds that ask the same of their dependencies."""
+
+
+@dataclass(frozen=True)
 class Build:
     folder: Path | None
     """None stands for whatever the Python has installed."""
@@ -51,6 +87,17 @@ class Build:
     """By package, a text that is equal where the wheel is. Installed packages have none."""
     line_tables: tuple[Path, ...] = ()
     """For a build from a checkout, a folder for each package. See line_tables.py."""
+    library: LibraryFacts | None = None
+    """None where cuda-python itself is under test."""
+
+    @property
+    def under_test(self) -> Mapping[str, str]:
+        """The modules whose functions and lines are told apart, each with its package."""
+        return self.library.modules if self.library else CUDA_MODULES
+
+    @property
+    def dependencies(self) -> dict[str, str]:
+        return self.library.dependencies if self.library else {}
 
 
 class Subject(abc.ABC):
@@ -63,6 +110,8 @@ class Subject(abc.ABC):
     revision_help: str
     aliases: Mapping[str, str] = MappingProxyType({})
     """Further names for its revisions."""
+    is_library = False
+    """Otherwise it is cuda-python."""
 
     @abc.abstractmethod
     def identity(self, commit: str, python: Interpreter) -> str:
@@ -73,6 +122,14 @@ class Subject(abc.ABC):
 
     @abc.abstractmethod
     def build(self, commit: str, python: Interpreter) -> Build: ...
+
+    def own_wheels(self, commit: str, python: Interpreter) -> OwnWheels | None:
+        """Return a library's wheels alone, if other dependencies can be chosen for them."""
+        return None
+
+    def default_side(self) -> str | None:
+        """Return what a user's code runs on if they name no side, whatever they have installed."""
+        return None
 
     def is_at_hand(self, commit: str, python: Interpreter) -> bool:
         """Return whether the commit can be measured without compiling anything."""
@@ -106,15 +163,15 @@ class Subject(abc.ABC):
         """A name that the other methods take as a commit. Nothing is stored under it."""
         raise CannotMeasure(
             f"{WORKTREE} needs a checkout, and the repo is the release history. Set "
-            "CUDA_OVERHEAD_REPO to your cuda-python folder."
+            "CUDA_OVERHEAD_REPO to the folder of your repo."
         )
 
     def caveat(self) -> str | None:
         """What a user must know before trusting a measurement."""
         return None
 
-    def without_core(self) -> "Subject":
-        """Return this subject with no cuda-core, if that saves building it."""
+    def without(self, unused: Collection[str]) -> "Subject":
+        """Return this subject without those packages, as far as that saves building them."""
         return self
 
     def mismatch(self, commit: str, installed: dict[str, str]) -> str | None:

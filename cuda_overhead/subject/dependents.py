@@ -1,4 +1,4 @@
-"""What a side's cuda-python means to the other packages of the Python that it runs in."""
+"""What a side's packages mean to the other packages of the Python that it runs in."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,10 +18,11 @@ def broken_requirements(build: Build, python: Interpreter) -> Iterator[str]:
     It is not recorded which extras were installed. So of a package's requirements under markers,
     one must fit, and they count only if one fits what is installed.
     """
-    versions = build.packages | {META: build.packages[BINDINGS]}
+    versions = build.dependencies | build.packages
+    versions[META] = versions[BINDINGS]
     for owner, texts in sorted(python.requirements.items()) if build.folder else ():
         groups = defaultdict(list)
-        for need in _parsed(texts) if owner not in NAMES else ():
+        for need in _parsed(texts) if owner not in (*NAMES, *versions) else ():
             groups[canonicalize_name(need.name), bool(need.marker)].append(need.specifier)
         for (name, has_marker), allowed in groups.items():
             side, installed = versions.get(name), python.installed.get(name)

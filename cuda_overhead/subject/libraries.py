@@ -11,10 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
 from cuda_overhead.subject import ledger, manifest
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, processes
+from cuda_overhead.worker.packages import BINDINGS
 
 PINS = Path(__file__).with_name("libraries.jsonl")
 PYTHON_PACKAGES = ("numpy", "cffi")
@@ -66,6 +69,18 @@ def pinned(package: str, target: WheelTags) -> Wheel:
     )
 
 
+def for_a_pack(packed: Sequence[Wheel], target: WheelTags, *, without_nvidias: bool) -> list[Wheel]:
+    """Return what the builds of these wheels need around them."""
+    wheels = [pinned(package, target) for package in (*PYTHON_PACKAGES, *HEADER_PACKAGES)]
+    majors = {Version(wheel.version).major for wheel in packed if wheel.package == BINDINGS}
+    wheels += [RUNTIME.wheel(major, target) for major in majors - {MAJORS[-1]}]
+    if without_nvidias:
+        return wheels
+    wheels += [kind.wheel(major, target) for major in majors for kind in SOURCES.values()]
+    # CUPTI follows the host's driver and device, and not the commit.
+    return wheels + [SOURCES["cupti"].wheel(major, target) for major in MAJORS]
+
+
 def newest_major(driver_version: int, capability: Sequence[int]) -> int:
     """The newest CUDA whose libraries support both this driver and this device."""
     fits = driver_version // 1000 >= MAJORS[-1] and tuple(capability) >= OLDEST_DEVICE
@@ -73,8 +88,16 @@ def newest_major(driver_version: int, capability: Sequence[int]) -> int:
 
 
 class Libraries:
-    def __init__(self, store: WheelStore, python: Interpreter, prefer_host: bool = False) -> None:
+    def __init__(
+        self,
+        store: WheelStore,
+        python: Interpreter,
+        prefer_host: bool = False,
+        build: Path | None = None,
+    ) -> None:
+        """Those in the folder `build` come first, since a library has asked for them."""
         self._store, self._python, self._prefer_host = store, python, prefer_host
+        self._in_build = list(build.glob("nvidia/*/lib")) if build else []
 
     def python_packages(self) -> Path:
         wheels = [pinned(name, self._python.wheels) for name in PYTHON_PACKAGES]
@@ -89,8 +112,9 @@ class Libraries:
         (cudart,) = runtime.glob(f"nvidia/*/lib/{RUNTIME.stem}.so.{major}")
         return [root / "include" for root in roots], cudart
 
-    def hosts_runtime(self, major: int) -> Path | None:
-        found = _first(RUNTIME, major, _host_folders(self._python.path))
+    def users_runtime(self, major: int, *, from_host: bool) -> Path | None:
+        hosts = _host_folders(self._python.path) if from_host else []
+        found = _first(RUNTIME, major, self._in_build + hosts)
         return found.files[-1] if found else None
 
     def find(self, name: str, major: int) -> Library | None:
@@ -98,6 +122,8 @@ class Libraries:
         if major not in MAJORS:
             raise CannotMeasure(f"This release of cuda-overhead has no libraries for CUDA {major}.")
         source = SOURCES[name]
+        if found := _first(source, major, self._in_build):
+            return found
         wheel = source.wheel(major, self._python.wheels)
         left_out = self.left_out() and not self._store.has(wheel)
         if left_out or self._prefer_host:

@@ -12,17 +12,22 @@ import os
 import posixpath
 import re
 import shutil
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from cuda_overhead.model.causes.source_files import SourceFile, SourceLine
 from cuda_overhead.subject.base import Build
+from cuda_overhead.subject.wheel_contents import WheelContents
 from cuda_overhead.system import processes
 from cuda_overhead.system.files import digest, sha256_of
 
 WORK = "/build"
 """What the debug information calls the temporary folder in which a wheel was built."""
+FOLDER = "lines"
+"""The folder of line tables, in a build's folder and then beside its wheel."""
+_NOT_SOURCE = re.compile(r"(\.git|build|docs|tests|examples|benchmarks)/")
 _SOURCES, _ABOUT = "source", "project"
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
 _BUILD_SCRIPTS = ("*.py", "*.toml", "*.cfg")
@@ -36,10 +41,17 @@ InlineChain = tuple[SourceLine, ...]
 """The lines that one instruction belongs to: its own, and then those that it was inlined into."""
 
 
-def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
-    """Move a finished build's tables to `out`, with the source files that they name."""
+def beside(wheels: Iterable[Path]) -> tuple[Path, ...]:
+    """Return the tables of those wheels that we have built."""
+    folders = (wheel.parent / FOLDER for wheel in wheels)
+    return tuple(folder for folder in folders if (folder / _ABOUT).is_file())
+
+
+def keep(made: Path, project: Path, folder_in_repo: str, wheel: Path) -> None:
+    """Move a finished build's tables beside its wheel, with the source files that they name."""
     made.mkdir(exist_ok=True)
-    files = {p.relative_to(project).as_posix() for p in project.glob("cuda/**/*") if p.is_file()}
+    every = (path.relative_to(project).as_posix() for path in project.rglob("*") if path.is_file())
+    files = {name for name in every if not _NOT_SOURCE.match(name)}
     compiled = {name for name in files if name.endswith(_HEADERS)}
 
     @functools.cache
@@ -59,12 +71,23 @@ def keep(made: Path, project: Path, folder_in_repo: str, out: Path) -> None:
     for name in files & compiled.union(*map(_templates, compiled)):
         (made / _SOURCES / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(project / name, made / _SOURCES / name)
-    packages = sorted({name.split("/")[1] for name in files if name.count("/") > 1})
     scripts = sorted(path for pattern in _BUILD_SCRIPTS for path in project.glob(pattern))
-    about = {"folder": folder_in_repo, "packages": packages}
+    about = {"folder": folder_in_repo, "python_root": _python_root(files, WheelContents(wheel))}
     about["build_scripts"] = digest(list(map(sha256_of, scripts)))
     (made / _ABOUT).write_text(json.dumps(about))
-    shutil.move(made, out)
+    shutil.move(made, wheel.parent / FOLDER)
+
+
+def _python_root(files: Collection[str], wheel: WheelContents) -> str:
+    """Return the folder of the project in which most of the wheel's modules lie, such as src/."""
+    roots = Counter(
+        name[:at]
+        for name in files
+        if name.endswith(".py")
+        for at in (0, *(found.end() for found in re.finditer("/", name)))
+        if name[at:] in wheel.files
+    )
+    return min(roots, key=lambda root: (-roots[root], len(root)), default="")
 
 
 class LineTables:
@@ -77,10 +100,14 @@ class LineTables:
 
     @functools.cached_property
     def files(self) -> dict[str, SourceFile]:
-        """Return every source file, by its name as in an import path."""
+        """Return every source file: a Python file by its import path, others as in the project."""
         found = {}
         if root := self._build.folder:
-            found = {path.relative_to(root).as_posix(): path for path in root.glob("cuda/**/*.py")}
+            tops = [module.replace(".", "/") for module in self._build.under_test]
+            python = (
+                path for top in tops for end in ("/**/*.py", ".py") for path in root.glob(top + end)
+            )
+            found = {path.relative_to(root).as_posix(): path for path in python}
         for folder in self._build.line_tables:
             paths = filter(Path.is_file, (folder / _SOURCES).rglob("*"))
             found |= {path.relative_to(folder / _SOURCES).as_posix(): path for path in paths}
@@ -149,10 +176,21 @@ class LineTables:
     def _folder_of(self, module: str) -> Path | None:
         return next((f for f in self._build.line_tables if (f / f"{module}.debug").is_file()), None)
 
+    def has_table_of(self, module: str) -> bool:
+        """Only a compiled module that setuptools has built has one."""
+        return bool(self._folder_of(module))
+
     def _in_repo(self, name: str) -> str:
-        package = name.split("/")[1] if name.count("/") > 1 else None
-        holders = (about for about in self._about.values() if package in about["packages"])
-        return next((about["folder"] for about in holders), "") + name
+        for folder, about in self._about.items():
+            if (folder / _SOURCES / name).is_file():
+                return f"{about['folder']}{name}"
+            if name in self._in_wheel[folder]:
+                return f"{about['folder']}{about.get('python_root', '')}{name}"
+        return name
+
+    @functools.cached_property
+    def _in_wheel(self) -> dict[Path, set[str]]:
+        return {f: WheelContents(next(f.parent.glob("*.whl"))).files for f in self._about}
 
 
 def _templates(name: str) -> tuple[str, str]:

@@ -5,24 +5,28 @@ from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from cuda_overhead.subject import wheels
 from cuda_overhead.subject.base import Build
+from cuda_overhead.subject.requirements import META
 from cuda_overhead.system import CannotMeasure, Interpreter
-from cuda_overhead.worker.packages import PACKAGES
+from cuda_overhead.worker.packages import BINDINGS, PACKAGES, only_loads_libraries
 
-_COMPILED = ("cuda-bindings", "cuda-core")
+
+def can_run_a_worker(python: Interpreter) -> bool:
+    return BINDINGS in python.installed
 
 
 def installed(python: Interpreter) -> Build:
-    packages = {name: python.installed[name] for name in PACKAGES if name in python.installed}
-    if "cuda-bindings" not in packages:
+    if not can_run_a_worker(python):
         raise CannotMeasure(
-            f"{python.executable} has no cuda-bindings. Install it there, or measure a commit."
+            f"{python.executable} has no {BINDINGS}. Install it there, or measure a commit."
         )
-    return Build(None, packages, int(packages["cuda-bindings"].split(".")[0]))
+    return wheels.described(python.installed, {})
 
 
 def editable_caveat(python: Interpreter) -> str | None:
-    if names := [name for name in _COMPILED if name in python.editable]:
+    compiled = (name for name in PACKAGES if not only_loads_libraries(name))
+    if names := [name for name in compiled if name in python.editable]:
         return (
             f"{python.executable} has an editable install of {' and '.join(names)}. Those are "
             "compiled without optimisation by default, so their times are not a wheel's."
@@ -31,13 +35,14 @@ def editable_caveat(python: Interpreter) -> str | None:
 
 
 def wheels_at(path: Path, python: Interpreter) -> list[Path]:
+    """Return the wheels in a folder that fit this Python, or the one that the path names."""
     found: dict[str, Path] = {}
     for file in sorted(path.glob("*.whl")) if path.is_dir() else [path]:
         try:
             package, _, _, tags = parse_wheel_filename(file.name)
         except InvalidWheelFilename:
             raise CannotMeasure(f"{file} is not named as a wheel is.") from None
-        if package not in PACKAGES or not python.wheels.can_load(tags):
+        if package == META or not python.wheels.can_load(tags):
             continue
         if not zipfile.is_zipfile(file):
             raise CannotMeasure(f"{file} is damaged: it is not a zip archive.")
@@ -45,7 +50,6 @@ def wheels_at(path: Path, python: Interpreter) -> list[Path]:
             raise CannotMeasure(f"{path} has {found[package].name} and {file.name}. Keep one.")
     if not found:
         raise CannotMeasure(
-            f"{path} has no wheel of {', '.join(PACKAGES)} for Python {python.wheels.python} on "
-            "this machine."
+            f"{path} has no wheel for Python {python.wheels.python} on this machine."
         )
     return list(found.values())

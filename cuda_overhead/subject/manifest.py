@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from cuda_overhead.subject.base import BuiltWith
+from cuda_overhead.subject.base import BuiltWith, LibraryFacts
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.system import CannotMeasure
 from cuda_overhead.system.files import read_text, write_atomically
@@ -19,6 +19,7 @@ class PackedBuild:
     identity: str
     wheels: list[Wheel]
     built_with: BuiltWith = field(default_factory=BuiltWith)
+    library: LibraryFacts | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ def require_compatible(
     """Raise if a pinned package rules out another's version, or does not import beside it."""
     assert build.folder
     problems = (
-        importing.problem(p, build.folder, python, store) for p in FROM_THE_BOTTOM if p in pinned
+        importing.problem(importing.CHECKS[package], build.folder, python, store)
+        for package in FROM_THE_BOTTOM
+        if package in pinned
     )
     if reason := next(_conflicts(build, pinned), None) or next(filter(None, problems), None):
         names = " and ".join(f"{package} {build.packages[package]}" for package in pinned)

@@ -44,8 +44,8 @@ class NotInstallable(CannotMeasure):
 class Pip:
     logs: Path
 
-    def run(self, failure: str, *arguments: str | Path, output: Path | None = None) -> None:
-        """Run one command. `failure` opens the error, and says what could not be done.
+    def run(self, failure: str, *arguments: str | Path, output: Path | None = None) -> str:
+        """Run one command, and return its log. `failure` says what could not be done.
 
         pip takes an index that fails for one that has no files, and goes on with its other sources.
         So where the result depends on the index, pass the `output` folder: such a success then
@@ -55,13 +55,20 @@ class Pip:
             succeeded, log = self._try(arguments)
             is_overloaded = bool(_OVERLOADED.search(log))
             if succeeded and not (output and (is_overloaded or _main_index_failed(log))):
-                return
+                return log
             if wait_s is None or not is_overloaded:
                 raise self._error(failure, log, arguments)
             if output:
                 shutil.rmtree(output, ignore_errors=True)
                 output.mkdir()
             time.sleep(wait_s)
+        raise AssertionError("the last try returns or raises")
+
+    def versions(self, package: str, python: Path) -> list[str]:
+        """Return the package's releases that have a wheel for that Python, oldest first."""
+        command = ("--python", python, "index", "versions", "--only-binary=:all:", package)
+        log = self.run(f"Could not list the releases of {package}", *command)
+        return str(re.findall(r"Available versions: (.*)", log)[-1]).split(", ")[::-1]
 
     def _try(self, arguments: tuple[str | Path, ...]) -> tuple[bool, str]:
         """Return whether pip succeeded, and all that it logged."""

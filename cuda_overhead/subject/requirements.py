@@ -1,4 +1,4 @@
-"""Read what a user asks of cuda-python's packages: typed, in a requirements file or in a lock."""
+"""Read the requirements of a side: typed for any package, or in a file for cuda-python's."""
 
 import re
 import tomllib
@@ -45,6 +45,10 @@ class Requirements:
     """They narrow a package that is wanted, and bring none in."""
     file: str | None = None
 
+    @property
+    def name_a_library(self) -> bool:
+        return any(each.name not in NAMES for each in self.wanted)
+
     def for_python(self, version: str) -> "Requirements":
         """Return those whose markers hold on this machine, in a Python such as 3.12.1."""
         python = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
@@ -55,7 +59,7 @@ class Requirements:
         if not wanted:
             where = f" in {self.file}" if self.file else ""
             raise CannotMeasure(
-                f"The markers{where} leave none of cuda-python's packages for Python {version} on "
+                f"The markers{where} leave none of the side's packages for Python {version} on "
                 "this machine."
             )
         return Requirements(wanted, constraints, self.file)
@@ -74,9 +78,34 @@ def typed(text: str) -> Requirements:
         return _of_lines(list(_entries("\n".join(lines), "The side", Path.cwd(), ())), "The side")
     parts = _BETWEEN_TYPED.split(_COMMENT.sub("", text))
     found = [_parse(part, "") for part in (part.strip(" \t,") for part in parts) if part]
-    if other := next((each.name for each in found if each.name not in NAMES), None):
-        raise CannotMeasure(f"{other} is not one of {', '.join(NAMES)}.")
     return Requirements(tuple(sorted(found, key=str)))
+
+
+def range_of_releases(text: str) -> tuple[Requirement, str, str] | None:
+    """Read NAME==OLD..NEW as the package and its two ends. An open end is an empty text."""
+    old, dots, new = "".join(text.split()).partition("..")
+    name, pin, first = old.partition("==")
+    if not (dots and pin):
+        return None
+    package, (again, _, last) = _parse(name, ""), new.rpartition("==")
+    last = "" if last.lower() == "latest" else last
+    if again and _parse(again, "").name != package.name:
+        raise CannotMeasure(f"A range is of one package, as in {package.name}=={first}..{last}.")
+    for end in filter(None, (first, last)):
+        _parse(f"{package.name}>={end}", "")
+    return package, first, last
+
+
+def pins_in(path: Path) -> dict[str, str]:
+    """Read a file that has nothing but NAME==VERSION on its lines."""
+    pins = {}
+    for number, line in filter(lambda entry: entry[1], _logical_lines(read_text(path))):
+        place = f"{path.name}, line {number}: "
+        found = _parse(_OPTIONS_OF_A_LINE.sub("", line), place)
+        if [each.operator for each in found.specifier] != ["=="] or "*" in line:
+            raise CannotMeasure(f"{place}write one version, as in {found.name}==1.2.3.")
+        pins[found.name] = next(iter(found.specifier)).version
+    return pins
 
 
 def in_file(path: Path, name: str) -> Requirements:

@@ -24,7 +24,7 @@ def names_in(spec: str) -> list[str]:
     return [name for name in _NAME.findall(spec) if name[0] not in "~^"]
 
 
-_NO_PINS = "A range takes tags and no pins, as in cuda-core-v0.6.0..latest or v13.1.1..v13.2.0."
+_NO_PINS = "Only timeit takes a range of pins. Give tags here, as in v13.1.1..v13.2.0."
 
 
 class UnknownRevision(CannotMeasure):

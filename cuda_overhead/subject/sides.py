@@ -1,5 +1,6 @@
 """What a user may name as one side of a comparison, and the build that it stands for."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -9,18 +10,30 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.utils import parse_wheel_filename
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from cuda_overhead.subject import local, pins, requirements
-from cuda_overhead.subject.base import LATEST, WORKTREE, Build, Subject
+from cuda_overhead.subject.base import (
+    LATEST,
+    WORKTREE,
+    Build,
+    OwnWheels,
+    Subject,
+    UnmeasurableCommit,
+)
 from cuda_overhead.subject.choosing import Chooser
 from cuda_overhead.subject.ledger import Wheel
+from cuda_overhead.subject.library_builds import LibraryBuilds
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.requirements import Requirements
 from cuda_overhead.subject.revisions import Revisions, UnknownRevision
+from cuda_overhead.subject.wheel_contents import WheelContents, outermost_packages
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, git
-from cuda_overhead.worker.packages import BINDINGS, PACKAGES
+from cuda_overhead.system.files import sha256_of
+from cuda_overhead.worker.packages import CORE, PACKAGES
 
 _OTHER_SIDES = (
     f"`{LATEST}` is the newest release. A side may also be a requirement such as cuda-core==1.3.1, "
@@ -52,6 +65,16 @@ class Pins:
 
 
 @dataclass(frozen=True)
+class LibraryReleases:
+    """Releases of any packages but cuda-python's, from the package index."""
+
+    wheels: tuple[Wheel, ...]
+    extras: tuple[str, ...]
+    also_wanted: tuple[str, ...]
+    """What the side asks of cuda-python."""
+
+
+@dataclass(frozen=True)
 class WheelFiles:
     path: Path
 
@@ -63,7 +86,7 @@ class Installed:
     """It then gets the newest release, which a worker needs for itself."""
 
 
-Settled = Revision | Worktree | Pins | WheelFiles | Installed
+Settled = Revision | Worktree | Pins | LibraryReleases | WheelFiles | Installed
 Named = Settled | Requirements
 """What requirements come to depends on the Python. `Sides.settle` makes pins of them."""
 
@@ -72,7 +95,11 @@ Named = Settled | Requirements
 class Sides:
     subject: Subject
     ledger: Path
-    store: WheelStore
+    libraries: LibraryBuilds
+
+    @property
+    def store(self) -> WheelStore:
+        return self.libraries.store
 
     @functools.cached_property
     def releases(self) -> Releases:
@@ -99,6 +126,25 @@ class Sides:
             return Installed(typed_in / found)
         raise UnknownRevision(name, self.subject, _OTHER_SIDES)
 
+    def releases_in(self, spec: str, python: Interpreter) -> dict[str, Requirements] | None:
+        """Return a side for each release of NAME==OLD..NEW, or None if that is no such range."""
+        if not (found := requirements.range_of_releases(spec)):
+            return None
+        package, first, last = found
+        if package.name in PACKAGES:
+            versions = self.releases.versions(package.name)[::-1]
+        else:
+            versions = self.store.pip.versions(package.name, python.executable)
+        for end in filter(None, (first, last)):
+            if not any(map(SpecifierSet(f"=={end}").contains, versions)):
+                raise CannotMeasure(
+                    f"{package.name} has no release {end} with a wheel for this Python. It has "
+                    f"{versions[0]} to {versions[-1]}."
+                )
+        within = SpecifierSet(f">={first or 0},{f'<={last}' if last else ''}")
+        names = (f"{package}=={version}" for version in within.filter(versions))
+        return {name: requirements.typed(name) for name in names}
+
     def settle(self, side: Named, python: Interpreter, target: WheelTags | None = None) -> Settled:
         """Return requirements as the newest releases that meet them and can run together.
 
@@ -107,11 +153,13 @@ class Sides:
         if not isinstance(side, Requirements):
             return side
         version = f"{target.python.rstrip('t')}.0" if target else python.full_version.rstrip("t")
+        if side.name_a_library:
+            return self._library_releases(side.for_python(version), python)
         chooser = Chooser(self.releases, self.store.pip, self.store.cache, target or python.wheels)
         newest_first = map(self._pins, chooser.choices(side.for_python(version)))
         first_two = list(itertools.islice(newest_first, 2))
-        if len(first_two) == 1:
-            return first_two[0]  # there is nothing to choose, and `build` says if it cannot run
+        if len(first_two) == 1 or self.subject.is_library:
+            return first_two[0]  # `build` says if it cannot run
         errors = list[pins.Incompatible]()
         for chosen in itertools.islice(itertools.chain(first_two, newest_first), _MOST_TRIES):
             try:
@@ -124,15 +172,19 @@ class Sides:
         )
 
     def build(self, side: Settled, both: Sequence[Settled], python: Interpreter) -> Build:
+        """Return a side's build. `both` are all the sides that it is to be compared with."""
+        if library := self._own_wheels(side, both, python):
+            return self.libraries.build(library, python, self._libraries_among(both, python))
         match side:
             case Revision(commit) | Worktree(commit):
                 return self.subject.build(commit, python)
-            case Installed(may_lack_bindings=True) if BINDINGS not in python.installed:
+            case Installed(may_lack_bindings=True) if not local.can_run_a_worker(python):
                 return self.releases.build(self._newest_release(), python)
             case Installed():
                 return local.installed(python)
             case WheelFiles(path):
-                own = [self.store.adopt(file) for file in local.wheels_at(path, python)]
+                files = local.wheels_at(path, python)
+                own = [self.store.adopt(f) for f in files if WheelContents(f).package in PACKAGES]
             case Pins(releases):
                 own = [
                     wheel
@@ -147,6 +199,65 @@ class Sides:
         if isinstance(side, Pins) and len(side.releases) > 1:
             pins.require_compatible(build, dict(side.releases), python, self.store)
         return build
+
+    def is_built_as_in_its_history(
+        self, side: Revision, both: Sequence[Settled], python: Interpreter
+    ) -> bool:
+        """Otherwise another side has made it take other dependencies than it does alone."""
+        if not (own := self.subject.own_wheels(side.commit, python)):
+            return True
+        alone = self.libraries.dependencies(own, python)
+        return alone == self.libraries.dependencies(
+            own, python, self._libraries_among(both, python)
+        )
+
+    def _library_releases(self, asked: Requirements, python: Interpreter) -> LibraryReleases:
+        others = [each for each in asked.wanted if each.name not in requirements.NAMES]
+        merged: dict[str, Requirement] = {}
+        for each in others:
+            merged.setdefault(each.name, Requirement(each.name)).specifier &= each.specifier
+        return LibraryReleases(
+            tuple(map(self.libraries.resolver(python).wheel_of, merged.values())),
+            tuple(sorted({canonicalize_name(extra) for each in others for extra in each.extras})),
+            tuple(str(each).partition(";")[0] for each in asked.wanted if each not in others),
+        )
+
+    def _libraries_among(self, sides: Sequence[Settled], python: Interpreter) -> list[OwnWheels]:
+        found = []
+        for side in sides:
+            with contextlib.suppress(UnmeasurableCommit):  # building that side will say so
+                found.append(self._own_wheels(side, sides, python))
+        return list(filter(None, found))
+
+    def _own_wheels(
+        self, side: Settled, both: Sequence[Settled], python: Interpreter
+    ) -> OwnWheels | None:
+        """Return the wheels of the library that a side is about, or None if it is cuda-python.
+
+        Where the subject is a library, a side that lacks it gets the other side's commit, or HEAD.
+        """
+        match side:
+            case Revision(commit) | Worktree(commit):
+                return self.subject.own_wheels(commit, python)
+            case Installed():
+                return None
+            case Pins(releases):
+                pinned = (f"{name}=={self.releases.pins(at)[name]}" for name, at in releases)
+                given = OwnWheels((), {}, None, tuple(pinned))
+            case LibraryReleases(wheels, extras, also_wanted):
+                files = tuple(self.store.files(wheels, python.wheels))
+                keys = {wheel.package: wheel.sha256 for wheel in wheels}
+                given = OwnWheels(files, keys, extras or None, also_wanted)
+            case WheelFiles(path):
+                files = tuple(local.wheels_at(path, python))
+                given = OwnWheels(files, {WheelContents(f).package: sha256_of(f) for f in files})
+        commits = (each.commit for each in both if isinstance(each, Revision | Worktree))
+        if self.subject.is_library:
+            commit = next(commits, None) or Revisions(self.subject).commit("HEAD")
+            if given.keys.keys().isdisjoint(self.subject.wheels_of(commit, python)):
+                own = self.subject.own_wheels(commit, python)
+                return own and own.together_with(given)
+        return None if set(packages_named(side, None, python)) <= set(PACKAGES) else given
 
     def _pins(self, versions: Mapping[str, str]) -> Pins:
         commit_of = self.releases.commit_of
@@ -170,18 +281,20 @@ class Sides:
         releases = self.releases
         pinned = git.run(releases.repo, "rev-list", "--no-walk=sorted", *pinned).split()
         later, earlier = parts(releases, pinned[0]), parts(releases, pinned[-1])
-        later.pop("cuda-core", None)
+        later.pop(CORE, None)
         return earlier | later
 
 
-def packages_named(side: Settled, python: Interpreter) -> Collection[str]:
+def packages_named(side: Settled, build: Build | None, python: Interpreter) -> Collection[str]:
     """Return the packages that a side is about. It has the others only to keep those company."""
     match side:
         case Pins(releases):
             return [package for package, _ in releases]
+        case LibraryReleases(wheels):
+            return [wheel.package for wheel in wheels]
         case WheelFiles(path):
-            return [parse_wheel_filename(file.name)[0] for file in local.wheels_at(path, python)]
-    return PACKAGES
+            return outermost_packages([*map(WheelContents, local.wheels_at(path, python))], python)
+    return build.library.versions if build and build.library else PACKAGES
 
 
 def refuse_url(name: str) -> None:
@@ -201,7 +314,7 @@ def existing_path(name: str, typed_in: Path) -> Path | None:
 def at_path(path: Path) -> WheelFiles | Installed | None:
     """Return the side that an existing file or folder stands for, or None if it must be read."""
     if path.is_dir():
-        is_environment = (path / "bin/python").exists() and not any(path.glob("cuda_*.whl"))
+        is_environment = (path / "bin/python").exists() and not any(path.glob("*.whl"))
         return Installed(path / "bin/python") if is_environment else WheelFiles(path.resolve())
     if path.suffix == ".whl":
         return WheelFiles(path.resolve())

@@ -1,22 +1,24 @@
 """Fetch wheels by hash, and unpack them into folders that never change."""
 
 import os
+import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from cuda_overhead.subject.base import BrokenCommit, Build
+from cuda_overhead.subject.base import BrokenCommit, Build, LibraryFacts
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.pip import Pip
 from cuda_overhead.system import CannotMeasure, Interpreter, WheelTags, processes, say
 from cuda_overhead.system.cached import CONTENTS, cached_folder, is_intact
 from cuda_overhead.system.files import digest, scratch_folder, sha256_of
-from cuda_overhead.worker.packages import PACKAGES
+from cuda_overhead.worker.packages import BINDINGS, PACKAGES
 
 
 class WheelStore:
@@ -65,13 +67,17 @@ class WheelStore:
 
         return cached_folder(self.cache / "builds" / key, fill)
 
-    def build(self, wheels: Sequence[Wheel], python: Interpreter, released: bool = True) -> Build:
-        packages = {wheel.package: wheel.version for wheel in wheels if wheel.package in PACKAGES}
-        if "cuda-bindings" not in packages:
-            raise BrokenCommit("This commit has no cuda-bindings.")
-        major = Version(packages["cuda-bindings"]).major
+    def build(
+        self,
+        wheels: Sequence[Wheel],
+        python: Interpreter,
+        released: bool = True,
+        library: LibraryFacts | None = None,
+    ) -> Build:
         hashes = {wheel.package: wheel.sha256 for wheel in wheels}
-        return Build(self.merged(wheels, python), packages, major, released, hashes)
+        versions = {wheel.package: wheel.version for wheel in wheels}
+        found = described(versions, hashes, library)
+        return replace(found, folder=self.merged(wheels, python), released=released)
 
     def adopt(self, file: Path) -> Wheel:
         """Keep a copy of a wheel that no index has."""
@@ -104,7 +110,11 @@ class WheelStore:
             wanted = scratch / "requirements.txt"
             lines = (f"{w.package}=={w.version} --hash=sha256:{w.sha256}\n" for w in wheels)
             wanted.write_text("".join(lines))
+            systems = {t.platform for w in wheels for t in parse_wheel_filename(w.filename)[3]}
             options = ["--no-deps", "--require-hashes", *target.pip_options()]
+            options += [
+                f"--platform={name}" for name in sorted(systems - {*target.platforms, "any"})
+            ]
             failure = f"Could not download {names}"
             self.pip.run(failure, "download", *options, "-r", wanted, "-d", scratch)
             for wheel in wheels:
@@ -113,12 +123,44 @@ class WheelStore:
                 file.replace(self._downloads / wheel.sha256 / wheel.filename)
 
 
+def described(
+    versions: Mapping[str, str], wheels: dict[str, str], library: LibraryFacts | None = None
+) -> Build:
+    """Return the build that has these versions, as yet with no folder."""
+    packages = {name: version for name, version in versions.items() if name in PACKAGES}
+    packages |= library.versions if library else {}
+    if not (bindings := packages.get(BINDINGS) or (library and library.dependencies[BINDINGS])):
+        raise BrokenCommit(f"This commit has no {BINDINGS}.")
+    return Build(None, packages, Version(bindings).major, False, wheels, library=library)
+
+
+def name_in_site_packages(member: str) -> str:
+    return re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", member)
+
+
 def unzip(wheel: Path, folder: Path) -> None:
+    """Put a wheel's files where pip would put them in site-packages. Its programs stay programs."""
     try:
         with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(folder)
+            for member in archive.infolist():
+                member.filename = name_in_site_packages(member.filename)
+                if not member.is_dir() and member.filename:
+                    path = Path(archive.extract(member, folder))
+                    path.chmod(path.stat().st_mode | (member.external_attr >> 16 & 0o111))
     except (zipfile.BadZipFile, zlib.error) as error:
         raise CannotMeasure(f"{wheel.name} is damaged: {error}.") from None
+
+
+def install_over(
+    folder: Path, earlier: Path | None, wheels: Sequence[Path], python: Interpreter
+) -> None:
+    """Fill a folder with the files of an earlier one, and these wheels on top."""
+    link_into(folder, [earlier] if earlier else [])
+    for wheel in wheels:
+        with scratch_folder(folder.parent) as unpacked:
+            unzip(wheel, unpacked)
+            link_into(folder, [unpacked])
+    compile_bytecode(folder, python)
 
 
 def link_into(folder: Path, sources: Sequence[Path]) -> None:

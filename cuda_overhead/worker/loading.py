@@ -13,7 +13,7 @@ from typing import Any
 from cuda_overhead.worker import apis, placement
 from cuda_overhead.worker.driver_probe import NULL_MARKER
 from cuda_overhead.worker.errors import CudaError, Skip
-from cuda_overhead.worker.packages import PACKAGES
+from cuda_overhead.worker.packages import CORE, CUDA_MODULES
 from cuda_overhead.worker.placement import sitecustomize
 from cuda_overhead.worker.spec import LOADING_PACKAGES, Spec
 from cuda_overhead.worker.suite import compat
@@ -21,6 +21,8 @@ from cuda_overhead.worker.suite import compat
 spec: Spec
 unusable_layers: dict[str, Exception] = {}
 """A Skip for a layer that is absent, or the error of one that is there and does not import."""
+imported_of_library: set[str]
+"""The packages of the library under test that have been imported so far."""
 
 
 class Twins:
@@ -69,7 +71,7 @@ class Twins:
 
 
 def load(given: Spec) -> None:
-    global spec  # noqa: PLW0603
+    global spec, imported_of_library  # noqa: PLW0603
     spec = given
     if hasattr(ctypes.CDLL("libcuda.so.1", os.RTLD_GLOBAL), NULL_MARKER) != spec.null:
         raise RuntimeError("libcuda.so.1 is not the driver that this run is labelled with")
@@ -77,18 +79,20 @@ def load(given: Spec) -> None:
         for path in spec.libraries.get(name, []):
             ctypes.CDLL(path, os.RTLD_GLOBAL)
     sys.path += spec.fallbacks
+    if spec.build and spec.modules:  # a library may need its own NumPy or cffi
+        sys.path.insert(0, spec.build)
 
     apis.numpy = importlib.import_module("numpy")
     apis.twins = Twins(_import_twins())
     print(LOADING_PACKAGES, end="", file=sys.stderr, flush=True)
-    sitecustomize.place(spec.placement)
+    imported_of_library = sitecustomize.place(spec.placement)
     os.environ |= placement.variables(os.environ, spec.placement, spec.witness)
     apis.driver = importlib.import_module("cuda.bindings.driver")
     for name in ("runtime", "nvrtc", "nvjitlink"):
         module = f"cuda.bindings.{name}"
         load_module = importlib.import_module if compat.is_present(module) else compat.Absent
         setattr(apis, name, load_module(module))
-    apis.core = None if spec.skips_core else _layer("core", compat.import_core)
+    apis.core = None if CORE in spec.unused else _layer("core", compat.import_core)
     apis.v2 = _layer("bindings_v2", lambda: compat.import_if_present("cuda.bindings._v2.driver"))
     apis.cupy = _layer("cupy", lambda: compat.import_if_present("cupy"))
 
@@ -96,9 +100,8 @@ def load(given: Spec) -> None:
 def imported_packages() -> dict[str, dict[str, str]]:
     """Return the version that each package itself reports, and the folder that it came from."""
     found = {}
-    for package in PACKAGES:
-        name = package.replace("-", ".")
-        if not compat.is_present(name) or (spec.skips_core and name == "cuda.core"):
+    for name, package in CUDA_MODULES.items():
+        if not compat.is_present(name) or (package == CORE and CORE in spec.unused):
             continue
         try:
             module = importlib.import_module(name)
@@ -107,6 +110,11 @@ def imported_packages() -> dict[str, dict[str, str]]:
         version = getattr(module, "__version__", None) or importlib.metadata.version(package)
         found[package] = {"version": version, "folder": sitecustomize.folder_of(name)}
     return found
+
+
+def is_under_test(module: str) -> bool:
+    """Return whether the module is cuda-python's, or part of the library that is measured."""
+    return f"{module}.".startswith(("cuda.", *(f"{name}." for name in spec.modules)))
 
 
 def library_versions() -> dict[str, str]:

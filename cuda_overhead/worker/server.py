@@ -121,7 +121,8 @@ class Server:
 
     def prepare(self, **series: Any) -> dict[str, Any]:
         def prepare(runner: Runner) -> dict[str, Any]:
-            runner.operation.prepare()
+            with runner.prepared() as instance:
+                runner.call_checked(instance)  # a first call may compile a kernel
             return {"prepared": True}
 
         return self._attempt(prepare, series)

@@ -2,7 +2,8 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from cuda_overhead.worker.placement.sitecustomize import Placement
 
@@ -25,8 +26,10 @@ class Spec:
     cubin_cache: str
     suite_package: str | None = None
     """The name to import `benchmarks` under, if that is not the folder's own."""
-    skips_core: bool = False
-    """Nothing will use cuda.core, which takes half of a worker's start to import."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """If a library is under test: the names that it is imported by, each with its package."""
+    unused: Sequence[str] = ()
+    """Packages that no series will use. cuda.core takes half of a worker's start to import."""
     is_traced: bool = False
     """The worker audits calls, and is never timed."""
     tripwires: str | None = None
@@ -36,7 +39,9 @@ class Spec:
 
     @property
     def placement(self) -> Placement:
-        return Placement(build=self.build, fallbacks=self.fallbacks, libraries={})
+        return Placement(
+            build=self.build, modules=self.modules, fallbacks=self.fallbacks, libraries={}
+        )
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

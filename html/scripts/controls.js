@@ -105,7 +105,7 @@ const Controls = (() => {
       menu(id, label, [...points].reverse().map((point) => [point.hash, text(point)]), chosen.hash, (hash) => picked(points.find((point) => point.hash === hash))),
       field(`${id}-typed`, "Or type it", h("input", {
         type: "search", id: `${id}-typed`, size: 9, value: pins?.text, onchange: typed,
-        placeholder: pins ? "A tag, a hash, or pins: cuda-bindings==13.1.1,cuda-core==0.5.0" : "Tag or hash",
+        placeholder: pins && !Data.site.is_library ? "A tag, a hash, or pins: cuda-bindings==13.1.1,cuda-core==0.5.0" : "Tag or hash",
       })),
     ];
   }

@@ -10,6 +10,7 @@ const Main = (() => {
     ["launch", ["Launch", Launch]],
     ["api", ["API", Api]],
   ]);
+  const ONLY_FOR_CUDA_PYTHON = ["launch", "api"];
   const SUBJECTS = { releases: ["Releases", "release history"], checkout: ["Commits", "commit history"] };
   const element = (id) => document.getElementById(id);
   let [latest, place, failed] = [0, null, false];
@@ -121,6 +122,7 @@ const Main = (() => {
     element("skip").addEventListener("click", () => element("main").focus());
     try {
       const site = await Data.start();
+      if (site.is_library) for (const view of ONLY_FOR_CUDA_PYTHON) VIEWS.delete(view);
       refill(element("project"), Parts.outside(site.url, site.project));
       element("published").textContent = `Published ${Format.date(site.published)}`;
     } catch (error) {

@@ -30,6 +30,8 @@ class Frame(NamedTuple):
     line: int = 0
     callee: str = ""
     """What it calls, if that call is what is meant."""
+    is_under_test: bool = False
+    """Its place is in one of the subject's own packages."""
 
     def __str__(self) -> str:
         if self.kind == "python":
@@ -49,12 +51,8 @@ class Frame(NamedTuple):
 
     @property
     def is_project(self) -> bool:
-        """Whether the frame is cuda-python's own code, and not a call that leaves cuda-python."""
-        return (
-            self.place.startswith(("cuda/", "cuda."))
-            and not self.callee
-            and (self.kind != "python" or self.line > 0)
-        )
+        """Whether the frame is the subject's own code, and not a call that leaves the subject."""
+        return self.is_under_test and not self.callee and (self.kind != "python" or self.line > 0)
 
 
 Stack = tuple[Frame, ...]
@@ -85,6 +83,8 @@ class Profile:
     """For a Python function that has lines which run only now and then: the first of those."""
     compiled_lines: Mapping[str, Mapping[int, SourceLine]] = field(default_factory=dict)
     """By module and address."""
+    under_test: Collection[str] = ()
+    """The subject's modules."""
 
     def addresses(self) -> dict[str, set[int]]:
         """Return the instructions that ran in each module."""
@@ -248,7 +248,8 @@ class _Cutter:
     def _in_module(self, node: Node, module: str, stack: Stack) -> Stack:
         """A helper is part of whatever called it."""
         name = "" if module in self._stripped else symbols.source_name(node.function, module)
-        frame = Frame("native", name or "", module)
+        is_under_test = symbols.is_within(module, self._profile.under_test)
+        frame = Frame("native", name or "", module, is_under_test=is_under_test)
         return stack if name is None or frame == stack[-1] else self._enter(stack, frame, node)
 
     def _leads_to(self, node: Node) -> Frame | None:

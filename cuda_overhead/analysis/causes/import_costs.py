@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from cuda_overhead.analysis.causes import function_costs
 from cuda_overhead.model.causes.explanation import Cause, Explained
 from cuda_overhead.model.causes.why import Flame
 from cuda_overhead.model.series import Series
+from cuda_overhead.worker.packages import package_of
 
 RUNS = 12
 """Of each side, in alternation. The fastest time of each module stands."""
@@ -48,7 +49,10 @@ class _Side:
 
 
 def explain(
-    series: Series, base: Sequence[ImportLog], head: Sequence[ImportLog]
+    series: Series,
+    base: Sequence[ImportLog],
+    head: Sequence[ImportLog],
+    under_test: Collection[str],
 ) -> tuple[Explained, Flame] | None:
     """Explain a start-up time by the modules imported, or return None if nothing changed.
 
@@ -56,8 +60,8 @@ def explain(
     """
     old, new = _Side(base), _Side(head)
     totals = old.total_ns, new.total_ns
-    found = [_cause(chain, 0, ns) for chain, ns in _only_in(new, old).items()]
-    found += [_cause(chain, ns, 0) for chain, ns in _only_in(old, new).items()]
+    found = [_cause(chain, 0, ns) for chain, ns in _only_in(new, old, under_test).items()]
+    found += [_cause(chain, ns, 0) for chain, ns in _only_in(old, new, under_test).items()]
     found += [
         _cause(new.chains[module], old.least_ns[module], new.least_ns[module])
         for module in old.chains.keys() & new.chains.keys()
@@ -77,30 +81,22 @@ def _differs(*both: list[float]) -> bool:
     return faster[AHEAD - 1] < slower[0] and slower[0] > faster[0] * (1 + LEAST_CHANGE)
 
 
-def _only_in(side: _Side, other: _Side) -> dict[ImportChain, float]:
+def _only_in(side: _Side, other: _Side, under_test: Collection[str]) -> dict[ImportChain, float]:
     """The modules that the other side lacks, by the chain to the module or package that pays."""
-    shared = set(map(_package, other.chains))
+    shared = set(map(package_of, other.chains))
     leaders: dict[str, ImportChain] = {}
     found: dict[ImportChain, float] = defaultdict(float)
     for module, chain in reversed(side.chains.items()):
         if module in other.chains:
             continue
         # A new package pays for the new modules that it imports. With one side all are new, and
-        # then cuda-python's own would pay for everything.
-        packages = list(map(_package, chain))
-        paying = [p for p in packages if p not in shared and (shared or not p.startswith("cuda."))]
+        # then those under test would pay for everything.
+        packages = list(map(package_of, chain))
+        paying = [p for p in packages if p not in shared and (shared or p not in under_test)]
         payer = paying[0] if paying else packages[-1]
         leading = chain if payer in shared else (*chain[: packages.index(payer)], payer)
         found[leaders.setdefault(leading[-1], leading)] += side.least_ns[module]
     return found
-
-
-def _package(module: str) -> str:
-    """Return a module's package, such as `numpy` or `cuda.core`.
-
-    `cuda` alone would not do, because several packages share that namespace.
-    """
-    return ".".join(module.split(".")[: 2 if module.startswith("cuda.") else 1])
 
 
 def _cause(chain: ImportChain, base: float, head: float) -> Cause:

@@ -1,7 +1,7 @@
 """What a maintainer calls a file, a module or a C symbol. No name holds a path of this machine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 _EXTENSION = re.compile(r"\.(cpython-[\w-]+|abi3t?)\.so$")
@@ -25,6 +25,11 @@ def module(binary: str, roots: Sequence[str]) -> str | None:
     if "/lib-dynload/" in binary or not _EXTENSION.search(binary):
         return None
     return _EXTENSION.sub("", file(binary, roots)).replace("/", ".")
+
+
+def is_within(place: str, modules: Collection[str]) -> bool:
+    """Return whether a module's name, or a file's import path, lies in one of these modules."""
+    return f"{place.replace('/', '.')}.".startswith(tuple(f"{module}." for module in modules))
 
 
 def plain(symbol: str) -> str:

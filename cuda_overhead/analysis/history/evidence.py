@@ -107,27 +107,27 @@ class StoredEvidence:
     def _on_null(self) -> Iterator[History]:
         return (history for history in self._histories() if not history.machine.gpu)
 
-    def _key(self, history: History, packages: tuple[str, ...], commit: str) -> wheels.Key:
-        return history.key_at(commit, self._log, packages)
+    def _key(self, history: History, spared: wheels.Spared, commit: str) -> wheels.Key:
+        return history.key_at(commit, self._log, spared)
 
     def _keys(self, history: History, series: Series, sides: CommitPair) -> _Keys:
-        packages = wheels.run_by(series, self._suite.operations)
-        return self._key(history, packages, sides[0]), self._key(history, packages, sides[1])
+        spared = wheels.spared_by(series, self._suite.operations)
+        return self._key(history, spared, sides[0]), self._key(history, spared, sides[1])
 
     def _comparisons(
         self, history: History, series: Series, sides: CommitPair
     ) -> list[StoredComparison]:
-        packages = wheels.run_by(series, self._suite.operations)
-        return self._by_wheels(history, packages).get(self._keys(history, series, sides), [])
+        spared = wheels.spared_by(series, self._suite.operations)
+        return self._by_wheels(history, spared).get(self._keys(history, series, sides), [])
 
     def _comparisons_by_wheels(
-        self, history: History, packages: tuple[str, ...]
+        self, history: History, spared: wheels.Spared
     ) -> dict[_Keys, list[StoredComparison]]:
         """Group the stored comparisons by the wheels of their two sides, newest first."""
         found = defaultdict(list)
         every = (compared for each in history.comparisons.values() for compared in each)
         for compared in sorted(every, key=lambda compared: compared.started_at, reverse=True):
-            old, new = (self._key(history, packages, c) for c in (compared.base, compared.head))
+            old, new = (self._key(history, spared, c) for c in (compared.base, compared.head))
             found[old, new].append(compared)
         return found
 
@@ -135,7 +135,7 @@ class StoredEvidence:
         self, history: History, series: Series
     ) -> dict[wheels.Key, dict[int, float]]:
         """Return the series' count for each build, by each method of counting."""
-        packages = wheels.run_by(series, self._suite.operations)
+        spared = wheels.spared_by(series, self._suite.operations)
         version = self._suite.versions.get(series.operation)
         found: dict[wheels.Key, dict[int, float]] = defaultdict(dict)
         for row, count in enumerate(history.column(series, "instructions")):
@@ -144,15 +144,15 @@ class StoredEvidence:
                 and (note := history.note(series, row))
                 and note.version == version
             ):
-                key = self._key(history, packages, history.points[row].commit)
+                key = self._key(history, spared, history.points[row].commit)
                 found[key][note.counting_method or 0] = count
         return found
 
     def _skipped_wheels(self, history: History, series: Series) -> set[wheels.Key]:
-        packages = wheels.run_by(series, self._suite.operations)
+        spared = wheels.spared_by(series, self._suite.operations)
         skips = {n for n, note in history.notes_of(series).items() if note.skipped is not None}
         rows = zip(history.points, history.column(series, "note"), strict=False) if skips else ()
-        return {self._key(history, packages, point.commit) for point, n in rows if n in skips}
+        return {self._key(history, spared, point.commit) for point, n in rows if n in skips}
 
 
 def _changed_series(history: History) -> dict[tuple[Series, Kind], list[CommitPair]]:

@@ -14,7 +14,7 @@ from cuda_overhead.analysis.history.evidence import StoredEvidence
 from cuda_overhead.analysis.history.overview import everyday
 from cuda_overhead.analysis.history.timeline import Curve, Span, Timeline
 from cuda_overhead.analysis.work import fairness, same_work
-from cuda_overhead.model.history.finding import ChangedValue, Evidence, Excuse, Finding, Place
+from cuda_overhead.model.history.finding import Evidence, Excuse, Finding, Place
 from cuda_overhead.model.series import REFERENCE
 from cuda_overhead.model.work.work import Work
 
@@ -63,7 +63,7 @@ class ChangeFinder:
 
     def _of_code(self, curve: Curve, limits: Limits) -> list[Finding]:
         """Return its steps, its leads, and the times that only moved."""
-        if not curve.packages:
+        if curve.spared == wheels.EVERY_PACKAGE:
             return []
         timeline, threshold = self._timeline, _threshold(limits)
         nominated = leads.nominated(timeline, curve, threshold)
@@ -84,8 +84,8 @@ class ChangeFinder:
         """Yield where a stored verdict proves a change, whether or not the history shows one."""
         history, log = self._timeline.history, self._timeline.log
         for sides in self._evidence.changed(history, curve.series, curve.kind):
-            old, new = (history.key_at(c, log, curve.packages) for c in sides)
-            yield from self._timeline.builds(curve.packages).spans(old, new)
+            old, new = (history.key_at(c, log, curve.spared) for c in sides)
+            yield from self._timeline.builds(curve.spared).spans(old, new)
 
     def _verdict(self, curve: Curve, span: Span) -> Change | None:
         sides = self._timeline.commits[span[0]], self._timeline.commits[span[1]]
@@ -244,6 +244,8 @@ def _place(timeline: Timeline, span: Span) -> Place:
     )
     # A checkout's bindings keep one version through many commits.
     rebuilt = wheels.differing(*(history.wheels_at(end.hash, log) for end in (first, last)))
+    dependencies = wheels.changed_versions(old.dependencies, new.dependencies)
+    own = rebuilt and rebuilt.difference(old.dependencies, new.dependencies)
     return Place(
         first,
         last,
@@ -251,14 +253,9 @@ def _place(timeline: Timeline, span: Span) -> Place:
         position=stop,
         measured_at=max(old.measured_at, new.measured_at),
         url=log.link(last.hash, first.hash if stop - start > 1 else None),
-        packages=_differences(*versions, rebuilt),
-        host=tuple(found for found in _differences(old.setting, new.setting) if all(found)),
+        packages=wheels.changed_versions(*versions)
+        if own is None
+        else tuple((name, versions[0].get(name), versions[1].get(name)) for name in sorted(own)),
+        host=tuple(filter(all, wheels.changed_versions(old.setting, new.setting))),
+        dependencies=dependencies,
     )
-
-
-def _differences(
-    a: Mapping[str, str], b: Mapping[str, str], keys: Collection[str] | None = None
-) -> tuple[ChangedValue, ...]:
-    if keys is None:
-        keys = [key for key in {*a, *b} if a.get(key) != b.get(key)]
-    return tuple((key, a.get(key), b.get(key)) for key in sorted(keys))

@@ -10,7 +10,11 @@ from cuda_overhead.model.series import Kind, Series
 
 _LOUD = "a run never met a quiet core"
 _OUTDATED = "a result is of another version of the operation"
-_BREAKS = {"compiler": "the compiler changed", "method": "the method of measuring changed"}
+_BREAKS = {
+    "compiler": "the compiler changed",
+    "dependencies": "the dependencies were changed",
+    "method": "the method of measuring changed",
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,13 @@ class Stretch:
         history, suite = self.timeline.history, self.timeline.suite
         for name in names if self._stop > self._start else ():
             series, kind = suite.names[name]
-            packages = wheels.run_by(series, suite.operations)
+            spared = wheels.spared_by(series, suite.operations)
             has_old, has_new = (self._has(series, kind, row) for row in (self._old, self._new))
             note = None if self._new is None else history.note(series, self._new)
             if note and note.failed is not None and not has_new:
                 yield Comparability(name, False, False, f"it failed: {note.failed}")
             elif has_old or has_new:
-                builds = self.timeline.builds(packages).numbers
+                builds = self.timeline.builds(spared).numbers
                 is_same = builds[self._start] == builds[self._stop]
                 if is_same or self._evidence.verdict(history, series, kind, self.sides):
                     yield Comparability(name, False, True)
@@ -66,7 +70,7 @@ class Stretch:
     def _by_levels(self, series: Series, kind: Kind, *, has_old: bool) -> tuple[bool, str | None]:
         """Return whether its levels lead from one end to the other, and else what is missing."""
         curve = self.timeline.curves.get((series, kind))
-        builds = self.timeline.builds(curve.packages).numbers if curve else []
+        builds = self.timeline.builds(curve.spared).numbers if curve else []
         if not curve or builds[curve.positions[-1]] != builds[self._stop]:
             return False, self._why_unused(series, kind, self._new)
         first = curve.positions[0]
@@ -83,7 +87,7 @@ class Stretch:
         for level, why in curve.breaks.items():
             start, stop = timeline.span_before(curve, level)
             builds, sides = (
-                timeline.builds(curve.packages).numbers,
+                timeline.builds(curve.spared).numbers,
                 (timeline.commits[start], timeline.commits[stop]),
             )
             is_open = stop > self._start and builds[start] != builds[stop]

@@ -76,6 +76,9 @@ class Point:
     """What a checkout's commit was compiled by."""
     other_toolchains: dict[tuple[str, Kind], dict[str, str]]
     """By operation and kind, for the results that come from a build by another compiler."""
+    dependencies: dict[str, str]
+    requirements: str | None
+    """These two are a library's, as its record has them."""
 
     def toolchain_of(self, series: Series, kind: Kind) -> dict[str, str]:
         return self.other_toolchains.get((series.operation, kind), self.toolchain)
@@ -133,6 +136,8 @@ class History:
                 list(map(hosts.controls_of, runs.values())),
                 newest.toolchain,
                 _other_toolchains(records, chosen, newest.toolchain),
+                newest.dependencies,
+                newest.requirements,
             )
         )
 
@@ -209,9 +214,9 @@ class History:
             return wheels.unknown(commit)
         return self.points[self.rows.get(self.points[row].inherited_from or "", row)].wheels
 
-    def key_at(self, commit: str, log: CommitLog, packages: tuple[str, ...]) -> wheels.Key:
-        """Return a key that is equal for the commits with the same wheels of these packages."""
-        return wheels.key(self.wheels_at(commit, log), packages)
+    def key_at(self, commit: str, log: CommitLog, spared: wheels.Spared) -> wheels.Key:
+        """Return a key that is equal for the commits with the same wheels, apart from these."""
+        return wheels.key(self.wheels_at(commit, log), spared)
 
     def _put(
         self, series: Series, figures: Figures, version: int, record: Record, run: int

@@ -13,7 +13,14 @@ from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.timing.report import OperationReport
 
 RECENT, WORST = 4, 5
-PUBLIC_LAYERS = ("bindings", "core")
+_PUBLIC_LAYERS = ("bindings", "core")
+
+
+def main_layers(series: Iterable[Series]) -> list[str]:
+    """Return the layers that an overview is about: cuda-python's public ones, or else a user's."""
+    every = list(series)
+    public = [layer for layer in _PUBLIC_LAYERS if any(s.layer == layer for s in every)]
+    return public or sorted({each.layer for each in every if each.has_users_layer})
 
 
 def everyday(suite: Suite) -> set[str]:
@@ -30,9 +37,10 @@ def answer(
     measured: int,
 ) -> Answer:
     costs, usual = [cost for each in operations for cost in _judged(each)], everyday(suite)
-    public = [cost for cost in costs if cost.layer in PUBLIC_LAYERS]
+    main = main_layers(Series(cost.operation, cost.layer) for cost in costs)
+    public = [cost for cost in costs if cost.layer in main]
     chosen = [cost for cost in public if cost.operation in usual]
-    each = {k: [c.overhead_ns for c in chosen or public if c.layer == k] for k in PUBLIC_LAYERS}
+    each = {k: [c.overhead_ns for c in chosen or public if c.layer == k] for k in main}
     layers = sorted({cost.layer for cost in costs}, key=layer_rank)
     return Answer(
         is_null,

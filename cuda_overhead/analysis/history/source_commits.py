@@ -7,7 +7,7 @@ from cuda_overhead.analysis.history import findings, leads
 from cuda_overhead.analysis.history.timeline import Timeline
 from cuda_overhead.model.commits import Commit
 from cuda_overhead.model.history.finding import Finding, Place, SourceCommit
-from cuda_overhead.worker.packages import BINDINGS
+from cuda_overhead.worker.packages import changed_at_source
 
 
 def traced(
@@ -46,9 +46,7 @@ def traced(
 
 
 def _may_be_of(commit: Finding, released: set[str]) -> bool:
-    """A change to the bindings rebuilds core too, so new bindings make it the bindings' commit."""
-    rebuilt = {package for package, _, _ in commit.place.packages}
-    own = {BINDINGS} if BINDINGS in rebuilt else rebuilt
+    own = changed_at_source({package for package, _, _ in commit.place.packages})
     return not own or not own.isdisjoint(released)
 
 

@@ -18,9 +18,10 @@ from cuda_overhead.model.suite.catalogue import Catalogue
 
 Span = tuple[int, int]
 """Two positions on the branch: the last commit without a change, and the first that has it."""
-Break = Literal["wheels", "compiler", "method"]
+Break = Literal["wheels", "compiler", "dependencies", "method"]
 """Why two neighbouring levels say nothing of a commit: they have the same wheels in another
-setting, or were compiled or measured in different ways."""
+setting, or were compiled or measured in different ways, or have dependencies that no commit
+asked for."""
 
 
 class Way(NamedTuple):
@@ -31,6 +32,8 @@ class Way(NamedTuple):
     toolchain: dict[str, str]
     setting: dict[str, str]
     """The kernel, the driver, the Python and the libraries. The host itself is taken out."""
+    dependencies: dict[str, str]
+    requirements: str | None
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,7 @@ class Curve:
     series: Series
     kind: Kind
     unit: str
-    packages: tuple[str, ...]
-    """The wheels that the series runs."""
+    spared: wheels.Spared
     rows: Sequence[int]
     """The history's row for each value, oldest first."""
     positions: Sequence[int]
@@ -117,11 +119,11 @@ class Timeline:
     def span_before(self, curve: Curve, level: int) -> Span:
         """Return the commits between the level and the one before it."""
         start, stop = (curve.positions[index] for index in curve.ends(level))
-        return self.builds(curve.packages).narrowed(start, stop)
+        return self.builds(curve.spared).narrowed(start, stop)
 
     def levels_around(self, curve: Curve, span: Span) -> tuple[int | None, int | None]:
         """Return the level that has the wheels of each end of the span, or None if none does."""
-        builds = self.builds(curve.packages).numbers
+        builds = self.builds(curve.spared).numbers
 
         def level(index: int, end: int) -> int | None:
             is_there = (
@@ -134,21 +136,21 @@ class Timeline:
             level(bisect.bisect_left(curve.positions, span[1]), span[1]),
         )
 
-    def _builds(self, packages: tuple[str, ...]) -> Builds:
-        return Builds([self.history.key_at(commit, self.log, packages) for commit in self.commits])
+    def _builds(self, spared: wheels.Spared) -> Builds:
+        return Builds([self.history.key_at(commit, self.log, spared) for commit in self.commits])
 
     def _curves(self, series: Series) -> Iterator[Curve]:
         columns = {kind: found for kind in UNITS if (found := self.history.corrected(series, kind))}
         current = self.rows_of(series) if columns else []
-        packages = wheels.run_by(series, self.suite.operations)
+        spared = wheels.spared_by(series, self.suite.operations)
         for kind, column in columns.items():
             rows = [row for row in current if column[row] == column[row]]  # NaN is not
             if kind == "time":
-                rows = self._best_runs(series, packages, rows)
+                rows = self._best_runs(series, spared, rows)
             if rows:
-                yield self._curve(series, kind, packages, rows, [column[row] for row in rows])
+                yield self._curve(series, kind, spared, rows, [column[row] for row in rows])
 
-    def _best_runs(self, series: Series, packages: tuple[str, ...], rows: list[int]) -> list[int]:
+    def _best_runs(self, series: Series, spared: wheels.Spared, rows: list[int]) -> list[int]:
         """Leave out the times that read apart from a plain run's, where others can stand in.
 
         A run that never met a quiet core reads high. Half of a comparison mostly has only part of
@@ -159,7 +161,7 @@ class Timeline:
             notes = history.column(series, "note")
             rows = [row for row in rows if notes[row] not in loud] or rows
         if paired := history.column(series, "paired"):
-            builds = self.builds(packages).numbers
+            builds = self.builds(spared).numbers
             runs = itertools.groupby(rows, lambda row: builds[self.positions[row]])
             repeats = (list(same) for _, same in runs)
             rows = [row for same in repeats for row in [r for r in same if paired[r] != 1] or same]
@@ -169,12 +171,12 @@ class Timeline:
         self,
         series: Series,
         kind: Kind,
-        packages: tuple[str, ...],
+        spared: wheels.Spared,
         rows: list[int],
         values: list[float],
     ) -> Curve:
         history, positions = self.history, [self.positions[row] for row in rows]
-        numbers = self.builds(packages).numbers
+        numbers = self.builds(spared).numbers
         builds = [numbers[position] for position in positions]
         starts, breaks = _level_starts(builds, self._ways(series, kind, rows))
         levels = [
@@ -185,7 +187,7 @@ class Timeline:
         unit = (note and note.unit) or UNITS[kind]
         indexes = array("i", rows), array("i", positions)
         pooled = array("i", starts), array("d", levels)
-        return Curve(series, kind, unit, packages, *indexes, array("d", values), *pooled, breaks)
+        return Curve(series, kind, unit, spared, *indexes, array("d", values), *pooled, breaks)
 
     def _ways(self, series: Series, kind: Kind, rows: list[int]) -> list[Way]:
         points, numbers = self.history.points, self.history.column(series, "note")
@@ -201,7 +203,10 @@ class Timeline:
 
     def _ways_by_row(self, method: object) -> list[Way]:
         """Return how each row was measured. Equal ways share one object, to compare quickly."""
-        ways = (Way(method, p.toolchain, p.setting | {"id": ""}) for p in self.history.points)
+        ways = (
+            Way(method, p.toolchain, p.setting | {"id": ""}, p.dependencies, p.requirements)
+            for p in self.history.points
+        )
         distinct: dict[str, Way] = {}
         return [distinct.setdefault(repr(way), way) for way in ways]
 
@@ -228,5 +233,7 @@ def _break_between(old: Way, new: Way, *, is_rebuilt: bool) -> Break | None:
         return "method"
     if not is_rebuilt:
         return "wheels"
+    if old.dependencies != new.dependencies and old.requirements == new.requirements:
+        return "dependencies"
     is_known = old.toolchain and new.toolchain  # an old record names no compiler
     return "compiler" if is_known and old.toolchain != new.toolchain else None

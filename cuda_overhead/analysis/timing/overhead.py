@@ -10,8 +10,16 @@ HEADROOM = 0.1
 
 
 def over(result: Result, layer: str, baseline: str = "c") -> Estimate | None:
-    """One layer's time less another's, taken within each process so that its noise cancels."""
+    """One layer's time less another's, taken within each process so that its noise cancels.
+
+    Where there is no C twin, the driver's share of the layer's own time stands in for it.
+    """
     measured = result.measured
+    if baseline == "c" and layer in measured and (share := measured[layer].driver_share):
+        time = intervals.median(measured[layer].samples_ns, measured[layer].uncertainty_ns)
+        rest, margin = 1 - share[0], share[1]
+        low, high = max(rest - margin, 0.0), min(rest + margin, 1.0)
+        return Estimate(time.value * rest, time.low * low, time.high * high)
     if layer == baseline or layer not in measured or baseline not in measured:
         return None
     ours, theirs = measured[layer], measured[baseline]

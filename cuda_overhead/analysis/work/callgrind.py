@@ -68,14 +68,14 @@ def binaries(dump: str) -> set[str]:
     return set(re.findall(r"^c?ob=\(\d+\) (/.*)", dump, re.MULTILINE))
 
 
-def addresses(dump: str) -> dict[str, list[int]]:
-    """Return the instructions that ran in each extension module, if the dump has addresses."""
+def addresses(dump: str, below: tuple[str, ...]) -> dict[str, list[int]]:
+    """Return the instructions that ran in each file below those paths, if the dump has any."""
     if "\npositions: instr" not in dump:
         return {}
     paths = dict(re.findall(r"\nc?ob=\((\d+)\) (.*)", dump))
     found: dict[str, set[str]] = {}
     for part in dump.split("\nob=(")[1:]:
-        if "/cuda/" in (path := paths[part.partition(")")[0]]):
+        if (path := paths[part.partition(")")[0]]).startswith(below):
             found.setdefault(path, set()).update(re.findall(r"\n(0x[0-9a-f]+) ", part))
     return {path: sorted(int(address, 16) for address in own) for path, own in found.items()}
 

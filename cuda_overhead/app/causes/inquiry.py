@@ -37,7 +37,7 @@ MOST_SAMPLED_UNCOUNTED = 12
 def obstacle(series: Series, suite: Suite) -> str | None:
     """Return the reason why a series can never be explained, or None if it can be."""
     if series.is_control:
-        return "it runs no cuda-python code"
+        return "it runs none of the code under test"
     if series.is_ordinary:
         return "it is not an Operation"
     if _is_start_up(series, suite):
@@ -191,8 +191,9 @@ class Inquiry:
         found = observations.time_imports(
             self.sides, self._suite, wanted, self._workspace.timeout_s
         )
+        under_test = self.sides[-1].command.build.under_test
         for series, (*base, head) in found.items():
-            if told := import_costs.explain(series, base[0] if base else [], head):
+            if told := import_costs.explain(series, base[0] if base else [], head, under_test):
                 self._told.append(told)
             else:
                 self._unchanged.append(series.name())

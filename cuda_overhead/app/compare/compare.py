@@ -45,7 +45,7 @@ def select(workspace: Workspace, patterns: list[str] | None, *, instructions: bo
     selection = replace(selection, tracked=[])
     if all(series.is_control for series in selection.timed + selection.counted):
         raise CannotMeasure(
-            "Only C layers or the reference are selected: no cuda-python code runs."
+            "Only C layers or the reference are selected: none of the code under test runs."
         )
     if not instructions:
         return selection

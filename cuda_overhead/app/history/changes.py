@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.history import findings
 from cuda_overhead.analysis.history.gaps import Stretch
 from cuda_overhead.app.history import histories, nights, verdicts
@@ -28,6 +27,8 @@ class Scope:
     since: str | None
     passed: Collection[str]
     """The commit `since` and its ancestors."""
+    changeable: Collection[str]
+    """Those of the names that a commit can change."""
 
     def holds(self, finding: Finding) -> bool:
         return finding.name in self.names and finding.place.end.hash not in self.passed
@@ -48,9 +49,8 @@ class Scope:
         timeline, head = stretch.timeline, stretch.sides[1]
         return [
             name
-            for name in self.names
-            if wheels.run_by(timeline.suite.names[name][0], timeline.suite.operations)
-            and head not in found.limits(f"{name}@{timeline.branch}").ignored
+            for name in self.changeable
+            if head not in found.limits(f"{name}@{timeline.branch}").ignored
         ]
 
 
@@ -65,7 +65,8 @@ def find(
     names = dict.fromkeys(workspace.catalogue.select(patterns, each=True).names)
     gate = nights.Gate(stored, results.revisions.commit(since)) if since is not None else None
     start = gate.start if gate else None
-    scope = Scope(names, start, results.revisions.ancestors(start) if start else set())
+    changeable = [n for n in names if workspace.can_change(workspace.catalogue.names[n][0])]
+    scope = Scope(names, start, results.revisions.ancestors(start) if start else set(), changeable)
     found, problems = histories.read(workspace, results, stored.machine), list[str]()
     if not (newest := found.newest_measured):
         raise CannotMeasure(_no_results(stored))

@@ -6,9 +6,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.compare import verdict
 from cuda_overhead.analysis.history import search
 from cuda_overhead.app.compare import compare
+from cuda_overhead.app.sides import on_dependencies
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.compare import probes
 from cuda_overhead.measure.compare.paired_run import Side
@@ -61,10 +63,11 @@ class Search:
         return "improvement" if self.invert else "regression"
 
     def _prober(self, commit: str) -> Recorder:
-        """Return the recorder for probes. It builds no core if the series needs none."""
-        selection, lean = self.how.selection, self.recorder.subject.without_core()
+        """Return the recorder for probes. It builds no package that the series does without."""
+        selection = self.how.selection
+        lean = self.recorder.subject.without(wheels.spared_by(selection.single, selection.suite))
         prober = replace(self.recorder, subject=lean)
-        if not selection.single.layer.startswith("bindings") or lean is self.recorder.subject:
+        if lean is self.recorder.subject:
             return self.recorder
         try:
             probes.probe(prober, (commit, commit), selection, self.how.options, 1)
@@ -129,6 +132,8 @@ class Search:
         self.tell(f"Greatest {self._direction} found: {found}")
         label = "Confirmed" if self.recorder.platform.gpu else "Confirmed (null driver)"
         self.tell(f"{label}: {size}")
+        for sentence in on_dependencies(sides):
+            self.warn(sentence)
         for remark in (remark for row in paired.rows for remark in remarks.on_work(row)):
             self.tell(f"  {remark}")
         if between:

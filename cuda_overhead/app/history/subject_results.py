@@ -40,7 +40,7 @@ def of(workspace: Workspace, name: str | None = None) -> SubjectResults:
         releases, setting = workspace.sides.releases, f"{REPO_VARIABLE}={Releases.name} "
         log = functools.partial(_of_repo, config, releases, releases.branches[:1], setting)
         return SubjectResults(store, Revisions(releases), log, setting)
-    repo = shlex.quote(web_address(config.project_url) or "path/to/cuda-python")
+    repo = shlex.quote(web_address(config.project_url) or f"path/to/{config.project}")
     setting = f"{REPO_VARIABLE}={repo} "
     recorded = _of_records(config, setting, histories(workspace, store))
     return SubjectResults(store, RecordedRevisions(recorded), lambda _: recorded, setting)
@@ -71,7 +71,9 @@ def _of_repo(
         pins = pins_of_each(subject.repo, known)
         known = {name: replace(commit, pins=pins[name]) for name, commit in known.items()}
     links = config.project_url, config.show_commit_url, not is_releases
-    return CommitLog(config.project, subject.name, *links, branches, known, setting)
+    return CommitLog(
+        config.project, subject.name, *links, branches, known, setting, subject.is_library
+    )
 
 
 def _of_records(config: Config, setting: str, stored: Sequence[History]) -> CommitLog:

@@ -74,7 +74,7 @@ class Judge:
 
     def halves(self, found: Histories, timeline: Timeline, step: Finding) -> Iterator[StepQuestion]:
         """Yield the questions that narrow a step by half, if it spans several builds."""
-        keys = timeline.builds(wheels.run_by(step.series, timeline.suite.operations)).keys
+        keys = timeline.builds(wheels.spared_by(step.series, timeline.suite.operations)).keys
         start, stop = step.place.span
         firsts = search.first_of_each_build(range(start, stop), keys.__getitem__)
         between = (timeline.commits[i] for i in firsts if keys[i] not in (keys[start], keys[stop]))
@@ -149,10 +149,10 @@ def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[R
 
 def _rests_on(lead: Finding, made: Collection[Record], timeline: Timeline) -> bool:
     """Return whether one of the records has measured the lead's series on either of its sides."""
-    packages = wheels.run_by(lead.series, timeline.suite.operations)
+    spared = wheels.spared_by(lead.series, timeline.suite.operations)
 
     def key(commit: str) -> wheels.Key:
-        return timeline.history.key_at(commit, timeline.log, packages)
+        return timeline.history.key_at(commit, timeline.log, spared)
 
     sides = set(map(key, lead.measured))
     return any(lead.name in record.ends and key(record.commit or "") in sides for record in made)

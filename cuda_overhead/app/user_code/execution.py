@@ -1,4 +1,4 @@
-"""Run any command on the chosen driver with one side's cuda-python, and check that it had that."""
+"""Run any command on the chosen driver with one side's packages, and check that it had that."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from pathlib import Path
 from cuda_overhead.app import sides
 from cuda_overhead.app.user_code.workspace import UserCodeWorkspace, python_among
 from cuda_overhead.measure.origins import PackageOrigin
+from cuda_overhead.measure.user_code import call_counts
 from cuda_overhead.measure.user_code.witness import (
     NotInEffect,
     Witness,
@@ -49,6 +50,7 @@ class Prepared:
         spec, lacks_numpy = self.command.spec, "numpy" not in self.command.interpreter.installed
         return Placement(
             build=spec.build,
+            modules=spec.modules,
             fallbacks=spec.fallbacks if lacks_numpy else [],
             libraries={name: spec.libraries.get(name, []) for name in ("nvrtc", "nvjitlink")},
         )
@@ -58,7 +60,7 @@ class Execution:
     """Runs a user's command with one side's packages.
 
     The constructor builds the side for the Python that the command most likely runs. Any other
-    Python that the command starts gets its own build, when it first imports `cuda`.
+    Python that the command starts gets its own build, when it first imports one of its packages.
     """
 
     def __init__(self, config_path: Path | None, command: Sequence[str], name: str | None) -> None:
@@ -72,7 +74,8 @@ class Execution:
         self._is_side_known = bool(name or python)
         """Otherwise it depends on what the Python has installed that the command starts."""
         self.workspace = UserCodeWorkspace(config_path, python or of_side or Path(sys.executable))
-        self._side = self.workspace.side(name)[1] if name else None
+        known = name or self.workspace.subject.default_side()
+        self._side = self.workspace.side(known)[1] if known else None
         self._prepared: list[Prepared] = []
         self.first = self._prepare()
 
@@ -80,7 +83,8 @@ class Execution:
     def environment(self) -> dict[str, str]:
         """The user's variables, with those that choose the driver."""
         loader = {k: v for k, v in self.first.command.env.items() if k == "LD_LIBRARY_PATH"}
-        return {**os.environ, **loader, "_CUDA_OVERHEAD_EXEC": "1"}
+        fixtures = call_counts.for_fixtures(self.first.command)
+        return {**os.environ, **loader, **fixtures, "_CUDA_OVERHEAD_EXEC": "1"}
 
     def run(self, variables: Mapping[str, str]) -> tuple[int, Witness]:
         """Say what the command is given, run it, and return its status and what it imported."""
@@ -143,7 +147,7 @@ class Execution:
                 )
             with Worker(command) as worker:
                 packages, _ = worker.hello()
-        named = set(packages_named(ready.settled[0], command.interpreter))
+        named = set(packages_named(ready.settled[0], command.build, command.interpreter))
         self._prepared.append(Prepared(command, packages, worker.origins, named, ready.caveats))
         return self._prepared[-1]
 

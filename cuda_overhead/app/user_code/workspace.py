@@ -13,6 +13,7 @@ from cuda_overhead.measure.platform import SUITE_BESIDE_USERS_CODE
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.record import Environment
 from cuda_overhead.model.series import REFERENCE
+from cuda_overhead.subject import local
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.revisions import names_in
 from cuda_overhead.subject.sides import (
@@ -23,7 +24,7 @@ from cuda_overhead.subject.sides import (
     existing_path,
     refuse_url,
 )
-from cuda_overhead.system import CannotMeasure, Interpreter, digest, git, interpreter, urls
+from cuda_overhead.system import CannotMeasure, digest, git, interpreter, urls
 from cuda_overhead.system.cached import cached_folder
 from cuda_overhead.system.files import sha256_of
 from cuda_overhead.worker.suite import discovery
@@ -63,10 +64,10 @@ class UserCodeWorkspace(BaseWorkspace):
 
     def side(self, name: str | None) -> tuple[str, Named]:
         """Return a side with its name. The default is what the Python has, or else the newest."""
-        if name is not None:
+        if (name := self.subject.default_side() if name is None else name) is not None:
             self.require_unambiguous(name)
             return name, self.sides.resolve(name, self.typed_in)
-        if _has_bindings(self.python):
+        if local.can_run_a_worker(self.python):
             return "installed", Installed(self.python.executable)
         return "HEAD", Revision(self.revisions.commit("HEAD"))
 
@@ -81,9 +82,7 @@ class UserCodeWorkspace(BaseWorkspace):
                 raise CannotMeasure(
                     f"{end} is ambiguous. It names a commit of this folder's repo, but a side "
                     "is one of cuda-python's releases. For those, write `latest` or a tag such "
-                    "as v13.1.1. To compare two versions of your own code, install each into "
-                    "an environment, and give those. If this repo is cuda-python, set "
-                    f"{config.REPO_VARIABLE} to it."
+                    "as v13.1.1. For the commits of this repo, add `--repo .`."
                 )
 
     def _is_ambiguous(self, revision: str) -> bool:
@@ -116,10 +115,6 @@ def python_among(sides: Iterable[str | None]) -> Path | None:
     paths = (existing_path(name.strip(), Path.cwd()) for name in sides if name)
     found = map(at_path, filter(None, paths))
     return next((side.python for side in found if isinstance(side, Installed)), None)
-
-
-def _has_bindings(python: Interpreter) -> bool:
-    return "cuda-bindings" in python.installed
 
 
 def _nearest_workspace() -> Path | None:

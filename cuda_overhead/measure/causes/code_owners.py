@@ -10,6 +10,7 @@ from urllib.request import url2pathname
 
 import cuda_overhead.worker
 from cuda_overhead.model.causes.stacks import OWN_CODE
+from cuda_overhead.worker.packages import is_shared
 
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 HARNESS = Path(cuda_overhead.worker.__file__).parent
@@ -56,7 +57,7 @@ def _import_name(root: Path, inside: PurePath) -> str:
     """A namespace such as `cuda` is shared by several packages, so the name goes one level on."""
     top, *below = inside.parts
     name = top.partition(".")[0]  # also of the folder NAME.libs, with a wheel's C libraries
-    is_namespace = name == "cuda" or not (root / top / "__init__.py").exists()
+    is_namespace = is_shared(name) or not (root / top / "__init__.py").exists()
     if is_namespace and below[1:] and (root / top / below[0] / "__init__.py").exists():
         return f"{name}.{below[0]}"
     return name
@@ -65,5 +66,5 @@ def _import_name(root: Path, inside: PurePath) -> str:
 def _in_editable(path: Path) -> tuple[str, str]:
     packages = (folder for folder in path.parents if (folder / "__init__.py").exists())
     top = min(packages, key=lambda folder: len(folder.parts), default=path)
-    root = top.parents[1] if top.parent.name == "cuda" else top.parent
+    root = top.parents[1] if is_shared(top.parent.name) else top.parent
     return str(inside := path.relative_to(root)), _import_name(root, inside)

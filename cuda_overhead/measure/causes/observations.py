@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def observe(
         if not (reply := session.ask("observe", series)):
             return None
         roots, audit = import_roots(session), samples.audits[series]
-        calls = {str(python_frame(each, roots)): n for each, n in reply["functions"]}
+        calls = {str(python_frame(each, roots, ())): n for each, n in reply["functions"]}
         count, size = reply["allocated"] if sees_all else (None, None)
         return Seen(audit.names, calls, count, size, audit.gil_releases)
 
@@ -67,9 +67,12 @@ def time_imports(
     return sessions.ask_each(wanted, start, take_logs, runs)
 
 
-def python_frame(described: tuple[str, str, int], roots: list[str]) -> Frame:
+def python_frame(
+    described: tuple[str, str, int], roots: list[str], under_test: Collection[str]
+) -> Frame:
     function, path, line = described
-    return Frame("python", function, symbols.file(path, roots), line)
+    file = symbols.file(path, roots)
+    return Frame("python", function, file, line, is_under_test=symbols.is_within(file, under_test))
 
 
 def import_roots(session: Session) -> list[str]:

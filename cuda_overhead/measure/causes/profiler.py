@@ -81,7 +81,7 @@ class Profiler(counter.Counter):
     ) -> Iterator[tuple[Series, Work]]:
         counts = dict(super()._count_group(session, job, group))
         worker, samples = session.worker, job.samples
-        roots = import_roots(session)
+        roots, under_test = import_roots(session), list(samples.command.build.under_test)
 
         def take() -> callgrind.Node:
             return callgrind.tree(counter.take_dump(session.dumps), boundary.BODY)
@@ -96,9 +96,15 @@ class Profiler(counter.Counter):
         for series, work in counts.items():
             calls = work.calls
             if reply := session.ask("count_by_function", series, calls=calls):
-                named = [python_frame(each, roots) for each in reply["functions"]]
+                named = [python_frame(each, roots, under_test) for each in reply["functions"]]
                 profiles[series] = Profile(
-                    take(), calls, named, roots, empty, work.instructions or 0.0
+                    take(),
+                    calls,
+                    named,
+                    roots,
+                    empty,
+                    work.instructions or 0.0,
+                    under_test=under_test,
                 )
         # Last, because tracing slows a function for good.
         idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
@@ -129,16 +135,19 @@ def _trace(reply: Mapping[str, Any], session: counter.CountingSession, roots: li
     The last dump is left out, because it holds all that ran after the last recorded event.
     """
     dumps = counter.take_dumps(session.dumps, len(reply["events"]))[:-1]
-    return Trace([python_frame(each, roots) for each in reply["functions"]], reply["events"], dumps)
+    under_test = session.samples.command.build.under_test
+    functions = [python_frame(each, roots, under_test) for each in reply["functions"]]
+    return Trace(functions, reply["events"], dumps)
 
 
 def _compiled(profile: Profile) -> set[str]:
-    """Return the C functions of cuda-python's modules that ran."""
+    """Return the C functions of the subject's modules that ran."""
     nodes = list(profile.body.walk())
     modules = {
         binary: symbols.module(binary, profile.roots) for binary in {n.binary for n in nodes}
     }
-    return {node.function for node in nodes if (modules[node.binary] or "").startswith("cuda.")}
+    own = {b for b, name in modules.items() if symbols.is_within(name or "", profile.under_test)}
+    return {node.function for node in nodes if node.binary in own}
 
 
 def with_compiled_lines(profiles: Sequence[Profile], tables: LineTables) -> list[Profile]:

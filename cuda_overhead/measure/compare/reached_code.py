@@ -25,8 +25,11 @@ def find(builds: Sequence[Build], work: Sequence[Mapping[str, Work]]) -> Reach |
         return None
     tables = LineTables(base), LineTables(head)
     diff = SourceDiff(tables[0].files, tables[1].files)
-    modules = {name for name in changed_files(base.folder, head.folder) if name.endswith(".so")}
-    if all(each.has_tables for each in tables):
+    changed = (name for name in changed_files(base.folder, head.folder) if name.endswith(".so"))
+    modules = {name for name in changed if symbols.is_within(name, head.under_test)}
+    named = (symbols.module(f"/{name}", ["/"]) or name for name in modules)
+    has_lines = all(any(each.has_table_of(name) for each in tables) for name in named)
+    if has_lines and all(each.has_tables for each in tables):
         runners = (_runners(*side, modules) for side in zip(tables, work, strict=True))
         found = reach.by_line(diff, *runners)
     else:

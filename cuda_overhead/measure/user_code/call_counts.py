@@ -1,6 +1,7 @@
-"""Count the driver calls of any program, through cbaseline/calls/calls.c."""
+"""Count or list the driver calls of any program, through cbaseline/calls/calls.c."""
 
 import contextlib
+import json
 import os
 import struct
 import tempfile
@@ -8,21 +9,39 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cbaseline import build as native
+from cuda_overhead.analysis.work import gil
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.system import CannotMeasure
-from cuda_overhead.worker.work.call_arguments import function_name
+from cuda_overhead.worker.placement.sitecustomize import FIXTURES
+from cuda_overhead.worker.work.call_arguments import SYMBOL_DECORATION, function_name
 
 _SLOT, _SLOTS = struct.Struct("QQ112s"), 4096
 """As in calls.c: a hash, a count and a name."""
 _UNCOUNTED = "uncounted"
+_LOOK_UP = "cuGetProcAddress"
+"""How every function is found. It is no call of the program's."""
 _INJECTION = "CUDA_INJECTION64_PATH"
+
+
+def for_fixtures(side: WorkerCommand) -> dict[str, str]:
+    """Return the variables that give pytest the fixture `driver_calls`."""
+    settings = {
+        "library": str(native.call_counter(side.cache)),
+        "suffix": SYMBOL_DECORATION,
+        "left_out": [_LOOK_UP],
+        "blocking": gil.CAN_BLOCK.pattern,
+    }
+    return {FIXTURES: json.dumps(settings), "_CUDA_OVERHEAD_CUPTI": _cupti(side)}
+
+
+def _cupti(side: WorkerCommand) -> str:
+    return next(reversed(side.spec.libraries.get("cupti", [])), "")
 
 
 @contextlib.contextmanager
 def counting(side: WorkerCommand) -> Iterator[tuple[dict[str, str], Counter[str]]]:
     """Yield the variables that have calls counted, and the counts, filled in at the end."""
-    cupti = next(reversed(side.spec.libraries.get("cupti", [])), "")
-    if not (side.spec.null or cupti):
+    if not (side.spec.null or _cupti(side)):
         raise CannotMeasure("--calls needs CUPTI, which the pack left out and this host lacks.")
     if os.environ.get(_INJECTION):
         raise CannotMeasure(
@@ -35,12 +54,11 @@ def counting(side: WorkerCommand) -> Iterator[tuple[dict[str, str], Counter[str]
         variables = {
             _INJECTION: str(native.call_counter(side.cache)),
             "_CUDA_OVERHEAD_CALLS": file.name,
-            "_CUDA_OVERHEAD_CUPTI": cupti,
         }
         yield variables, counts
         for _, calls, name in _SLOT.iter_unpack(file.read()):
             counts[function_name(name.partition(b"\0")[0].decode())] += calls
-    del counts[""], counts["cuGetProcAddress"]  # the empty slots, and how every function is found
+    del counts[""], counts[_LOOK_UP]  # the first is of the empty slots
 
 
 def require_whole(counts: Counter[str]) -> None:

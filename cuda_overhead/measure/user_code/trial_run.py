@@ -44,7 +44,7 @@ class Trial:
     """The same, until the GPU has done what the call has queued."""
     first_ns: float = 0.0
     first_call_imports: bool = False
-    """It is the first call, and not the set-up, that imports one of cuda-python's packages."""
+    """It is the first call, and not the set-up, that imports one of the side's packages."""
     kept_bytes: int = 0
     """What each call adds to the process's memory."""
     fastest_ns: float = 0.0
@@ -53,8 +53,8 @@ class Trial:
     """The processor's time for the set-up and the first call."""
     call_cpu_ns: float = 0.0
     imported: Collection[str] = ()
-    """The packages of cuda-python that the code or its children import. What one of those
-    packages imports in turn is left out."""
+    """The packages of the library and of cuda-python that the code or its children import. What
+    one of cuda-python's imports in turn is left out."""
     audit: Audit = field(default_factory=Audit)
     packages: dict[str, str] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)

@@ -14,13 +14,15 @@ from pathlib import Path
 from cuda_overhead.measure.origins import PackageOrigin, strays
 from cuda_overhead.system import CannotMeasure, processes
 from cuda_overhead.system.files import write_atomically
-from cuda_overhead.worker.placement.sitecustomize import ANSWERS, HOST, PACKAGES, REPORTS, Placement
+from cuda_overhead.worker.packages import CUDA_MODULES
+from cuda_overhead.worker.placement.sitecustomize import ANSWERS, HOST, IN_BUILD, REPORTS, Placement
 
 _HOW_IT_ARRIVES = (
     "A side reaches a new Python through PYTHONPATH and the variables _CUDA_OVERHEAD_*, so "
     "`python -I`, tox and a PYTHONPATH that is replaced keep it out."
 )
-_COMPILED_MODULE = re.compile(r"(?m)^[^/\n]*(/.*/cuda/(bindings|core))/.*\.cpython-.*\.so$")
+_BY_FOLDER = {module.replace(".", "/"): package for module, package in CUDA_MODULES.items()}
+_COMPILED_MODULE = re.compile(rf"(?m)^[^/\n]*(/.*/({'|'.join(_BY_FOLDER)}))/.*\.cpython-.*\.so$")
 _SHORTEST_WAIT_S, _LONGEST_WAIT_S = 0.01, 0.1
 _WAIT_BY_AGE = 0.05
 """Between two looks at a process, as a share of its age. Each look holds it up a little."""
@@ -42,7 +44,7 @@ def require_imported(imported: Collection[str], named: Collection[str], side: st
     if set(imported).isdisjoint(named):
         raise NotInEffect(
             f"Nothing was seen to import {' or '.join(sorted(named))}, so {side} made no "
-            f"difference. To try another library's versions, give their environments as sides. "
+            f"difference. To try another package's versions, pin that one, as in triton==3.6.0. "
             f"{_HOW_IT_ARRIVES}"
         )
 
@@ -68,9 +70,13 @@ class Witness:
         (folder / REPORTS).touch()
         (folder / HOST).write_text(str(os.getpid()))
         (folder / ANSWERS).write_bytes(marshal.dumps({}))
+        (folder / IN_BUILD).write_bytes(marshal.dumps([]))
 
     def answer(self, identity: str, placement: Placement | None) -> None:
         """Leave the placement for one Python, or None to refuse it."""
+        if placement and placement["build"] and placement["modules"]:
+            names = [path.name.partition(".")[0] for path in Path(placement["build"]).iterdir()]
+            write_atomically(self.folder / IN_BUILD, marshal.dumps(names), durable=False)
         self._answers[identity] = placement
         write_atomically(self.folder / ANSWERS, marshal.dumps(self._answers), durable=False)
 
@@ -136,8 +142,8 @@ def _mapped_by(pid: int) -> set[PackageOrigin]:
         maps = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes())
     except OSError:  # it has ended, or is another user's
         return set()
-    ours = "\n".join(line for line in maps.split("\n") if "/cuda/" in line)
+    ours = "\n".join(line for line in maps.split("\n") if any(f in line for f in _BY_FOLDER))
     return {
-        PackageOrigin(PACKAGES[name], Path(folder))
+        PackageOrigin(_BY_FOLDER[name], Path(folder))
         for folder, name in _COMPILED_MODULE.findall(ours)
     }

@@ -80,7 +80,7 @@ class CountCache:
         """Return the count's file. It serves all builds with the wheels that the series runs."""
         if not self._command.build.wheels:
             return None
-        folder = self._folder(wheels.run_by(counting.series, self._suite))
+        folder = self._folder(wheels.spared_by(counting.series, self._suite))
         series = counting.series
         code = self._source(series.family), self._suite[series.operation].made_from
         return folder / f"{digest((counting, code))}.json"
@@ -133,8 +133,8 @@ class CountCache:
         is_built = self._build and path.is_relative_to(self._build)
         return str(path.relative_to(self._build or "") if is_built else path)
 
-    def _folder_for(self, packages: tuple[str, ...]) -> Path:
-        own_wheels = wheels.key(self._command.build.wheels, packages)
+    def _folder_for(self, spared: wheels.Spared) -> Path:
+        own_wheels = wheels.key(self._command.build.wheels, spared)
         return self._command.cache / "work" / digest((self._surroundings, own_wheels))
 
 

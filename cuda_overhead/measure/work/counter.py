@@ -261,8 +261,8 @@ class Counter:
         worker.hello()
         worker.open(None)
         plain = Session(worker, job.samples, self._suite, self._slow_s)
-        for series in (s for s in job.calls if issubclass(self._suite[s.operation], Snippet)):
-            plain.ask("prepare", series)  # its set-up would take minutes once counting is on
+        for series in filter(self._may_start_slowly, job.calls):
+            plain.ask("prepare", series)  # its imports would take minutes once counting is on
         worker.start("start_counting", library=str(self._library))
         once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
         worker.start("keep_state")
@@ -277,11 +277,16 @@ class Counter:
             inputs_at_start=job.cache.keep_inputs(opened),
         )
 
+    def _may_start_slowly(self, series: Series) -> bool:
+        return series.has_users_layer or issubclass(self._suite[series.operation], Snippet)
+
     def _count_group(
         self, session: CountingSession, job: Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
         """Yield the work of the group's wanted series. The others run only to set the state."""
-        samples = job.samples
+        samples, build = job.samples, job.samples.command.build
+        root = build.folder.resolve() if build.folder else Path()
+        own_paths = tuple(str(root / module.replace(".", "/")) for module in build.under_test)
         for series in group:
             for stale in session.dumps.glob("dump.*"):
                 stale.unlink()
@@ -307,7 +312,7 @@ class Counter:
                     calls=calls,
                     files=job.cache.checksums([*callgrind.binaries(dump), *lines]),
                     python_lines=job.cache.within_build(lines),
-                    addresses=job.cache.within_build(callgrind.addresses(dump)),
+                    addresses=job.cache.within_build(callgrind.addresses(dump, own_paths)),
                 )
                 yield series, work
 

@@ -36,7 +36,7 @@ class Cause:
 class LineCost:
     """A line of source, with what it calls. A record never has its text.
 
-    A counted line of cuda-python or the suite leaves out any function of cuda-python that it calls.
+    A counted line of the subject or the suite leaves out any function of the subject that it calls.
     """
 
     file: str

@@ -1,4 +1,4 @@
-"""A file and a line of cuda-python's source."""
+"""A file and a line of the source under test."""
 
 import functools
 from dataclasses import dataclass

@@ -20,9 +20,10 @@ EVIDENCE: dict[Evidence, str] = {
     "moved": "only moved",
 }
 """In words. The last two come from a paired verdict."""
-Excuse = Literal["reference", "c", "wheels", "compiler"]
+Excuse = Literal["reference", "c", "wheels", "compiler", "dependencies"]
 """What shows that no commit made a change: the series is one of the two kinds of control, or it
-ran the same wheels on both sides, or the sides had different compilers."""
+ran the same wheels on both sides, or the sides had different compilers, or other dependencies
+though they asked for the same."""
 Category = Literal["step", "lead", "moved", "machine"]
 ChangedValue = tuple[str, str | None, str | None]
 """A name, with its value before and after."""
@@ -44,6 +45,8 @@ class Place:
     url: str | None
     packages: tuple[ChangedValue, ...]
     host: tuple[ChangedValue, ...]
+    dependencies: tuple[ChangedValue, ...] = ()
+    """Those of a library that changed with it, and so may be the cause."""
 
     @property
     def span(self) -> tuple[int, int]:

@@ -35,6 +35,8 @@ class TimedSide:
     """In a range: what a paired verdict has proved against the build before."""
     change: float | None = None
     """The size of that step, as a fraction."""
+    dependencies: dict[str, str] | None = None
+    """For a library: the version of each package that was chosen for it."""
     failed: str | None = None
     """In a range: why it has no time."""
 

@@ -1,5 +1,6 @@
 """The result of `cuda-overhead changes`."""
 
+from cuda_overhead.analysis import wheels
 from cuda_overhead.model.history.changes import Changes
 from cuda_overhead.model.history.finding import EVIDENCE, Category, Finding, by_place
 from cuda_overhead.render.heading import print_null_label
@@ -45,6 +46,8 @@ def _print_places(findings: list[Finding], out: Output) -> None:
         out.show()
         out.paragraph(f"{words} on {first.branch}, in {first.environment}", "bold")
         out.table(("", "before", "after", "change", "today", "evidence"), map(_row, group))
+        for sentence in wheels.on_dependencies(place.dependencies):
+            out.paragraph(sentence, "yellow")
         for fault in dict.fromkeys(finding.fault for finding in group if finding.fault):
             names = [finding.name for finding in group if finding.fault == fault]
             out.paragraph(f"Slower whatever the size, for {fault}: {some_of(names)}")

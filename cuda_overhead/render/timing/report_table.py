@@ -1,6 +1,7 @@
 """The overhead table."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from rich.text import Text
@@ -45,14 +46,20 @@ def print_report(report: Report, out: Output, answer: Answer | None = None) -> N
     written = report.written
     hot = replace(report, operations=[each for each in written.operations if not each.wraps])
     if timed := {s: f for s, f in hot.figures() if f.ns is not None and not s.is_ordinary}:
-        out.table(_HEADERS, (_row(each) for each in hot.operations if ORDINARY not in each.layers))
+        if main := [
+            each for each in hot.operations if not set(MAIN_LAYERS).isdisjoint(each.layers)
+        ]:
+            out.table(_HEADERS, map(_row, main))
         further = _further_layers(hot)
         rest = [[*s, *_cells(f), marks(f)] for s, f in hot.figures() if s.layer in further]
         if rest:
-            out.show()
-            out.table(["Other layers", "", "ns", *_COST, ""], rest, left=2)
+            if main:
+                out.show()
+            out.table(
+                ["Other layers" if main else "ns per call", "", "ns", *_COST, ""], rest, left=2
+            )
         out.show()
-        _print_legend(list(timed.values()), out)
+        _print_legend(timed, out)
     elif counts := {s: f.instructions for s, f in written.figures() if f.instructions is not None}:
         rows = ([series.name("track"), f"{count:,.0f}"] for series, count in counts.items())
         out.table(["", "instructions per call"], rows)
@@ -134,7 +141,8 @@ def marks(shown: Figures, *others: Figures) -> Text:
     return found
 
 
-def _print_legend(timed: list[Figures], out: Output) -> None:
+def _print_legend(figures: Mapping[Series, Figures], out: Output) -> None:
+    timed = figures.values()
     if (fewest := min(layer.processes for layer in timed)) >= ENOUGH_PROCESSES:
         method = f"Medians of {fewest} processes; ± holds the overhead's {COVERAGE:.0%} interval."
     else:
@@ -142,7 +150,10 @@ def _print_legend(timed: list[Figures], out: Output) -> None:
     out.paragraph(method, "dim")
     budget = f"! over the {DEFAULT_NS / 1000:g} µs budget  ? may be over"
     out.paragraph(f"{budget}  * exempt: `cuda-overhead report --budget 1us` says why", "dim")
-    if any(layer.driver_calls is not None for layer in timed):
+    with_overhead = (series for series, found in figures.items() if found.overhead_ns is not None)
+    if any(Series(series.operation, "c") not in figures for series in with_overhead):
+        out.paragraph("With no C twin, C is the driver's share of samples of the call.", "dim")
+    if any(s.layer in MAIN_LAYERS and f.driver_calls is not None for s, f in figures.items()):
         out.paragraph(CALL_LEGEND.format("core"), "dim")
 
 

@@ -92,7 +92,7 @@ def _print_side(side: TimedSide, out: Output, *, is_first_call: bool) -> None:
     if side.gil_releases is not None:
         out.paragraph(f"Releases of the GIL: {side.gil_releases}", indent="  ")
     if not side.folders:
-        out.paragraph(f"It imports none of cuda-python's packages ({side.side})", indent="  ")
+        out.paragraph(f"It imports none of the side's packages ({side.side})", indent="  ")
         return
     packages = ", ".join(f"{name} {side.packages[name]}" for name in side.folders)
     out.paragraph(f"With {packages} ({side.side})", indent="  ")

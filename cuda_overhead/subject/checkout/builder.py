@@ -1,5 +1,6 @@
 """Turn a plan into wheels, and keep each by all that went into it."""
 
+import contextlib
 import functools
 import os
 import time
@@ -12,14 +13,21 @@ from packaging.utils import parse_wheel_filename
 from cuda_overhead.subject import line_tables
 from cuda_overhead.subject.base import BrokenCommit, BuiltWith, UnmeasurableCommit
 from cuda_overhead.subject.build_cache import BuildCache
-from cuda_overhead.subject.checkout import compiling, importing, pep517, progress, tools, user_repo
+from cuda_overhead.subject.checkout import (
+    compiling,
+    importing,
+    pep517,
+    progress,
+    projects,
+    tools,
+    user_repo,
+)
 from cuda_overhead.subject.checkout.plan import Part, Plan
 from cuda_overhead.subject.checkout.toolchain import Toolchain
 from cuda_overhead.subject.checkout.toolkit import Toolkit
-from cuda_overhead.subject.wheels import WheelStore, compile_bytecode, link_into, unzip
+from cuda_overhead.subject.wheels import WheelStore, install_over
 from cuda_overhead.system import Interpreter, say, warn
 from cuda_overhead.system.files import digest, scratch_folder, write_atomically
-from cuda_overhead.worker.packages import CORE, LOADER
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class _Keyed:
     key: str
     tools: Path
     toolkit: Toolkit | None
-    """None for pure Python."""
+    """None if it needs no headers from us."""
 
 
 @dataclass(frozen=True)
@@ -44,45 +52,64 @@ class Builder:
     toolchain: Toolchain
 
     def identity(self) -> str:
-        loader = self.plan.loader and self.plan.loader.version
-        return digest([loader, *(keyed.key for keyed in self._keyed())])
+        stand_in = self.plan.stand_in and self.plan.stand_in.version
+        return digest([stand_in, *(keyed.key for keyed in self._keyed())])
 
     def is_cached(self) -> bool:
         return all(self.cache.find(keyed.key) for keyed in self._keyed())
 
     def wheel_keys(self) -> dict[str, str]:
-        loader = {LOADER: self.plan.loader.version} if self.plan.loader else {}
-        return loader | {k.part.project.package: k.key.rpartition("-")[2] for k in self._keyed()}
+        released = {each.package: each.version for each in filter(None, [self.plan.stand_in])}
+        return released | {k.part.project.package: k.key.rpartition("-")[2] for k in self._keyed()}
 
     def built_with(self) -> BuiltWith:
         build_tools = {}
         for keyed in self._keyed():
             headers = [keyed.toolkit.label] if keyed.toolkit else []
             build_tools[keyed.part.project.package] = " ".join(tools.names(keyed.tools) + headers)
-        return BuiltWith(self.toolchain.described(), build_tools)
+        is_compiled = any(part.is_compiled for part in self.plan.parts)
+        return BuiltWith(self.toolchain.described() if is_compiled else {}, build_tools)
 
-    def build(self) -> tuple[list[Path], Path]:
-        """The wheels, and the folder in which they are installed together."""
+    def wheels(self) -> list[Path]:
+        """Return the wheels. Each is built with those before it installed, and then checked."""
         wheels: list[Path] = []
-        folder = None
-        if self.plan.loader:
-            wheel = self.plan.loader.wheel_for(self.python.wheels)
+        if self.plan.stand_in:
+            wheel = self.plan.stand_in.wheel_for(self.python.wheels)
             assert wheel is not None  # it is pure Python
             wheels += self.store.files([wheel], self.python.wheels)
-            folder = self._installed(wheels, folder)
         for keyed in self._keyed():
-            entry = self.cache.get(keyed.key, functools.partial(self._make, keyed, folder))
+            siblings = self.installed(wheels) if wheels else None
+            entry = self.cache.get(keyed.key, functools.partial(self._make, keyed, siblings))
             wheels.append(next(entry.glob("*.whl")))
-            folder = self._installed(wheels, folder)
-        assert folder is not None
-        return wheels, folder
+        return wheels
+
+    def installed(self, wheels: list[Path]) -> Path:
+        """Return the folder that has these wheels. The last one is checked to import."""
+        package = parse_wheel_filename(wheels[-1].name)[0]
+        part = next((part for part in self.plan.parts if part.project.package == package), None)
+
+        def fill(folder: Path) -> None:
+            earlier = self.installed(wheels[:-1]) if wheels[1:] else None
+            install_over(folder, earlier, wheels[-1:], self.python)
+            if not (part and part.import_check):
+                return
+            if problem := importing.problem(part.import_check, folder, self.python, self.store):
+                message = f"{package} at {self.commit[:8]} does not import: {problem}"
+                if not part.is_optional:
+                    raise BrokenCommit(message)
+                warn(message)  # its series will fail, and the others can still be measured
+
+        # A wheel that was evicted and built again may have another version in its name.
+        names = [(wheel.parent.name, wheel.name) for wheel in wheels]
+        return self.cache.get(f"build-{digest((names, self.python.abi))}", fill)
 
     def _keyed(self) -> list[_Keyed]:
-        """The parts with their keys. A key covers no other project's Python files."""
-        toolkit, keyed = Toolkit.of_version(self.plan.cuda_version), []
-        against: list[object] = [toolkit.identity, self.toolchain, compiling.OWN_FLAGS]
+        """Return the parts with their keys. A key covers no other project's Python files."""
+        toolkit = Toolkit.of_version(self.plan.cuda_version) if self.plan.cuda_version else None
+        against: list[object] = [toolkit and toolkit.identity, self.toolchain, compiling.OWN_FLAGS]
+        keyed = []
         for part in self.plan.parts:
-            project, is_pure = part.project, part.project.package == LOADER
+            project, is_pure = part.project, not part.is_compiled
             folder = self._tools(part, project.metadata.tools)
             common = (tools.names(folder), part.version, self.python.abi, is_pure or against)
             key = f"{project.package}-{digest((project.digest, common))}"
@@ -92,27 +119,8 @@ class Builder:
         return keyed
 
     def _tools(self, part: Part, wanted: Sequence[str]) -> Path:
-        return tools.installed(wanted, part.tools_date_s, self.python, self.cache, self.store.pip)
-
-    def _installed(self, wheels: list[Path], earlier: Path | None) -> Path:
-        """The last wheel on top of the folder of the others, checked to import."""
-        package = parse_wheel_filename(wheels[-1].name)[0]
-
-        def fill(folder: Path) -> None:
-            link_into(folder, [earlier] if earlier else [])
-            with scratch_folder(folder.parent) as unpacked:
-                unzip(wheels[-1], unpacked)
-                link_into(folder, [unpacked])
-            compile_bytecode(folder, self.python)
-            if problem := importing.problem(package, folder, self.python, self.store):
-                message = f"{package} at {self.commit[:8]} does not import: {problem}"
-                if package != CORE:
-                    raise BrokenCommit(message)
-                warn(message)  # its series will fail, and the bindings' can still be measured
-
-        # A wheel that was evicted and built again may have another version in its name.
-        names = [(wheel.parent.name, wheel.name) for wheel in wheels]
-        return self.cache.get(f"build-{digest((names, self.python.abi))}", fill)
+        others = projects.without(wanted, self.plan.own_packages)
+        return tools.installed(others, part.tools_date_s, self.python, self.cache, self.store.pip)
 
     def _make(self, keyed: _Keyed, siblings: Path | None, entry: Path) -> None:
         """Build one wheel. A fault is kept apart from the key, since a sibling may cause it."""
@@ -140,10 +148,10 @@ class Builder:
         self, keyed: _Keyed, error: pep517.SourceFault, work: Path, log: Path
     ) -> None:
         """Raise if this machine may be why the build failed, so that the commit is not blamed."""
-        if not keyed.toolkit:
+        if not keyed.part.is_compiled:
             return
         self.toolchain.require_working(self.python, work)
-        if keyed.toolkit.users and error.lacks_file:
+        if keyed.toolkit and keyed.toolkit.users and error.lacks_file:
             raise UnmeasurableCommit(
                 f"{keyed.part.project.package} needs a header or library that your toolkit may "
                 "lack. Unset CUDA_HOME and CUDA_PATH to build against NVIDIA's wheels. The log "
@@ -156,12 +164,15 @@ class Builder:
         user_repo.copy_commit(self.repo, self.commit, work / "source")
         project, events = work / "source" / part.project.folder, work / compiling.EVENTS
         env = compiling.variables(self.toolchain)
+        if part.is_compiled:
+            env |= compiling.native_variables(work, project, self.cache)
         if toolkit := keyed.toolkit:
             root = toolkit.root(self.cache, self.store.pip)
-            env |= compiling.native_variables(env, work, project, toolkit.major, root, self.cache)
+            env |= compiling.toolkit_variables(env, toolkit.major, root)
         version = {"SETUPTOOLS_SCM_PRETEND_VERSION": part.version} if part.version else {}
         against = toolkit and toolkit.identity, keyed.tools.name
-        with compiling.keeping_parsed_headers(project, against, self.cache):
+        keeping = compiling.keeping_parsed_headers(project, against, self.cache)
+        with keeping if self.plan.keeps_parsed_headers else contextlib.nullcontext():
             wheel = pep517.build_wheel(
                 project,
                 out,
@@ -173,9 +184,7 @@ class Builder:
                 log=log,
                 display=progress.Display(part.project.package, events, compiling.jobs()),
             )
-        line_tables.keep(
-            work / compiling.LINES, project, part.project.folder, out / compiling.LINES
-        )
+        line_tables.keep(work / line_tables.FOLDER, project, part.project.folder, wheel)
         said = f"Built {wheel.name} in {time.monotonic() - start_s:.0f} s"
         if modules := progress.read(events):
             new, files = progress.count(modules, "translated"), compiling.files_compiled(work)

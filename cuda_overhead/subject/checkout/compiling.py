@@ -19,8 +19,6 @@ JOB_MEMORY_MB = 2000
 """What a compiler needs for the largest modules."""
 EVENTS, STATISTICS = "events", "ccache.log"
 """Files in a build's folder."""
-LINES = "lines"
-"""The folder of line tables, in a build's folder and then beside its wheel."""
 
 _JOB_VARIABLES = ("CUDA_PYTHON_PARALLEL_LEVEL", "PARALLEL_LEVEL")
 _WITHHELD = (
@@ -61,13 +59,18 @@ def variables(toolchain: Toolchain) -> dict[str, str]:
     return toolchain.applied_to(env) | ours
 
 
-def native_variables(
-    env: Mapping[str, str], work: Path, project: Path, major: int, root: Path, cache: BuildCache
-) -> dict[str, str]:
-    """Return what a project with compiled code needs besides `env`.
+def toolkit_variables(env: Mapping[str, str], major: int, root: Path) -> dict[str, str]:
+    """Return what leads a build to the toolkit in `root`, which is of that major of CUDA."""
+    return {
+        **dict.fromkeys(("CUDA_HOME", "CUDA_PATH"), str(root)),
+        "CUDA_PYTHON_PARSER_CACHING": "1",
+        "CUDA_CORE_BUILD_MAJOR": str(major),
+        "LIBRARY_PATH": ":".join(filter(None, [str(root / "lib64"), env.get("LIBRARY_PATH")])),
+    }
 
-    `project` lies in the new folder `work`, and `root` holds the headers of that major of CUDA.
-    """
+
+def native_variables(work: Path, project: Path, cache: BuildCache) -> dict[str, str]:
+    """Return what a project with compiled code needs. It lies in the new folder `work`."""
     # ccache does not notice a new header that hides another. A changed macro makes it look again.
     files = project.rglob("*")
     headers = sorted(str(p.relative_to(project)) for p in files if p.suffix in _HEADERS)
@@ -78,7 +81,7 @@ def native_variables(
         "flags": [*_FLAGS, f"-DCUDA_OVERHEAD_HEADERS=0x{digest(headers)}"],
         # Otherwise the name of `work` would reach the module, through its build ID.
         "last_flags": [*_LINE_TABLES, f"-fdebug-prefix-map={work}={line_tables.WORK}"],
-        "lines": str(work / LINES),
+        "lines": str(work / line_tables.FOLDER),
         "stripping": _STRIPPING,
         "cache": str(cache.folder),
         "work": str(work),
@@ -86,10 +89,9 @@ def native_variables(
     }
     return {
         SETTINGS_VARIABLE: json.dumps(settings),
-        **dict.fromkeys(("CUDA_HOME", "CUDA_PATH"), str(root)),
-        "CUDA_PYTHON_PARSER_CACHING": "1",
-        "CUDA_CORE_BUILD_MAJOR": str(major),
-        "LIBRARY_PATH": ":".join(filter(None, [str(root / "lib64"), env.get("LIBRARY_PATH")])),
+        # Backends that use CMake get the cache too, and keep the names of their functions.
+        **{f"CMAKE_{each}_COMPILER_LAUNCHER": "".join(_launcher()) for each in ("C", "CXX")},
+        "SKBUILD_INSTALL_STRIP": "false",
         "CCACHE_DIR": str(cache.writable("ccache-objects")),
         "CCACHE_CONFIGPATH": os.devnull,
         "CCACHE_MAXSIZE": f"{min(max(cache.limit_bytes / 4e6, 1), 1e9):.0f}M",

@@ -12,20 +12,20 @@ from cuda_overhead.worker.packages import BINDINGS, CORE, LOADER
 
 _TIMEOUT_S = 180
 _START = "import site, sys; site.addsitedir(sys.argv[1]); sys.path.append(sys.argv[2])\n"
-_IMPORTS = {
+CHECKS = {
     LOADER: "import cuda.pathfinder",
     BINDINGS: "import cuda.bindings.driver",
     CORE: "import cuda.core\nif not hasattr(cuda.core, 'Device'): import cuda.core.experimental",
 }
 
 
-def problem(package: str, folder: Path, python: Interpreter, store: WheelStore) -> str | None:
-    """Return why the package does not import, or None. A fault of the machine is raised."""
+def problem(check: str, folder: Path, python: Interpreter, store: WheelStore) -> str | None:
+    """Return why the code of a check fails, or None. A fault of the machine is raised."""
     libraries = Libraries(store, python)
     env = native.on_null_driver(os.environ, store.cache, libraries.runtime()[0])
-    command: list[str | Path] = [python.executable, "-I", "-c", _START + _IMPORTS[package]]
+    command: list[str | Path] = [python.executable, "-I", "-c", _START + check]
     folders = [folder, libraries.python_packages()]
-    failure = f"{package} could not be imported"
+    failure = "A package could not be imported"
     try:
         processes.output([*command, *folders], failure, env=env, timeout_s=_TIMEOUT_S)
     except processes.Failed as error:

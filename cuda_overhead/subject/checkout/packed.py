@@ -47,6 +47,7 @@ class Packed(Subject):
             )
         self._history, self._python = manifest.checkout, manifest.python
         self._store = store
+        self.is_library = any(build.library for build in self._history.builds.values())
         key = digest((self._history.file, self._history.refs, self._history.head))
         self.repo = cached_or_temporary_folder(cache / f"history-{key}", self._unpack)
         self.branches = user_repo.branches(self.repo)
@@ -87,7 +88,8 @@ class Packed(Subject):
         return wheels
 
     def build(self, commit: str, python: Interpreter) -> Build:
-        return self._store.build(self.parts(commit, python), python, released=False)
+        library = self._packed(commit, python).library
+        return self._store.build(self.parts(commit, python), python, False, library)
 
     def worktree(self) -> str:
         if not self._history.worktree:

@@ -16,7 +16,6 @@ from packaging.requirements import InvalidRequirement
 from cuda_overhead.subject.base import UnmeasurableCommit
 from cuda_overhead.subject.checkout import inside
 from cuda_overhead.subject.checkout.progress import Display
-from cuda_overhead.subject.checkout.projects import third_party
 from cuda_overhead.subject.wheels import link_into
 from cuda_overhead.system import CannotMeasure, Interpreter, interpreter, printable, processes, urls
 
@@ -74,8 +73,8 @@ def build_wheel(
 
     try:
         builder = build.ProjectBuilder(project, str(executable), run)
-        if more := third_party(builder.get_requires_for_build("wheel")):
-            link_into(site, [more_tools(more), *packages])
+        if more := builder.get_requires_for_build("wheel"):
+            link_into(site, [more_tools(sorted(more)), *packages])
         return Path(builder.build("wheel", out))
     except build.BuildBackendException as error:
         if isinstance(error.exception, CannotMeasure | OSError):

@@ -13,10 +13,13 @@ from cuda_overhead.system import Interpreter, digest, scratch_folder, urls, warn
 
 
 def installed(
-    wanted: Sequence[str], date_s: int, python: Interpreter, cache: BuildCache, pip: Pip
+    wanted: Sequence[str], date_s: int | None, python: Interpreter, cache: BuildCache, pip: Pip
 ) -> Path:
-    """Return a folder to link into site-packages. It is made once, and never changes."""
-    day = f"{datetime.fromtimestamp(date_s, UTC):%Y-%m-%d}"
+    """Return a folder to link into site-packages. It is made once, and never changes.
+
+    With no date, it has the tools of the day on which it is made.
+    """
+    day = f"{datetime.fromtimestamp(date_s, UTC):%Y-%m-%d}" if date_s is not None else None
     of_that_day = f"--uploaded-prior-to={day}T23:59:59Z"
     failure = urls.hidden(f"Could not install the build's tools, {', '.join(wanted)}")
 
@@ -25,6 +28,8 @@ def installed(
         pip.run(failure, "--python", python.executable, *command, output=folder)
 
     def fill(folder: Path) -> None:
+        if not day:
+            return install(folder)
         with contextlib.suppress(NotInstallable):
             return install(folder, of_that_day)
         # The index gives no dates, or none that early. Or it only showed a wrong page for a

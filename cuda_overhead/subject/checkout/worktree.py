@@ -20,8 +20,10 @@ _IDENTITY = {
 class Snapshot:
     """Tracked files as they are now, and the projects' untracked files that git does not ignore."""
 
-    def __init__(self, checkout: Path, cache: Path) -> None:
-        if git.ask(checkout, "rev-parse", "--is-inside-work-tree") != "true":
+    def __init__(self, checkout: Path, cache: Path, *, whole: bool = False) -> None:
+        """With `whole`, the projects' files may lie anywhere in the repo."""
+        self._is_whole = whole
+        if not user_repo.has_files(checkout):
             raise CannotMeasure(
                 f"{WORKTREE} needs a checkout with files, and the repo is a URL or a bare one."
             )
@@ -52,6 +54,9 @@ class Snapshot:
             return git.run(checkout, *options, *arguments, failure=failure, variables=ours)
 
         run("add", "--update")
+        if self._is_whole:
+            run("add", "--all", "--", ".", *user_repo.beside_the_code(checkout))
+            return run("write-tree").strip()
         listed = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         found = filter(None, run(*listed, ":(glob)**/pyproject.toml").split("\0"))
         folders = {posixpath.dirname(path) for path in found if (checkout / path).is_file()}

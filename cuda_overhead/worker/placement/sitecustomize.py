@@ -1,4 +1,4 @@
-"""Make this process import cuda-python from one build, and report what it really imports.
+"""Make this process import its packages from one build, and report what it really imports.
 
 Python runs this file at its start, since its folder is on PYTHONPATH. A worker calls `place`
 itself. Any Python that a user's command starts runs it, old ones too. So it has plain syntax, and
@@ -13,10 +13,17 @@ import sys
 import time
 
 PLACEMENT, WITNESS = "_CUDA_OVERHEAD_PLACEMENT", "_CUDA_OVERHEAD_WITNESS"
-REPORTS, ANSWERS, HOST = "reports", "answers", "host"
-"""The files in a witness's folder: what processes say, their placements, and the host's pid."""
-PACKAGES = {"bindings": "cuda-bindings", "core": "cuda-core", "pathfinder": "cuda-pathfinder"}
-"""By their names within `cuda`."""
+REPORTS, ANSWERS, HOST, IN_BUILD = "reports", "answers", "host", "in-build"
+"""The files in a witness's folder: what processes say, their placements, the host's pid, and the
+names whose import needs a placement."""
+FIXTURES = "_CUDA_OVERHEAD_FIXTURES"
+"""Where this is set, pytest finds the plugin in the folder `fixtures`."""
+CUDA_MODULES = {
+    "cuda.bindings": "cuda-bindings",
+    "cuda.core": "cuda-core",
+    "cuda.pathfinder": "cuda-pathfinder",
+}
+"""Each with its package."""
 _REDIRECTOR = "_cuda_bindings_redirector"
 """One release imports the bindings through this module, from a .pth file."""
 
@@ -28,6 +35,8 @@ if TYPE_CHECKING:
     class Placement(TypedDict):
         build: "str | None"
         """The folder of the packages. None leaves those that are installed."""
+        modules: "dict[str, str]"
+        """If a library is under test: the names that it is imported by, each with its package."""
         fallbacks: "list[str]"
         """Folders to search last."""
         libraries: "dict[str, list[str]]"
@@ -37,9 +46,14 @@ else:
     Placement = dict
 
 
-def place(placement: "Placement") -> None:
-    """Put the build before any copy that is installed, whatever happens to sys.path later."""
-    _Finder(None).start(placement)
+def place(placement: "Placement") -> "set[str]":
+    """Put the build before any copy that is installed, whatever happens to sys.path later.
+
+    Return the library's packages that have been imported. The set grows with later imports.
+    """
+    finder = _Finder(None)
+    finder.start(placement)
+    return finder.imported_of_library
 
 
 def folder_of(module: str) -> str:
@@ -50,57 +64,101 @@ def folder_of(module: str) -> str:
 
 
 class _Finder:
-    """The first of sys.meta_path. It finds only `cuda`, and watches what is imported below that."""
+    """The first of sys.meta_path. It finds `cuda` and the library, and watches their imports."""
 
     def __init__(self, witness: "str | None") -> None:
         self._witness = witness
         self._placement: Placement | None = None
         self._reported: set[str] = set()
+        self._in_build: list[str] = []
+        self._library_folders: dict[str, str] = {}
+        """By the name of each of the library's modules: its path, with no suffix."""
+        self._is_starting = False
+        self.imported_of_library: set[str] = set()
 
     def start(self, placement: "Placement | None") -> None:
-        """With no placement, the host is asked for one when `cuda` is first imported."""
+        """With no placement, the host is asked for one when a package of the build is imported."""
         self._report("started")
         if not placement or placement["build"]:
             self._forget_earlier_imports()
         sys.meta_path.insert(0, self)
         if placement:
             self._settle(placement)
-            if placement["build"]:
-                site.addsitedir(placement["build"])
+            self._run_pth_files()
+        else:
+            self._in_build = marshal.loads(_read(f"{self._witness}/{IN_BUILD}"))
         for name in list(sys.modules):  # a .pth file may have imported the installed packages
             self._note(name)
 
     def find_spec(self, name: str, path: "Any" = None, _: object = None) -> "ModuleSpec | None":
-        if name == "cuda":
-            return self._find_the_top()
-        if name.startswith("cuda.") and self._placement:
-            if name.count(".") == 1 and self._placement["build"]:
-                path[:] = self._folders()  # as a namespace package follows sys.path
+        if name == "_pytest" and os.environ.get(FIXTURES):
+            sys.path.append(os.path.join(os.path.dirname(__file__), "fixtures"))
+        must_ask = not self._placement and (name == "cuda" or name in self._in_build)
+        if must_ask and self._settle(self._ask())["modules"]:
+            self._run_pth_files()
+        if not self._placement:
+            return None
+        build = self._placement["build"]
+        has_cuda = name.startswith("cuda") and build and os.path.isdir(f"{build}/cuda")
+        if name == "cuda" and has_cuda:
+            return self._find_cuda()
+        if name.startswith("cuda."):
+            if name.count(".") == 1 and has_cuda:
+                path[:] = self._cuda_folders()  # as a namespace package follows sys.path
             self._note(name)
             self._load_libraries(name, self._placement["libraries"])
+        # A mere search, as by importlib.util.find_spec, is no import.
+        if self._library_folders and sys._getframe(2).f_code.co_name == "_find_and_load_unlocked":
+            self._note_library(name, next(iter(path or ()), ""))
+        if name in self._library_folders:
+            return _find_in(os.path.dirname(self._library_folders[name]), name)
         return None
 
-    def _find_the_top(self) -> "ModuleSpec | None":
+    def _find_cuda(self) -> "ModuleSpec":
         """One release has a cuda/__init__.py, which would hide every other folder of `cuda`."""
-        build = (self._placement or self._settle(self._ask()))["build"]
-        if not build:
-            return None
-        path_finder = sys.modules["_frozen_importlib_external"].PathFinder
-        spec: ModuleSpec = path_finder.find_spec("cuda", [build])
-        spec.submodule_search_locations = self._folders()
+        assert self._placement
+        spec = _find_in(self._placement["build"], "cuda")
+        spec.submodule_search_locations = self._cuda_folders()
         return spec
 
-    def _folders(self) -> "list[str]":
+    def _cuda_folders(self) -> "list[str]":
         assert self._placement
         roots = dict.fromkeys([self._placement["build"], *sys.path])
         return list(filter(os.path.isdir, (os.path.abspath(f"{r or '.'}/cuda") for r in roots)))
 
     def _settle(self, placement: "Placement") -> "Placement":
-        self._placement = placement
-        if placement["build"]:
-            sys.path.insert(0, placement["build"])  # for the packages' metadata
+        self._placement, build = placement, placement["build"]
+        if build:
+            sys.path.insert(0, build)  # for the packages' metadata, and a library's dependencies
         sys.path += [folder for folder in placement["fallbacks"] if folder not in sys.path]
+        for name in placement["modules"]:
+            self._library_folders[name] = folder = f"{build}/{name.replace('.', '/')}"
+            if str(getattr(sys.modules.get(name), "__file__", "")).startswith(folder):
+                self._note_library(name, "")  # a worker imports NumPy for itself
+        if build and placement["modules"]:
+            # cuda.pathfinder looks only there for NVIDIA's libraries, compilers and headers.
+            installed = site.getsitepackages
+            site.getsitepackages = lambda prefixes=None: [build, *installed(prefixes)]
         return placement
+
+    def _run_pth_files(self) -> None:
+        """What they import is not the program's doing, and a finder that they add comes second."""
+        assert self._placement
+        if self._placement["build"]:
+            self._is_starting = True
+            site.addsitedir(self._placement["build"])
+            self._is_starting = False
+            sys.meta_path = [self, *(finder for finder in sys.meta_path if finder is not self)]
+
+    def _note_library(self, name: str, parents_folder: str) -> None:
+        """A library's files may be imported under another name, as numba_cuda's are."""
+        assert self._placement
+        for module, folder in () if self._is_starting else self._library_folders.items():
+            package = self._placement["modules"][module]
+            is_own = name == module or f"{parents_folder}/".startswith(f"{folder}/")
+            if is_own and package not in self.imported_of_library:
+                self.imported_of_library.add(package)
+                self._report("imported", package, os.path.realpath(folder))
 
     def _forget_earlier_imports(self) -> None:
         """Drop what a .pth file has imported. A compiled module cannot be taken back."""
@@ -114,10 +172,10 @@ class _Finder:
 
     def _note(self, name: str) -> None:
         """Report a package once a module inside it is wanted. A mere search for it is no import."""
-        top, package, *inner = f"{name}.".split(".")
-        if top == "cuda" and any(inner) and package in PACKAGES and package not in self._reported:
-            self._reported.add(package)
-            self._report("imported", PACKAGES[package], folder_of(f"cuda.{package}"))
+        module = ".".join(name.split(".")[:2])
+        if module in CUDA_MODULES and module != name and module not in self._reported:
+            self._reported.add(module)
+            self._report("imported", CUDA_MODULES[module], folder_of(module))
 
     def _load_libraries(self, name: str, libraries: "dict[str, list[str]]") -> None:
         """A copy that the program has loaded already stays the only one."""
@@ -146,6 +204,12 @@ class _Finder:
         if self._witness and os.path.isdir(self._witness):  # a daemon can outlive the command
             with open(f"{self._witness}/{REPORTS}", "ab", buffering=0) as file:
                 file.write(f"{(_identity(), *words)!a}\n".encode())
+
+
+def _find_in(folder: "str | None", name: str) -> "ModuleSpec":
+    path_finder = sys.modules["_frozen_importlib_external"].PathFinder
+    spec: ModuleSpec = path_finder.find_spec(name, [folder])
+    return spec
 
 
 def _identity() -> str:

@@ -1,4 +1,4 @@
-"""Give a timed worker its own copy of cuda-python's machine code.
+"""Give a timed worker its own copy of the machine code under test.
 
 Every process maps a file's code from the same physical pages, for as long as the kernel caches the
 file. An unlucky set of pages has made one call 9% slower in every process of a build, which no
@@ -11,6 +11,8 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from cuda_overhead.worker import loading
 
 _CODE = mmap.PROT_READ | mmap.PROT_EXEC
 
@@ -27,7 +29,7 @@ def copy_code() -> None:
 
 
 def _mapped_code() -> Iterator[tuple[int, int]]:
-    modules = [module for name, module in sys.modules.items() if name.startswith("cuda.")]
+    modules = [module for name, module in sys.modules.items() if loading.is_under_test(name)]
     files = {os.path.realpath(file) for m in modules if (file := getattr(m, "__file__", None))}
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         span, access, *_, file = os.fsdecode(line).split(maxsplit=5)

@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterator
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 
-from cuda_overhead.worker.packages import PACKAGES, with_dependencies
-
-_MODULES = {package: package.replace("-", ".") for package in PACKAGES}
+from cuda_overhead.worker.packages import CUDA_MODULES, PACKAGES, with_dependencies
 
 
 class _Hidden(MetaPathFinder, Loader):
@@ -19,7 +17,7 @@ class _Hidden(MetaPathFinder, Loader):
     def __init__(self) -> None:
         self.imported: set[str] = set()
         self._modules = {n: sys.modules.pop(n) for n in list(sys.modules) if _package_of(n)}
-        for name in _MODULES.values():
+        for name in CUDA_MODULES:
             vars(sys.modules["cuda"]).pop(name.removeprefix("cuda."), None)
 
     def find_spec(self, fullname: str, *_: object, **__: object) -> ModuleSpec | None:
@@ -39,7 +37,7 @@ class _Hidden(MetaPathFinder, Loader):
     def put_back(self, packages: Collection[str]) -> None:
         for name in [name for name in self._modules if _package_of(name) in packages]:
             sys.modules[name] = self._modules.pop(name)
-            if name in _MODULES.values():
+            if name in CUDA_MODULES:
                 setattr(sys.modules["cuda"], name.removeprefix("cuda."), sys.modules[name])
 
 
@@ -55,5 +53,7 @@ def noting() -> Iterator[set[str]]:
 
 
 def _package_of(module: str) -> str | None:
-    owners = (package for package, top in _MODULES.items() if f"{module}.".startswith(f"{top}."))
+    owners = (
+        package for top, package in CUDA_MODULES.items() if f"{module}.".startswith(f"{top}.")
+    )
     return next(owners, None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter_ns, thread_time_ns
 from typing import Any, NamedTuple
 
-from cuda_overhead.worker import apis, memory_size
+from cuda_overhead.worker import apis, loading, memory_size
 from cuda_overhead.worker.errors import NOT_READY, CudaError
 from cuda_overhead.worker.suite.operation import Operation
 from cuda_overhead.worker.suite.runner import Runner
@@ -35,9 +35,10 @@ def attempt(series: Runner) -> dict[str, Any]:
         series.prepared() as instance,
     ):
         armed.append(True)
-        by_the_set_up, start_ns = set(imported), perf_counter_ns()
+        by_the_set_up, start_ns = imported | loading.imported_of_library, perf_counter_ns()
         series.timed(instance)  # the first call may load or compile something
-        first_ns, first_call_imports = perf_counter_ns() - start_ns, imported > by_the_set_up
+        first_ns = perf_counter_ns() - start_ns
+        first_call_imports = imported | loading.imported_of_library > by_the_set_up
         ready_cpu_ns = thread_time_ns()
         rounds = [_round(series, instance, 1)]
         while not _is_enough(rounds):
@@ -54,7 +55,7 @@ def attempt(series: Runner) -> dict[str, Any]:
         "done_ns": last.done_ns / last.calls,
         "fastest_ns": min(each.done_ns / each.calls for each in rounds),
         "kept_bytes": last.grown_bytes // last.calls if is_kept else 0,
-        "imported": sorted(imported),
+        "imported": sorted(imported | loading.imported_of_library),
     }
 
 

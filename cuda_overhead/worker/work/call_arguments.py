@@ -9,6 +9,7 @@ from typing import Any
 
 Layout = list[tuple[str, str]]
 
+SYMBOL_DECORATION = r"^__|(_v\d+|_\d+_\d+)?(_ptsz|_ptds)?$"
 _LAUNCH_SHAPE = [(f"{part}Dim{axis}", "I") for part in ("grid", "block") for axis in "XYZ"]
 _LAUNCH_SHAPE += [("sharedMemBytes", "I")]
 _LAUNCH_CONFIG = [*_LAUNCH_SHAPE, ("hStream", "P"), ("attrs", "P"), ("numAttrs", "I")]
@@ -42,7 +43,7 @@ class Pointer(int):
 
 def function_name(symbol: str) -> str:
     """Return the name that a program calls, such as cuMemAlloc for cuMemAlloc_v2."""
-    return re.sub(r"^__|(_v\d+|_\d+_\d+)?(_ptsz|_ptds)?$", "", symbol)
+    return re.sub(SYMBOL_DECORATION, "", symbol)
 
 
 def unpack(address: int, layout: Layout) -> dict[str, Any]:

@@ -13,6 +13,8 @@ import time
 import types
 from collections.abc import Callable, Iterable
 
+from cuda_overhead.worker import loading
+
 FIRST_ROUND_CALLS = 8
 LARGEST_CACHE = 4096
 """What still grows after this many calls is a leak."""
@@ -56,7 +58,7 @@ class Growth:
             calls = self._made
 
     def let_go(self, attributes: dict[str, object]) -> None:
-        """Drop cuda-python's objects, here and from `attributes`, so that they free what they own.
+        """Drop the subject's objects, here and from `attributes`, so that they free what they own.
 
         An executable graph holds the arguments of every update for as long as a view of it lives.
         """
@@ -114,7 +116,7 @@ def _reachable(inputs: Iterable[object]) -> list[object]:
 
 
 def _is_under_test(item: object) -> bool:
-    return str(type(item).__module__).startswith("cuda.")
+    return loading.is_under_test(str(type(item).__module__))
 
 
 def _reference_to(item: object) -> str:

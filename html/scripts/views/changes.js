@@ -4,9 +4,10 @@
 const Changes = (() => {
   const [FIRST_STEPS, FIRST_GROUPS] = [6, 20];
   const EXCUSES = {
-    reference: "it runs no cuda-python code",
-    c: "it runs no cuda-python code",
+    reference: "it runs none of the code under test",
+    c: "it runs none of the code under test",
     compiler: "the compiler changed",
+    dependencies: "the dependencies were changed",
     wheels: "its wheels did not change",
   };
   const COLUMNS = [
@@ -114,6 +115,7 @@ const Changes = (() => {
       h("p", { class: "where" },
         group.commits > 1 || machine ? `After ${group.from.name}. ` : to.subject && `In ${to.name}. `,
         differences(machine ? group.host.map(([key, ...ends]) => [key === "id" ? "host" : key.replace("_", " "), ...ends]) : group.packages)),
+        group.dependencies?.length > 0 && h("p", { class: "warning" }, "The dependencies differ too, so a change may be theirs: ", group.dependencies.map(([name, before, after]) => `${name} ${before ?? "none"} → ${after ?? "none"}`).join(", "), "."),
       sources(steps),
       body,
       folded && h("button", { type: "button", class: "unfold", onclick: unfold }, `Show all ${steps.length}`),
@@ -145,7 +147,7 @@ const Changes = (() => {
     ...group, ...step, machine: machine.name, environment: machine.environment, driver: step.null_driver ? "null" : machine.driver, branch: branch.name,
     cause: group.category === "machine" ? "machine" : "code", shared_by: step.excuse, fate: step.standing,
     from: group.from.name, to: group.to.name, date: Format.date(group.to.date), subject: group.to.subject,
-    packages: group.packages.map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
+    packages: [...group.packages, ...group.dependencies ?? []].map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
     change: Number(group.kind === "value" ? change(step).toPrecision(6) : change(step).toFixed(2)),
   })));
 

@@ -5,28 +5,34 @@ const Overview = (() => {
   const BUDGET_AT = 0.6; // of a bar's track
   const SPARK = { width: 104, height: 34, margin: 3, leastRatio: 1.6 };
   const { METRICS } = Parts;
-  const LAYERS = ["bindings", "core"];
 
   const read = (layer, key) => (row) => row.results.get(layer)?.[key];
-  const SORTS = {
-    ns: {
-      worst: ["Most over C", (row) => Math.max(...LAYERS.map((layer) => read(layer, "overhead_ns")(row) ?? -Infinity))],
-      bindings: ["bindings over C", read("bindings", "overhead_ns")],
-      core: ["core over C", read("core", "overhead_ns")],
-      "over-bindings": ["core over bindings", read("core", "over_bindings_ns")],
-      c: ["Time in C", read("c", "ns")],
-    },
-    instructions: {
-      bindings: ["bindings", read("bindings", "instructions")],
-      core: ["core", read("core", "instructions")],
-    },
-  };
+
+  /** The orders that the table offers, each with its label and the number that it sorts by. */
+  function sortsOf({ unit, main_layers: layers }) {
+    const each = (label, key) => Object.fromEntries(layers.map((layer) => [layer, [label(Format.layer(layer)), read(layer, key)]]));
+    if (unit !== "ns") return each((name) => name, "instructions");
+    return {
+      worst: ["Most over C", (row) => Math.max(...layers.map((layer) => read(layer, "overhead_ns")(row) ?? -Infinity))],
+      ...each((name) => `${name} over C`, "overhead_ns"),
+      ...(hasCore(layers) && { "over-bindings": ["core over bindings", read("core", "over_bindings_ns")] }),
+      c: ["Time in C", (row) => timeInC(row.results)],
+    };
+  }
+
+  const hasCore = (layers) => layers.includes("core");
+
+  /** The twin's time or, with no twin, the driver's share of a layer's time. */
+  function timeInC(results) {
+    const sampled = [...results.values()].find((result) => result.overhead_ns !== undefined);
+    return results.get("c")?.ns ?? (sampled && sampled.ns - sampled.overhead_ns);
+  }
 
   /** Each row has its own scale, which puts C's time plus the budget at the same place in all. */
-  function bars(results) {
-    const layers = [...results].filter(([layer, result]) => result.ns !== undefined || (["c", ...LAYERS].includes(layer) && Parts.ended(result))).map(([layer]) => layer);
+  function bars(results, main) {
+    const layers = [...results].filter(([layer, result]) => result.ns !== undefined || (["c", ...main].includes(layer) && Parts.ended(result))).map(([layer]) => layer);
     const times = layers.map((layer) => results.get(layer).ns);
-    const c = results.get("c")?.ns;
+    const c = timeInC(results);
     const full = ((c ?? 0) + Data.site.budget) / BUDGET_AT;
     return h("div", { class: "bars" }, layers.map((layer, i) => h("div", { class: Drawing.style(layer) },
       h("span", {}, Format.layer(layer)),
@@ -55,14 +61,15 @@ const Overview = (() => {
         svg("path", { class: "line", d: Drawing.path(points.map(([place, value]) => [x(place), y(log(value))])) }))));
   }
 
-  function audit(results) {
+  function audit(results, main) {
     const all = [...results.values()];
     const faults = [all.some((r) => r.unfair) && "unfair pair", all.some((r) => r.leaks) && "leaks"].filter(Boolean);
     if (faults.length) return h("span", { class: "failed" }, faults.join(", "));
     const differs = results.get("core")?.differs;
     if (differs) return h("span", { title: differs.detail }, `core: ${differs.kind}`);
-    const audited = results.get("c")?.driver_calls && LAYERS.some((layer) => results.get(layer)?.driver_calls);
-    return audited && h("span", { class: "note" }, "same as C");
+    const calls = main.map((layer) => results.get(layer)?.driver_calls).find(Boolean);
+    if (calls && !results.has("c")) return Data.site.is_library && h("span", { class: "note" }, [...new Set(calls)].join(", ") || "none");
+    return calls && results.get("c").driver_calls && h("span", { class: "note" }, "same as C");
   }
 
   /** Or the count, for a call that a run of other operations left untimed. */
@@ -89,10 +96,11 @@ const Overview = (() => {
   function tableRow({ name, results, sparks, point, old }, data) {
     const { condition, is_throughput: isThroughput } = Data.named(name);
     const overBindings = results.get("core")?.over_bindings_ns;
+    const main = data.main_layers;
     const cells = data.unit === "ns" ? [
-      bars(results), ...LAYERS.map((layer) => overhead(results.get(layer))),
-      overBindings !== undefined && Format.time(overBindings, true), sparkline(sparks, data.unit), audit(results),
-    ] : [...LAYERS.map((layer) => Parts.value(results.get(layer), METRICS.instructions)), sparkline(sparks, data.unit)];
+      bars(results, main), ...main.map((layer) => overhead(results.get(layer))),
+      ...(hasCore(main) ? [overBindings !== undefined && Format.time(overBindings, true)] : []), sparkline(sparks, data.unit), audit(results, main),
+    ] : [...main.map((layer) => Parts.value(results.get(layer), METRICS.instructions)), sparkline(sparks, data.unit)];
     return h("tr", {},
       h("th", { scope: "row" }, Parts.operation(name),
         condition && h("small", {}, condition, isThroughput && ". Wall time for each call of any thread"),
@@ -125,7 +133,7 @@ const Overview = (() => {
   }
 
   function listing(rows, data, machine) {
-    const sorts = SORTS[data.unit];
+    const [sorts, main] = [sortsOf(data), data.main_layers];
     const timed = data.unit === "ns";
     const orders = [["", "Family"], ["name", "Name"], ...Object.entries(sorts).map(([key, [label]]) => [key, label])];
     const standings = [["", "Any"], ["over", "Over"], ["uncertain", "May be over"], ["under", "Within"]];
@@ -152,7 +160,7 @@ const Overview = (() => {
       shown = all.filter((row) => filter.accepts(row.name, row.layer, row.words));
       const size = (row) => Math.max((order === "worst" && row.result ? row.result.overhead_ns : sorts[order][1](row)) ?? -Infinity, -Number.MAX_VALUE);
       if (order) shown.sort(order === "name" ? (a, b) => a.name.localeCompare(b.name) : (a, b) => size(b) - size(a));
-      const numbers = (timed ? ["bindings", "core", "over-bindings"] : LAYERS).map((key) => header(key, sorts[key][0], "number"));
+      const numbers = [...main, ...(timed && hasCore(main) ? ["over-bindings"] : [])].map((key) => header(key, sorts[key][0], "number"));
       const headers = [
         header("name", "Operation"),
         ...(timed ? [["Time per call", { class: "wide" }]] : []), ...numbers, "Trend", ...(timed ? ["Driver calls"] : []),
@@ -171,7 +179,8 @@ const Overview = (() => {
       Controls.bar(filter.nodes, timed && Controls.select("standing", "Budget", standings, draw), sorter, tally, csv),
       timed && h("p", { class: "note" },
         `The upright line is the budget: C's time plus ${Format.round(Data.site.budget)}. A pointed bar runs off its scale. `,
-        `Below each overhead is its ${Data.site.coverage * 100}% interval. Trends: `, LAYERS.map(Parts.layer)),
+        `Below each overhead is its ${Data.site.coverage * 100}% interval. Trends: `, main.map(Parts.layer),
+        Data.site.is_library && " With no C twin, C's time is the driver's share of samples of the call."),
       body,
       borrowedLayers.length > 0 && h("p", { class: "note", id: "borrowed" },
         `${borrowedLayers.map(Format.layer).join(" and ")} ran apart, in another environment of this machine, so the budget's counts leave it out.`),
@@ -197,7 +206,7 @@ const Overview = (() => {
     if (!newest) {
       throw new Notice("No results on this branch", failure || "Measure a commit, and publish again.", `${Parts.setting(machine)}asv run 'HEAD^!' && asv publish`);
     }
-    const heading = Parts.heading("What each call costs over C",
+    const heading = Parts.heading(Data.site.is_library ? `What each call of ${Data.site.project} costs over C` : "What each call costs over C",
       [h("b", {}, Format.packages(newest.packages)), " · ", Parts.outside(newest.url, newest.name), ` · ${Format.date(newest.date)}`],
       [Parts.origin(machine, newest), elsewhere(machine)]);
     const rows = rowsOf(data, await Data.borrowed(machine, newest.hash));

@@ -59,7 +59,7 @@ const Reading = (() => {
   function ofOneMachine({ name, layer }, metric, sides) {
     const runs = sides.map(({ line }) => line?.curves.get(key(name, layer))?.runs).find(Boolean);
     const isSame = runs?.every((wheel) => sides[0].point.wheels[wheel] === sides[1].point.wheels[wheel]);
-    const unchanged = isSame && (runs.length ? "same wheels" : "no cuda-python code");
+    const unchanged = isSame && (runs.length ? "same wheels" : `no ${Data.site.project} code`);
     const [own, c] = [layer, "c"].map((each) => sides.map((side) => levelOf(side, name, each, metric)));
     if (!own.every(Boolean) || (metric.signed && !c.every(Boolean))) return { reading: unchanged || "not judged" };
     const lines = sides.map(({ line }) => line);

@@ -23,7 +23,7 @@ from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.sides import Installed, packages_named
 from cuda_overhead.system import CannotMeasure
-from cuda_overhead.worker.packages import CORE, with_dependencies
+from cuda_overhead.worker.packages import spared_by_imports, with_dependencies
 
 JOIN_PINS = "To pin several packages on one side, join the pins with a comma."
 _OnTimes = Callable[[Timing], None]
@@ -62,8 +62,8 @@ class OnSides:
         if given:
             _require_imported(ready, names, trials)
         self.timer = timer.after(trials)
-        if not any(CORE in trial.imported for trial in trials):
-            self._ready = replace(ready, sides=list(map(_without_core, ready.sides)))
+        imported = {package for trial in trials for package in trial.imported}
+        self._ready = sides.without(ready, spared_by_imports(imported))
 
     def measure(self, on_times: _OnTimes, *, with_counts: bool, with_causes: bool) -> Timing:
         """`on_times` gets the times as soon as they are known, since counting can take minutes."""
@@ -137,13 +137,6 @@ class OnSides:
         return _Measured(with_splits(found, calls), calls)
 
 
-def _without_core(side: Side) -> Side:
-    """Spare the side's workers the import of cuda.core, which is half of their start."""
-    return replace(
-        side, command=replace(side.command, spec=replace(side.command.spec, skips_core=True))
-    )
-
-
 def _with_counts(found: Timing, counts: Sequence[Work]) -> Timing:
     pairs = zip(found.sides, counts, strict=True)
     counted = [replace(side, instructions=work.instructions) for side, work in pairs]
@@ -156,12 +149,13 @@ def _require_imported(ready: Ready, names: Sequence[str], trials: list[Trial]) -
     """Raise unless the code runs what each side is named for, and what tells two sides apart."""
     for name, named, side, trial in zip(names, ready.settled, ready.sides, trials, strict=True):
         if not isinstance(named, Installed):
-            own = packages_named(named, side.command.interpreter)
+            own = packages_named(named, side.command.build, side.command.interpreter)
             require_imported(with_dependencies(trial.imported), own, name)
     if len(names) == 2 and not any(isinstance(named, Installed) for named in ready.settled):
         run = with_dependencies({*trials[0].imported, *trials[1].imported})
         differing = wheels.differing(*(side.command.build.wheels for side in ready.sides))
-        if differing and run.isdisjoint(differing):
+        has_library = any(side.command.build.library for side in ready.sides)
+        if differing and run.isdisjoint(differing) and not has_library:
             raise CannotMeasure(
                 f"{names[0]} and {names[1]} differ only in {' and '.join(sorted(differing))}, "
                 "which the statement does not import. So nothing could be found."

@@ -86,12 +86,12 @@ def operation(code: Code, attributes: dict[str, object], *, is_fresh: bool) -> t
     return snippet.from_values(json.dumps(values | attributes | {"variables": digest(variables)}))
 
 
-def family(code: Code, layer: str, attributes: dict[str, object], *, is_fresh: bool = False) -> str:
+def family(code: Code, attributes: dict[str, object], *, is_fresh: bool = False) -> str:
     """Return the source of a file for a workspace's suite that has the code as its operation."""
     base, method = snippet.base_and_body(is_fresh=is_fresh)
     values = {"setup_text": _literal(code.setup), "text": _literal(code.statement)}
     values |= {name: repr(value) for name, value in attributes.items()}
-    values[f"time_{layer}"] = f"{base.__name__}.{method}"
+    values[f"time_{snippet.LAYER}"] = f"{base.__name__}.{method}"
     body = "".join(f"    {name} = {value}\n" for name, value in values.items())
     return (
         '"""A statement from `cuda-overhead timeit`."""\n\n'

@@ -25,7 +25,6 @@ from cuda_overhead.model.user_code.timeit import TimedSide, Timing
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.system import CannotMeasure
 from cuda_overhead.system.text import in_bytes
-from cuda_overhead.worker.packages import CORE
 
 _QUEUED_FACTOR, _QUEUED_NS = 3, 20_000
 """By how much the GPU's work must outlast a call to be worth a note."""
@@ -68,8 +67,7 @@ class StatementTimer:
 
     def as_family(self) -> str:
         """Return the statement as a file for a workspace."""
-        layer = "core" if any(CORE in trial.imported for trial in self.trials) else "bindings"
-        return snippets.family(self.code, layer, self._batching(), is_fresh=self.is_fresh)
+        return snippets.family(self.code, self._batching(), is_fresh=self.is_fresh)
 
     def try_out(self, side: Side) -> Trial:
         return trial_run.try_out(side.command, self.selection.suite, SERIES, self.options.timeout_s)
@@ -109,6 +107,7 @@ class StatementTimer:
         # An empty call is taken off, so the noise around a statement that does nothing has a sign.
         ns, low, high = (round(max(0.0, each), 2) for each in (time.value, time.low, time.high))
         found, audit = TimedSide(name, trial.packages, trial.folders, ns, low, high), trial.audit
+        found = replace(found, dependencies=record.dependencies or None)
         if self.is_fresh:
             return found
         return replace(
@@ -147,7 +146,7 @@ class StatementTimer:
         elif leaks:
             yield f"Each call keeps a {' and a '.join(leaks)}."
         if any(trial.first_call_imports for trial in self.trials):
-            yield "The first call imports cuda-python, and that is not in the time."
+            yield "The first call imports one of the side's packages, and that is not in the time."
 
 
 def _only_queues(trial: Trial) -> bool:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.history import findings
 from cuda_overhead.analysis.history.timeline import Timeline
 from cuda_overhead.model.history.finding import Finding, by_place, merged
@@ -70,6 +71,7 @@ def _entry(key: tuple[str, str], seen: list[SlowdownsAtPlace], home: str) -> Fee
         words = "in" if source.commits == 1 else f"in one of the {source.commits} commits up to"
         lines.append(f"It steps {words} {_anchor(source.commit.url, source.commit.name)}.")
     lines += [_text(f"Cause: {cause}") for cause in causes(first.explained)]
+    lines += map(_text, wheels.on_dependencies(place.dependencies))
     lines += [text for pair in seen for text in _measured(*pair, home)]
     return FeedEntry(
         clean(title),

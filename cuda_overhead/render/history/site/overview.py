@@ -31,6 +31,9 @@ def build(timeline: Timeline, newest: Newest, findings: Sequence[Finding]) -> Js
     answer = overview.answer(reports, suite, findings, is_null=is_null, measured=len(own))
     return {
         "unit": UNITS[kind],
+        "main_layers": overview.main_layers(
+            Series(name, layer) for name, (_, report) in written.items() for layer in report.layers
+        ),
         "units": sorted({UNITS[each] for _, each in timeline.curves}),
         "operations": {name: _operation(timeline, kind, *found) for name, found in written.items()},
         "points": {row: _point(timeline, row) for row in {*rows, *own[-1:]}},
@@ -66,7 +69,8 @@ def _point(timeline: Timeline, row: int) -> Json:
 
 
 def _operation(timeline: Timeline, kind: Kind, row: int, report: OperationReport) -> Json:
-    sparks = {k: _spark(timeline, Series(report.name, k), kind) for k in overview.PUBLIC_LAYERS}
+    layers = overview.main_layers(Series(report.name, layer) for layer in report.layers)
+    sparks = {layer: _spark(timeline, Series(report.name, layer), kind) for layer in layers}
     drawn = {layer: spark for layer, spark in sparks.items() if spark}
     return plain(report) | {"row": row, "sparks": drawn}
 

@@ -46,10 +46,12 @@ class Pages:
         timelines = [timeline for timeline in found if timeline.history is history]
         self._put_numbers(folder, history)
         self._put(f"{folder}/commits", _commits(history, log, timelines))
+        packages = {name: "" for p in history.points for name in history.wheels_at(p.commit, log)}
         for timeline in timelines:
             place = f"{folder}/{_file_name(timeline.branch)}"
             self._put(f"{place}/changes", cards.largest_first(found[timeline]))
-            self._put(f"{place}/levels", [_series(timeline, series) for series in history.series()])
+            levels = [_series(timeline, series, packages) for series in history.series()]
+            self._put(f"{place}/levels", levels)
             newest = analysis_overview.newest(timeline)
             self._put(f"{place}/overview", overview.build(timeline, newest, found[timeline]))
             self._put(f"{place}/api", overview.of_generated(timeline, newest))
@@ -87,6 +89,7 @@ class Pages:
             "project": log.project,
             "url": web_address(log.url),
             "subject": log.subject,
+            "is_library": log.is_library,
             "published": int(time.time() * 1000),
             "budget": budget.DEFAULT_NS,
             "coverage": intervals.COVERAGE,
@@ -190,10 +193,11 @@ def _commits(history: History, log: CommitLog, timelines: Sequence[Timeline]) ->
     return {"points": points, "notes": {n: plain(notes[n]) for n in notes}, "branches": branches}
 
 
-def _series(timeline: Timeline, series: Series) -> Json:
+def _series(timeline: Timeline, series: Series, packages: wheels.WheelKeys) -> Json:
     curves = (timeline.curves[series, kind] for kind in UNITS if (series, kind) in timeline.curves)
     levels = {curve.kind: _levels(curve) for curve in curves}
-    return series._asdict() | {"runs": wheels.run_by(series, timeline.suite.operations)} | levels
+    runs = wheels.key(packages, wheels.spared_by(series, timeline.suite.operations))
+    return series._asdict() | {"runs": [package for package, _ in runs]} | levels
 
 
 def _levels(curve: Curve) -> list[Json]:

@@ -1,0 +1,3 @@
+from mylib.launching import launch
+
+__all__ = ["launch"]
