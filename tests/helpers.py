@@ -19,6 +19,8 @@ import pytest
 from cuda_overhead import cli
 from cuda_overhead.store.records import Store
 from cuda_overhead.subject import ledger
+from cuda_overhead.subject.library_builds import LibraryBuilds
+from cuda_overhead.subject.lock_file import LockFile
 from cuda_overhead.system import git
 from tools.check import common
 from tools.check.workflows import NO_GIT_IDENTITY
@@ -264,13 +266,16 @@ class Space:
         path.write_text(json.dumps(json.loads(path.read_text()) | values, indent=1))
 
 
-def write_wheel(folder, name, version, code=""):
+def library_builds(store):
+    return LibraryBuilds(store, lambda: None, LockFile(store.cache / "no lock", may_grow=False))
+
+
+def write_wheel(folder, name, version, code="", *metadata):
     path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{name}.py", code)
-        wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
-        )
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
+        wheel.writestr(f"{info}/METADATA", "\n".join(lines))
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr(f"{info}/RECORD", "")
     return path

@@ -10,9 +10,10 @@ import subprocess
 import pytest
 
 from cuda_overhead.system import git
-from tests.helpers import PROGRAMS, ROOT, needs
+from tests.helpers import PROGRAMS, ROOT, Space, needs
+from tests.render.history.site.conftest import chromium  # noqa: F401
 from tools import command_reference
-from tools.check import common, toy, workflows
+from tools.check import common, toy, toy_library, workflows
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -41,7 +42,8 @@ def test_the_example_operation_runs_fairly_in_three_layers(space):
 
 @needs("actionlint")
 def test_the_workflows_pass_actionlint():
-    command = [shutil.which("actionlint", path=PROGRAMS), *ROOT.glob("docs/examples/*.yml")]
+    files = [*ROOT.glob("docs/examples/*.yml"), *ROOT.glob("for_libraries/*.yml")]
+    command = [shutil.which("actionlint", path=PROGRAMS), *files]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
 
@@ -81,23 +83,77 @@ def sessions(page):
 
 def without_figures(line):
     """A time differs between runs, and so may its unit and the width of its column."""
-    return re.sub(r"[-+]?\d[\d,.]*( [nµ]s)?", "N", " ".join(line.split()))
+    plain = re.sub(r"\S+-null\b|\b[0-9a-f]{8}\b", "NAME", " ".join(line.split()))
+    return re.sub(r"[-+]?\d[\d,.]*( [nµ]s)?", "N", plain)
+
+
+def follow(page, folder):
+    """Run a page's commands in one shell, as a reader would, and check what they print."""
+    steps = sessions(ROOT / page)
+    script = "".join(f"{command}\nstatus=$?; echo ====; (exit $status)\n" for command, *_ in steps)
+    cache = f"mkdir overhead/.asv; ln -s {shlex.quote(str(ROOT / '.asv/cache'))} overhead/.asv/"
+    script = script.replace("cd overhead\n", f"{cache}; cd overhead\n")
+    env = {"PATH": f"{folder.programs}:{os.environ['PATH']}"}
+    outputs = folder.run("/bin/bash", "-c", script, env=env).out.split("====\n")[:-1]
+    for (command, *shown), output in zip(steps, outputs, strict=True):
+        printed = set(map(without_figures, output.splitlines())) | {"…"}
+        assert [line for line in shown if without_figures(line) not in printed] == [], output
+        assert command != "echo $?" or output.split() == shown
+    return steps
+
+
+@needs("valgrind")
+@pytest.mark.slow
+def test_the_guide_takes_a_library_to_a_failing_pull_request_and_a_history(tmp_path, chromium):  # noqa: F811
+    commits = toy_library.create(repo := tmp_path / "repo")
+    git.run(repo, "checkout", "--quiet", "-b", "checked")
+    toy.edit(repo, toy_library.PYTHON, toy_library.CHECK, toy_library.CHECK * 2)
+    toy.commit(repo, "Check twice")
+    git.run(repo, "checkout", "--quiet", "main")
+    git.run(repo, "config", "user.name", "author")
+    git.run(repo, "config", "user.email", "author@invalid")
+    follow("docs/guides/library.md", Space(repo))
+
+    changes = Space(repo / "overhead").cli("changes", "--format=json").json["changes"]
+    steps = {(each["commit"], each["name"]) for each in changes if each["evidence"] == "confirmed"}
+    planted = commits[toy_library.SLOWER_IN_PYTHON], commits[toy_library.SLOWER_IN_C]
+    names = toy_library.SERIES, toy_library.SERIES.replace("time_", "track_")
+    assert steps == {(commit, name) for commit in planted for name in names}
+
+    page = chromium.new_page()
+    page.goto((repo / "overhead/.asv/html/index.html").as_uri())
+    page.get_by_role("heading", name="What each call of my-lib costs over C").wait_for()
+    assert page.locator("#views a").all_inner_texts() == [
+        "Overview",
+        "Operation",
+        "Changes",
+        "Compare",
+    ]
+    assert "cuLaunchKernel" in page.locator("#operations").inner_text()
+    for view in page.locator("#views a").all():
+        view.click()
+        page.locator("main:not([aria-busy])").wait_for()
+        assert not re.search(
+            r"cuda-python|\bcore\b|could not be", page.locator("body").inner_text()
+        )
+    page.close()
+
+    nightly = workflows.load("overhead-nightly", repo / ".github/workflows")["jobs"]["nightly"]
+    night = ["Note", "Measure", "Confirm", "Publish"]
+    assert workflows.run_steps(repo / "overhead", nightly, night, {}) == [0] * 4
+    git.run(repo, "checkout", "--quiet", "--detach")
+    git.run(repo, "merge", "--quiet", "--no-edit", "checked")
+    git.run(repo, "branch", "--delete", "--force", "main", "checked")
+    job = workflows.load("overhead", repo / ".github/workflows")["jobs"]["overhead"]
+    assert workflows.run_steps(repo, job, ["Compare"], {}) == [1]
+    assert "The top line is mylib/launching.py" in (tmp_path / "summary").read_text()
 
 
 @needs("valgrind")
 @pytest.mark.slow
 def test_the_tutorials_commands_print_what_it_shows(anywhere):
-    """In one shell, as a reader would type them. tests/test_install.py covers installing."""
-    steps = sessions(ROOT / "docs/tutorial.md")
-    script = "".join(f"{command}\nstatus=$?; echo ====; (exit $status)\n" for command, *_ in steps)
-    cache = f"mkdir overhead/.asv; ln -s {shlex.quote(str(ROOT / '.asv/cache'))} overhead/.asv/"
-    script = script.replace("cd overhead\n", f"{cache}; cd overhead\n")
-    env = {"PATH": f"{anywhere.programs}:{os.environ['PATH']}"}
-    outputs = anywhere.run("/bin/bash", "-c", script, env=env).out.split("====\n")[:-1]
-    for (command, *shown), output in zip(steps, outputs, strict=True):
-        printed = set(map(without_figures, output.splitlines())) | {"…"}
-        assert [line for line in shown if without_figures(line) not in printed] == [], output
-        assert command != "echo $?" or output.split() == shown
+    """tests/test_install.py covers installing."""
+    steps = follow("docs/tutorial.md", anywhere)
     assert (anywhere.root / "overhead/.asv/html/index.html").is_file()
     first_command, *first_answer = sessions(ROOT / "README.md")[1]
     assert [first_command, *first_answer] == steps[0][: 1 + len(first_answer)]

@@ -122,3 +122,18 @@ def test_a_missing_extra_is_named_with_the_way_to_install_it(space, tmp_path, pa
     said = space.cli(*words, env={"PYTHONPATH": tmp_path}, status=2).said
     assert f"needs the extra {EXTRAS[package]}" in said
     assert f"`pip install {package}`" in said
+
+
+def test_no_layer_above_subject_knows_the_packages_of_cuda_python():
+    above = ("analysis", "app", "asv_plugin", "commands", "measure", "model", "render", "store")
+    files = [file for layer in above for file in PACKAGE.glob(f"{layer}/**/*.py")]
+    constants = {"BINDINGS", "CORE", "LOADER", "PACKAGES", "FROM_THE_BOTTOM"}
+    package = re.compile(r"cuda[-./](bindings|core|pathfinder)?")
+
+    def names_one(node):
+        if isinstance(node, ast.alias):
+            return node.name in constants
+        return isinstance(node, ast.Constant) and bool(package.fullmatch(str(node.value)))
+
+    assert len(files) > 100
+    assert [file.name for file in files if any(map(names_one, nodes(file)))] == []

@@ -50,6 +50,8 @@ class OwnWheels:
     """None takes the extra for the driver's CUDA major, if there is one."""
     also_wanted: tuple[str, ...] = ()
     """Requirements that the side adds to those of the wheels."""
+    day: str | None = None
+    """When they came out, if they are releases."""
 
     def together_with(self, other: "OwnWheels") -> "OwnWheels":
         return OwnWheels(

@@ -7,6 +7,7 @@ import contextlib
 import json
 import posixpath
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -17,6 +18,7 @@ from pydantic import TypeAdapter
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.lock_file import LockFile
 from cuda_overhead.subject.pip import NotInstallable
+from cuda_overhead.subject.releases.listing import Indexes
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import (
     CannotMeasure,
@@ -29,8 +31,19 @@ from cuda_overhead.system import (
 )
 from cuda_overhead.system.files import write_atomically
 
-Needs = tuple[str, ...]
-"""Requirements, as pip takes them."""
+
+@dataclass(frozen=True)
+class Needs:
+    requirements: tuple[str, ...]
+    """As pip takes them."""
+    day: str | None = None
+    """Take nothing that came out later than on this day."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(Requirement(each).name for each in self.requirements))
+
+
 Versions = Mapping[str, str]
 _WHEELS = TypeAdapter(list[Wheel])
 _NO_WHEELS = (
@@ -44,39 +57,66 @@ class Resolver:
         self._store, self._python, self._lock = store, python, lock
         self._conflicts: dict[Path, NotInstallable] = {}
 
-    def alone(self, needs: Needs) -> list[Wheel]:
-        """Return what one build needs. The lock's versions are kept, and it gains the new ones."""
-        found = self._closest(needs, self._lock.versions)
-        if self._lock.add(_versions(found)):
-            self._remember(needs, self._lock.versions, found)
-        return found
-
     def among(self, needs: Needs, every: Sequence[Needs]) -> list[Wheel]:
-        """Return what one of several builds needs, in the versions that all of them allow."""
-        distinct = list(dict.fromkeys(every))
-        if not distinct[1:]:
-            return self.alone(needs)
-        preferred = dict(self._lock.versions)
-        try:
-            together = tuple(sorted({each for own in distinct for each in own}))
-            preferred |= _versions(self._closest(together, preferred))
-        except NotInstallable:  # each then takes over what it can of the others' versions
-            for own in (*reversed(distinct), distinct[-1]):
-                with contextlib.suppress(NotInstallable):
-                    preferred |= _versions(self._closest(own, preferred))
-        return self._closest(needs, preferred)
+        """Return what one of several builds needs, in the versions that all of them allow.
+
+        The lock's versions come first. For a build that stands alone, the lock gains the new ones.
+        """
+        preferred = self._of_their_days([needs, *every]) | self._lock.versions
+        distinct = list(dict.fromkeys(Needs(each.requirements) for each in every))
+        if distinct[1:]:
+            preferred = self._agreed(distinct, preferred)
+        found = self._closest(undated := Needs(needs.requirements), preferred)
+        if not (distinct[1:] or needs.day) and self._lock.add(_versions(found)):
+            self._remember(undated, self._lock.versions, found)
+        return found
 
     def wheel_of(self, wanted: Requirement) -> Wheel:
         """Return the newest release that fits, whatever is installed or required."""
         plain = f"{wanted.name}{wanted.specifier}"
-        is_exact = any(each.operator in ("==", "===") for each in wanted.specifier)
-        file = self._file(("itself", plain), {})
-        if is_exact and "*" not in plain and file.is_file():
+        itself = Needs(("--no-deps", "--ignore-installed", plain))
+        is_exact = "*" not in plain and any(each.operator == "==" for each in wanted.specifier)
+        if is_exact and (file := self._file(itself, {})).is_file():
             return _WHEELS.validate_json(file.read_bytes())[0]
-        (found,) = self._ask_pip(
-            f"Could not find {plain}", "--no-deps", "--ignore-installed", plain
-        )
-        self._remember(("itself", plain), {}, [found])
+        (found,) = self._ask_pip(f"Could not find {plain}", None, *itself.requirements)
+        self._remember(itself, {}, [found])
+        return found
+
+    def day_of(self, wheel: Wheel) -> str | None:
+        """Return the day on which a wheel came out, if the index tells."""
+        file = self._store.cache / "dependencies" / f"{wheel.sha256}.day"
+        if not file.is_file():
+            with contextlib.suppress(CannotMeasure):
+                listed = Indexes.from_pips_settings().files_of(wheel.package)
+                for each in (each for each in listed if each.filename == wheel.filename):
+                    write_atomically(
+                        file, f"{each.upload_time:%Y-%m-%d}" if each.upload_time else ""
+                    )
+        return (file.is_file() and file.read_text()) or None
+
+    def _of_their_days(self, every: Sequence[Needs]) -> dict[str, str]:
+        """Return the versions of the oldest release's day, moved on as later releases demand.
+
+        A release seldom rules out the later dependencies that break it, but does the earlier ones.
+        """
+        first_days: dict[tuple[str, ...], Needs] = {}
+        for needs in sorted((each for each in every if each.day), key=lambda each: each.day or ""):
+            first_days.setdefault(needs.requirements, needs)
+        found: dict[str, str] = {}
+        for needs in first_days.values():
+            with contextlib.suppress(NotInstallable):  # or the index gives no dates
+                found |= _versions(self._closest(needs, dict(found)))
+        return found
+
+    def _agreed(self, every: Sequence[Needs], preferred: Versions) -> dict[str, str]:
+        """Return versions that suit all of the builds or, if there are none, as many as can be."""
+        together = Needs(tuple(sorted({each for needs in every for each in needs.requirements})))
+        with contextlib.suppress(NotInstallable):
+            return {**preferred, **_versions(self._closest(together, preferred))}
+        found = dict(preferred)
+        for needs in (*reversed(every), every[-1]):
+            with contextlib.suppress(NotInstallable):
+                found |= _versions(self._closest(needs, dict(found)))
         return found
 
     def _closest(self, needs: Needs, preferred: Versions) -> list[Wheel]:
@@ -88,14 +128,14 @@ class Resolver:
             return _WHEELS.validate_json(file.read_bytes())
         if file in self._conflicts:
             raise self._conflicts[file]
-        say(f"Choosing versions of {some_of([Requirement(each).name for each in needs])}")
+        say(f"Choosing versions of {some_of(needs.names)}")
         allowed = {
             name: version
             for name, version in preferred.items()
             if name not in self._python.installed
             and all(
                 need.specifier.contains(version, True)
-                for need in map(Requirement, needs)
+                for need in map(Requirement, needs.requirements)
                 if need.name == name
             )
         }
@@ -121,23 +161,27 @@ class Resolver:
         return found
 
     def _resolve(self, needs: Needs, pins: Versions) -> list[Wheel]:
-        names = ", ".join(dict.fromkeys(Requirement(each).name for each in needs))
+        failure = f"Could not choose {', '.join(needs.names)}"
         with scratch_folder(self._store.cache) as scratch:
             constraints = scratch / "constraints.txt"
             constraints.write_text("".join(f"{name}=={pin}\n" for name, pin in pins.items()))
             try:
-                return self._ask_pip(f"Could not choose {names}", "-c", constraints, *needs)
+                return self._ask_pip(failure, needs.day, "-c", constraints, *needs.requirements)
             except NotInstallable as error:
                 raise NotInstallable(f"{error} {_NO_WHEELS}") from None
 
-    def _ask_pip(self, failure: str, *arguments: str | Path) -> list[Wheel]:
-        store = self._store
-        packed = [f"--find-links={store.wheelhouse}"] if store.wheelhouse.is_dir() else []
+    def _ask_pip(self, failure: str, day: str | None, *arguments: str | Path) -> list[Wheel]:
+        store, pip = self._store, self._store.pip
         with scratch_folder(store.cache) as scratch:
             (out := scratch / "out").mkdir()
-            options = ("--dry-run", "--only-binary=:all:", f"--report={out / 'report'}", *packed)
+            options = ["--dry-run", "--only-binary=:all:", f"--report={out / 'report'}"]
+            if day:
+                pip = pip.with_dated_sources_alone(out.resolve())
+                options.append(f"--uploaded-prior-to={day}T23:59:59Z")
+            elif store.wheelhouse.is_dir():
+                options.append(f"--find-links={store.wheelhouse}")
             python = f"--python={self._python.executable}"
-            store.pip.run(failure, python, "install", *options, *arguments, output=out)
+            pip.run(failure, python, "install", *options, *arguments, output=out)
             return list(map(_wheel, json.loads((out / "report").read_bytes())["install"]))
 
     def _file(self, needs: Needs, preferred: Versions) -> Path:

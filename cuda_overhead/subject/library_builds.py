@@ -59,13 +59,14 @@ class LibraryBuilds:
         ]
         chosen = {wheel.package: wheel.version for wheel in added}
         chosen |= {each.package: each.version for each in contents if each not in library}
-        names = (Requirement(each).name for each in needs)
-        installed = {name: python.installed[name] for name in names if name in python.installed}
+        installed = {
+            name: python.installed[name] for name in needs.names if name in python.installed
+        }
         facts = LibraryFacts(
             versions={each.package: each.version for each in library},
             modules={module: each.package for each in library for module in each.modules},
             dependencies=dict(sorted((installed | chosen).items())),
-            requirements=digest(needs),
+            requirements=digest(needs.requirements),
         )
         keys = {wheel.package: wheel.sha256 for wheel in added} | dict(own.keys)
         folder = self.cache.get(
@@ -103,7 +104,7 @@ class LibraryBuilds:
                     waiting.append((contents[need.name], sorted(need.extras)))
                 elif need.name not in contents:
                     found.add(_from_an_index(need, python))
-        return tuple(sorted(found))
+        return Needs(tuple(sorted(found)), own.day)
 
 
 def _from_an_index(need: Requirement, python: Interpreter) -> str:

@@ -10,7 +10,8 @@ import re
 import shutil
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cuda_overhead.system import CannotMeasure, digest, processes, scratch_folder
@@ -43,6 +44,16 @@ class NotInstallable(CannotMeasure):
 @dataclass(frozen=True)
 class Pip:
     logs: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def with_dated_sources_alone(self, empty_folder: Path) -> "Pip":
+        """Return a pip that ignores the user's folders of wheels, which no date would limit."""
+        extra = settings().get("extra-index-url", "").split()
+        on_the_web = " ".join(url for url in extra if url.lower().startswith("http"))
+        nothing = empty_folder.as_uri()  # pip ignores an empty value
+        return Pip(
+            self.logs, {"PIP_FIND_LINKS": nothing, "PIP_EXTRA_INDEX_URL": on_the_web or nothing}
+        )
 
     def run(self, failure: str, *arguments: str | Path, output: Path | None = None) -> str:
         """Run one command, and return its log. `failure` says what could not be done.
@@ -77,7 +88,9 @@ class Pip:
             options = ("--quiet", "--no-input", "--no-cache-dir", "--retries=2", f"--log={log}")
             try:
                 processes.output(
-                    [*_PIP, *options, *arguments], "pip failed", env=os.environ | _NO_CONSTRAINTS
+                    [*_PIP, *options, *arguments],
+                    "pip failed",
+                    env={**os.environ, **_NO_CONSTRAINTS, **self.variables},
                 )
             except processes.Failed as error:
                 return False, log.read_text("utf-8", "replace") + error.said

@@ -247,7 +247,8 @@ class Sides:
             case LibraryReleases(wheels, extras, also_wanted):
                 files = tuple(self.store.files(wheels, python.wheels))
                 keys = {wheel.package: wheel.sha256 for wheel in wheels}
-                given = OwnWheels(files, keys, extras or None, also_wanted)
+                days = filter(None, map(self.libraries.resolver(python).day_of, wheels))
+                given = OwnWheels(files, keys, extras or None, also_wanted, max(days, default=None))
             case WheelFiles(path):
                 files = tuple(local.wheels_at(path, python))
                 given = OwnWheels(files, {WheelContents(f).package: sha256_of(f) for f in files})

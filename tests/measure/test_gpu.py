@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from cuda_overhead.model import variables
+from tests.commands.user_code import test_libraries
 from tests.helpers import DATA, QUERY
 
 pytestmark = pytest.mark.gpu
@@ -111,3 +112,14 @@ def test_a_launch_into_a_full_queue_and_a_copy_behind_work_are_waiting(space):
         "waiting",
         "waiting",
     )
+
+
+def test_a_librarys_tests_see_the_calls_that_reach_nvidias_driver(space):
+    (space.root / "test_calls.py").write_text(test_libraries.TESTS)
+    (space.root / "mylib.py").write_text(
+        (DATA / "library/src/mylib/launching.py").read_text().replace("from mylib._grid", "#")
+        + "blocks_for = int"
+    )
+    command = ("--", sys.executable, "-m", "pytest", "-q", "test_calls.py")
+    for counting in ((), ("--calls",)):
+        assert "2 passed" in space.cli("exec", *counting, *command, env=GPU).out

@@ -9,7 +9,7 @@ from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.sides import Sides
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import CannotMeasure, interpreter
-from tests.helpers import ROOT
+from tests.helpers import ROOT, library_builds
 
 BOTH = {"cuda-bindings": "13.1.1", "cuda-core": "0.5.0"}
 FREEZE = "cuda-bindings==13.1.1\ncuda-core==0.5.0\n"
@@ -81,7 +81,7 @@ FILES = {
 @pytest.fixture(scope="module")
 def pins_of():
     store, ledger = WheelStore(ROOT / ".asv/cache", ROOT / "wheelhouse"), ROOT / "releases.jsonl"
-    sides = Sides(Releases(ledger, store), ledger, store)
+    sides = Sides(Releases(ledger, store), ledger, library_builds(store))
     python = interpreter.inspect(Path(sys.executable))
 
     def pins_of(name, folder=ROOT):

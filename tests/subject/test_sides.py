@@ -13,14 +13,14 @@ from cuda_overhead.subject.sides import Installed, Revision, Sides, WheelFiles
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import interpreter
 from cuda_overhead.system.errors import CannotMeasure
-from tests.helpers import ROOT, files_in
+from tests.helpers import ROOT, files_in, library_builds
 from tools.check import toy
 
 
 @pytest.fixture(scope="module")
 def sides():
     store, ledger = WheelStore(ROOT / ".asv/cache", ROOT / "wheelhouse"), ROOT / "releases.jsonl"
-    return Sides(Releases(ledger, store), ledger, store)
+    return Sides(Releases(ledger, store), ledger, library_builds(store))
 
 
 def test_a_name_is_a_revision_first_and_then_a_path(sides, tmp_path):

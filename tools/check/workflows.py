@@ -16,8 +16,8 @@ NO_GIT_IDENTITY = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", 
 }
 
 
-def load(name: str) -> Json:
-    found: Json = yaml.safe_load((common.ROOT / f"docs/examples/{name}.yml").read_text())
+def load(name: str, folder: Path = common.ROOT / "docs/examples") -> Json:
+    found: Json = yaml.safe_load((folder / f"{name}.yml").read_text())
     return found
 
 

@@ -16,6 +16,7 @@ def _as_documented(finding: Finding) -> Json:
         "verdict": finding.verdict,
         "fault": finding.fault,
         "explained": finding.explained and plain(finding.explained),
+        "dependencies": {name: [old, new] for name, old, new in place.dependencies},
         "null_driver": finding.null_driver,
         "alike": [{"name": f.name, "before": f.before, "after": f.after} for f in finding.alike],
     }

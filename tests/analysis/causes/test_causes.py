@@ -14,6 +14,7 @@ from cuda_overhead.analysis.work import callgrind
 from cuda_overhead.analysis.work.callgrind import Node
 from cuda_overhead.model.record import RATIO_UNIT, Layer, Rule
 from cuda_overhead.model.series import Series
+from cuda_overhead.worker.packages import CUDA_MODULES
 from tests import made
 
 SERIES, ROOTS = Series("event.Query", "bindings"), ["/b", "/b/deeper", ""]
@@ -82,7 +83,7 @@ def profile(*callees, functions=(NEW,), excess=0):
     body = python(0, 100 + EMPTY, *callees)
     harness = (n for n in body.walk() if n.binary == HOOK or "GetCode" in n.function)
     count = sum(n.own for n in body.walk()) - sum(n.own for n in harness) - EMPTY - excess
-    return Profile(body, 1, [BODY, *functions], ROOTS, EMPTY, count)
+    return Profile(body, 1, [BODY, *functions], ROOTS, EMPTY, count, under_test=CUDA_MODULES)
 
 
 def changes(base, head):
@@ -274,7 +275,7 @@ NEWER = (
 
 def test_a_new_package_pays_for_the_new_modules_that_it_imports():
     rng = random.Random(1)
-    found, flame = import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *NEWER))
+    found, flame = import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *NEWER), CUDA_MODULES)
     assert [(c.name, round(c.change / 1e6)) for c in found.causes] == [
         ("cuda.pathfinder, imported by cuda.bindings.inner", 20),
         ("cuda.bindings.inner, imported by cuda.bindings.driver", 1),
@@ -288,7 +289,7 @@ def test_a_new_package_pays_for_the_new_modules_that_it_imports():
 
 
 def test_one_side_is_told_by_package():
-    found, _ = import_costs.explain(SERIES, [], runs(random.Random(2), *NEWER))
+    found, _ = import_costs.explain(SERIES, [], runs(random.Random(2), *NEWER), CUDA_MODULES)
     assert {cause.base for cause in found.causes} == {found.base} == {0}
     names = [cause.name.partition(",")[0] for cause in found.causes]
     assert names == ["cuda.bindings", "cuda.pathfinder", "json", "enum", "other"]
@@ -296,7 +297,10 @@ def test_one_side_is_told_by_package():
 
 def test_noise_is_no_cause_and_a_slower_module_is():
     rng, slower = random.Random(3), ((2, "enum", 5000), *OLD[1:])
-    same = [import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *OLD)) for _ in range(200)]
+    same = [
+        import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *OLD), CUDA_MODULES)
+        for _ in range(200)
+    ]
     assert sum(map(bool, same)) == 0
-    found, _ = import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *slower))
+    found, _ = import_costs.explain(SERIES, runs(rng, *OLD), runs(rng, *slower), CUDA_MODULES)
     assert found.causes[0].name == "enum, imported by cuda.bindings.old"

@@ -466,6 +466,19 @@ def test_a_step_where_the_compiler_changed_is_no_commits(old, new, excuse):
     assert found.excuse == excuse
 
 
+@pytest.mark.parametrize(("asked_later", "excuse"), [("old", "dependencies"), ("new", None)])
+def test_a_step_with_other_dependencies_says_so_and_is_a_commits_only_if_it_asked(
+    asked_later, excuse
+):
+    def library(n):
+        after = {"dependencies": {"numpy": "2"}, "requirements": asked_later}
+        return after if n >= 5 else {"dependencies": {"numpy": "1"}, "requirements": "old"}
+
+    records = [run(n, {"lib": f"{n}"}, bindings=100 + n // 5 * 50, **library(n)) for n in range(10)]
+    (found,) = findings(records)
+    assert (found.excuse, found.place.dependencies) == (excuse, (("numpy", "1", "2"),))
+
+
 def test_an_operation_that_was_measured_again_keeps_its_own_compiler():
     """The commit's newest record, of another operation, has the old compiler."""
     old, new = {"C compiler": "12"}, {"C compiler": "13"}

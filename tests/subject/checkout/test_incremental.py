@@ -16,12 +16,12 @@ import pytest
 from cuda_overhead.subject.base import BrokenCommit
 from cuda_overhead.subject.checkout import compiling
 from cuda_overhead.subject.checkout.inside.cython_inputs import SearchPath
-from cuda_overhead.subject.checkout.subject import Checkout
+from cuda_overhead.subject.checkout.subject import Checkout, LibrarySettings
 from cuda_overhead.subject.libraries import Libraries
 from cuda_overhead.subject.line_tables import LineTables
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import git, interpreter
-from tests.helpers import ROOT, needs, own_cache, wait_for
+from tests.helpers import ROOT, library_builds, needs, own_cache, wait_for
 from tools.check import toy
 
 pytestmark = needs("ccache")
@@ -45,8 +45,11 @@ class Project:
         return toy.commit(self.repo, "Change")
 
     def build(self, commit):
-        subject = Checkout(str(self.repo), ROOT / "releases.jsonl", self.store, lambda: None)
-        return subject.build(commit, self.python).folder
+        return self.subject().build(commit, self.python).folder
+
+    def subject(self):
+        builds = library_builds(self.store)
+        return Checkout(str(self.repo), ROOT / "releases.jsonl", builds, LibrarySettings())
 
     def log(self, commit):
         logs = (path.read_text() for path in self.store.cache.glob("logs/*.log"))
@@ -154,8 +157,7 @@ def test_modules_have_no_debug_information_and_warnings_stay_in_the_log(project)
 
 
 def test_addresses_lead_to_the_lines_of_cython_its_includes_and_its_templates(project):
-    subject = Checkout(str(project.repo), ROOT / "releases.jsonl", project.store, lambda: None)
-    tables = LineTables(subject.build(project.first, project.python))
+    tables = LineTables(project.subject().build(project.first, project.python))
 
     def lines(module):
         chains = tables.chains(f"cuda.bindings.{module}", range(0x1000, 0x8000, 2))

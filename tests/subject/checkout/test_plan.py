@@ -9,8 +9,9 @@ import pytest
 
 from cuda_overhead.subject import ledger
 from cuda_overhead.subject.base import BrokenCommit, UnmeasurableCommit
-from cuda_overhead.subject.checkout import compiling, plan, progress
+from cuda_overhead.subject.checkout import compiling, cuda_python, progress
 from cuda_overhead.subject.checkout.progress import Module
+from cuda_overhead.subject.checkout.projects import Tree
 from cuda_overhead.subject.checkout.worktree import Snapshot
 from cuda_overhead.system import git
 from cuda_overhead.system.errors import CannotMeasure
@@ -31,7 +32,7 @@ def repo(tmp_path):
 
 def parts(repo, major=None, date=toy.DATE):
     """Of the working tree, once it is committed."""
-    made = plan.make(repo, toy.commit(repo, "Next", date), major, RELEASES)
+    made = cuda_python.plan(Tree(repo, toy.commit(repo, "Next", date)), major, RELEASES)
     return {part.project.package: part for part in made.parts}
 
 

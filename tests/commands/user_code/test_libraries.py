@@ -1,0 +1,77 @@
+"""A library's commits, releases and wheels as sides, and the fixture for its own tests."""
+
+import sys
+
+import pytest
+
+from tests.helpers import write_wheel
+from tools.check import toy, toy_library
+
+pytestmark = pytest.mark.slow
+
+TESTS = """
+import threading
+import mylib
+from cuda.bindings import driver
+
+def test_a_launch_does_not_wait(driver_calls):
+    mylib.launch(1)
+    with driver_calls() as calls:
+        mylib.launch(1)
+    assert calls.names == ["cuLaunchKernel"]
+    assert not calls.blocking
+
+def test_blocks_nest_and_see_other_threads(driver_calls):
+    mylib.launch(1)
+    with driver_calls() as outer:
+        memory = driver.cuMemAlloc(8)[1]
+        with driver_calls() as inner:
+            (thread := threading.Thread(target=driver.cuDeviceGetCount)).start()
+            thread.join()
+        driver.cuMemFree(memory)
+    driver.cuCtxSynchronize()
+    assert inner.names == ["cuDeviceGetCount"]
+    assert outer.names == ["cuMemAlloc", "cuDeviceGetCount", "cuMemFree"]
+    assert outer.blocking == ["cuMemAlloc", "cuMemFree"]
+"""
+
+
+def test_a_librarys_tests_see_the_driver_calls_of_its_working_tree_or_of_a_commit(anywhere):
+    """The source in the working directory has no compiled module, so only a build can pass."""
+    toy_library.start(repo := anywhere.root / "repo")
+    (anywhere.root / "mylib").symlink_to(repo / "src/mylib")
+    (anywhere.root / "test_calls.py").write_text(TESTS)
+    toy.edit(
+        repo, toy_library.PYTHON, "    if status", "    driver.cuCtxSynchronize()\n    if status"
+    )
+    command = ("--", sys.executable, "-m", "pytest", "-q", "test_calls.py")
+    said = anywhere.cli("exec", "--repo", repo, *command, status=1).said
+    assert "Left contains one more item: 'cuCtxSynchronize'" in said
+    assert "uncommitted" not in said
+    assert "2 passed" in anywhere.cli("exec", "--repo", repo, "--on=HEAD", "--calls", *command).out
+
+
+def test_a_range_of_releases_names_the_step_and_the_dependency_that_came_with_it(
+    anywhere, tmp_path
+):
+    (index := tmp_path / "index").mkdir()
+    for version, work in (("1", 5), ("2", 400)):
+        write_wheel(index, "toy_helper", version, f"def work(): return sum(range({work}))")
+    for version, needs in (("1.0", "<2"), ("1.1", "<2"), ("2.0", ">=2"), ("3.0", ">=2")):
+        code = "import toy_helper\ndef launch(): toy_helper.work()"
+        write_wheel(index, "toy_launcher", version, code, f"Requires-Dist: toy-helper{needs}")
+    env = {"PIP_FIND_LINKS": index}
+    statement = ("timeit", "--no-counts", "-s", "import toy_launcher", "toy_launcher.launch()")
+    found = anywhere.cli(*statement, "--on=toy-launcher==1.0..2.0", "--format=json", env=env).json
+    assert [(side["side"], side.get("step")) for side in found["sides"]] == [
+        ("toy-launcher==1.0", None),
+        ("toy-launcher==1.1", None),
+        ("toy-launcher==2.0", "slower"),
+    ]
+    assert [side["dependencies"]["toy-helper"] for side in found["sides"]] == ["1", "1", "2"]
+    assert "a change may be theirs: toy-helper 1 → 2." in " ".join(found["notes"])
+    wheel = next(index.glob("toy_launcher-3.0-*"))
+    said = anywhere.cli("timeit", "pass", "--on", wheel, env=env, status=2).said
+    assert "Nothing was seen to import toy-launcher" in said
+    said = anywhere.cli(*statement, "--on=toy-launcher==1.0..9", env=env, status=2).said
+    assert "has no release 9 with a wheel for this Python. It has 1.0 to 3.0." in said
