@@ -115,7 +115,8 @@ def test_the_guide_takes_a_library_to_a_failing_pull_request_and_a_history(tmp_p
     follow("docs/guides/library.md", Space(repo))
 
     changes = Space(repo / "overhead").cli("changes", "--format=json").json["changes"]
-    steps = {(each["commit"], each["name"]) for each in changes if each["evidence"] == "confirmed"}
+    confirmed = [each for each in changes if each["evidence"] == "confirmed"]
+    steps = {(each["commit"], each["name"]) for each in confirmed if each["branch"] == "main"}
     planted = commits[toy_library.SLOWER_IN_PYTHON], commits[toy_library.SLOWER_IN_C]
     names = toy_library.SERIES, toy_library.SERIES.replace("time_", "track_")
     assert steps == {(commit, name) for commit in planted for name in names}

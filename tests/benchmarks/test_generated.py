@@ -126,7 +126,7 @@ def test_without_valgrind_a_generated_series_is_timed_and_none_is_dropped(space,
     rows = space.cli("compare", *asked, "--format=json", env=env, status=1).json["series"]
     assert (rows[0]["name"], rows[0]["verdict"]) == (STEP.replace("track", "time"), "slower")
     said = space.cli("compare", *asked[:2], "-b", "reference", env=env, status=2).said
-    assert "no cuda-python code runs" in said
+    assert "none of the code under test runs" in said
 
 
 @needs("valgrind")

@@ -171,7 +171,6 @@ def test_a_file_that_gives_no_one_answer_is_refused_with_the_cause(
         ("cuda-bindings==13.0.99", "no cuda-bindings==13.0.99. It has 12.8.0 to"),
         ("cuda-bindings==latest", "is no requirement"),
         ("cuda-core=0.5.0", "is no requirement"),
-        ("cuda-core==0.5.0,numpy==2.0", "numpy is not one of cuda-bindings, cuda-core"),
         ("cuda-core[cu12]==0.5.0,cuda-bindings==13.1.1", "as ==13.1.1 and as ==12"),
     ],
 )

@@ -24,7 +24,7 @@ STEP_CHANCE = 1 / 500
 
 
 def workspace(folder: Path, subjects: Sequence[str]) -> tuple[Path, list[str]]:
-    """Make a workspace whose subject is a repo of empty commits.
+    """Make a workspace whose subject is a repo that declares the bindings and has no code.
 
     Return the workspace's root, and the commits, oldest first.
     """
@@ -34,8 +34,8 @@ def workspace(folder: Path, subjects: Sequence[str]) -> tuple[Path, list[str]]:
     stream = "".join(
         f"commit refs/heads/main\ncommitter generated <generated@invalid> "
         f"{FIRST_DATE_S + index * APART_S} +0000\ndata <<END\n{subject}\nEND\n"
-        + f"reset refs/tags/v{index}\nfrom refs/heads/main\n"
-        * (index % TAG_EVERY == 0)
+        + 'M 644 inline pyproject.toml\ndata <<END\n[project]\nname = "cuda-bindings"\nEND\n'
+        + f"reset refs/tags/v{index}\nfrom refs/heads/main\n" * (index % TAG_EVERY == 0)
         for index, subject in enumerate(subjects)
     )
     git.run(repo, "fast-import", "--quiet", stdin=stream)

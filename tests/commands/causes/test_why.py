@@ -121,7 +121,7 @@ def test_a_verdict_that_the_counts_belie_is_explained_by_samples_and_not_stored(
         ("HEAD", "With one side, name the series"),
         ("HEAD^ HEAD --output graph.svg", "end its name in .html"),
         ("HEAD^ HEAD --output absent/graph.html", "a folder that exists"),
-        ("HEAD^ HEAD -b event.Query.time_c$", "it runs no cuda-python code"),
+        ("HEAD^ HEAD -b event.Query.time_c$", "it runs none of the code under test"),
         ("HEAD^ HEAD -b module.Link", "the compiler's"),
     ],
 )

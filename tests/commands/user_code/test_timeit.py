@@ -127,7 +127,7 @@ def test_two_sides_get_a_verdict_and_its_cause_and_the_statement_can_be_kept(spa
     assert next(iter(found["change_by_package_ns"])) == "cuda.bindings"
     assert space.records() == []
     space.asv("run", "HEAD^!", "-b", "mine.Statement.time_", "-a", "repeat=1")
-    assert space.layers()["mine.Statement"]["bindings"]["driver_calls"] == ["cuEventQuery"]
+    assert space.layers()["mine.Statement"]["python"]["driver_calls"] == ["cuEventQuery"]
 
 
 @pytest.mark.slow
@@ -200,7 +200,7 @@ def test_an_import_is_timed_in_fresh_processes_and_can_be_kept(space):
     assert (found.json["verdict"], found.json["first_call"]) == ("slower", True)
     assert all(side["ns"] > 5e6 for side in found.json["sides"])
     space.asv("run", "HEAD^!", "-b", "mine.Statement.time_", "-a", "repeat=1")
-    assert space.layers()["mine.Statement"]["bindings"]["ns"] > 5e6
+    assert space.layers()["mine.Statement"]["python"]["ns"] > 5e6
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,8 @@ def test_a_library_that_would_take_minutes_to_count_is_explained_by_samples(anyw
         (["pass", "--save", "gone/mine.py"], "in a folder that exists"),
         (["pass", "--python", "nowhere"], "is no interpreter"),
         (["pass", "--on", "v13.1.1..HEAD", "--why"], "--why takes no range"),
-        (["pass", "--on", "cuda-core==0.6.0..cuda-core==1.3.1"], "takes tags and no pins"),
+        (["pass", "--on", "cuda-core==0.6.0..0.6.9"], "cuda-core has no release 0.6.9"),
+        (["pass", "--on", "cuda-core==0.6.0..cuda-bindings==13.2.0"], "one package"),
         (["pass", "--on", "newest"], "`latest` is the newest release. A side may also be"),
     ],
 )
@@ -291,7 +292,7 @@ def test_the_statement_may_rebind_the_names_of_the_set_up():
 @given(st.text(), st.text())
 def test_any_text_is_saved_as_it_was_typed(tmp_path, setup, statement):
     file = tmp_path / "mine.py"
-    file.write_text(snippets.family(snippets.Code(setup, statement), "core", {}), "utf-8")
+    file.write_text(snippets.family(snippets.Code(setup, statement), {}), "utf-8")
     saved = runpy.run_path(file)["Statement"]
     assert (saved.setup_text, saved.text) == (setup, statement)
 

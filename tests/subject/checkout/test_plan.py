@@ -185,4 +185,5 @@ def test_progress_keeps_a_modules_size_when_it_is_listed_again(tmp_path):
 def test_headers_are_as_new_as_the_declarations_say_within_their_major(repo, newest, version):
     path = repo / DECLARATIONS
     path.write_text(f"# generated across versions from 12.9.0 to {newest}\n{path.read_text()}")
-    assert parts(repo)[BINDINGS].project.cuda_version == version
+    made = cuda_python.plan(Tree(repo, toy.commit(repo, "Next")), None, RELEASES)
+    assert made.cuda_version == version
