@@ -1,7 +1,6 @@
 """Compile the twins, the null driver and the helpers in C, once for each distinct set of inputs."""
 
 import contextlib
-import functools
 import io
 import json
 import os
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import cffi
 
-from cbaseline import entry_points, prototypes
+from cbaseline import entry_points, null_header, prototypes
 from cuda_overhead.system import CannotMeasure, Interpreter, cached_folder, processes
 from cuda_overhead.system.files import digest, sha256_of
 from cuda_overhead.worker.work import allocator, gil
@@ -71,7 +70,7 @@ def twins(
     def build(out: Path) -> None:
         text = _preprocess(sources, search)
         glue = out / "glue.c"
-        _write_glue(glue, prototypes.twins(text))
+        _write_glue(glue, prototypes.defined_in(text, "twin_"))
         # The worker loads the CUDA libraries first; their symbols are bound when first called.
         link = ["-shared", "-Wl,-z,lazy"]
         link += ["-D_CFFI_NO_LIMITED_API"]  # free-threaded Python has no limited API
@@ -84,15 +83,18 @@ def twins(
 def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
     """Return a libcuda.so.1 that does no work. The only other library in its folder is its NVML."""
     sources, nvml = sorted((HERE / "null").glob("*.c")), HERE / "null/nvml/nvml.c"
-    key = _key([*sources, nvml, HERE / "null" / "null.h"], includes)
+    key = _key([*sources, nvml, *(HERE / "null").glob("*.h"), null_header.DEVICE], includes)
 
     def build(out: Path) -> None:
         search = [f"-I{HERE / 'null'}", f"-I{out}", *_system(includes)]
-        api = _driver_api(_header(includes, "cuda.h"))
-        (out / "models.h").write_text(entry_points.header(api.functions))
-        modelled = set(re.findall(r"model_(\w+)\([^()]*\)\s*\{", _preprocess(sources, search)))
+        api = driver_api(includes)
+        (out / "models.h").write_text(null_header.text(api.functions))
+        text = _preprocess(sources, search)
+        modelled = {f.symbol.removeprefix("model_") for f in prototypes.defined_in(text, "model_")}
         typedefs = _header(includes, "cudaTypedefs.h").read_text()
-        exports = entry_points.source(api.functions, modelled, typedefs, api.enums)
+        exports = entry_points.source(
+            api, modelled, prototypes.defined_in(text, "older_"), typedefs
+        )
         (out / "exports.c").write_text(exports)
         options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-c"]
         units = {unit: out / f"{unit.stem}.o" for unit in [out / "exports.c", *sources]}
@@ -224,7 +226,7 @@ def argument_layouts(cache: Path, includes: Sequence[Path]) -> Path:
     """A JSON file that tells the tracer how to read each driver function's arguments."""
 
     def build(out: Path) -> None:
-        layouts = _driver_api(_header(includes, "cuda.h")).layouts()
+        layouts = driver_api(includes).layouts()
         (out / "layouts.json").write_text(json.dumps(layouts))
 
     return cached_folder(cache / f"layouts-{_key([], includes)}", build) / "layouts.json"
@@ -267,10 +269,14 @@ def _header(includes: Sequence[Path], name: str) -> Path:
     return next(folder / name for folder in includes if (folder / name).is_file())
 
 
-@functools.cache
-def _driver_api(cuda_h: Path) -> prototypes.DriverApi:
+def plain_cuda_h(includes: Sequence[Path], *options: str) -> str:
+    """Return cuda.h preprocessed, and with none of the compiler's extensions."""
     plain_c = ["-x", "c", "-w", "-nostdinc", f"-I{HERE / 'bare_headers'}", "-D__attribute__(x)="]
-    return prototypes.driver_api(_preprocess([cuda_h], plain_c))
+    return _preprocess([_header(includes, "cuda.h")], [*plain_c, *options])
+
+
+def driver_api(includes: Sequence[Path]) -> prototypes.DriverApi:
+    return prototypes.driver_api(plain_cuda_h(includes))
 
 
 def _preprocess(sources: Sequence[Path], options: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """The functions and types that cuda.h declares, and the signatures of the twins."""
 
 import copy
+import functools
 import re
 from dataclasses import dataclass
 
@@ -37,8 +38,8 @@ class Prototype:
 @dataclass(frozen=True)
 class DriverApi:
     functions: list[Prototype]
-    enums: dict[str, str]
-    """The first value of each enum type, by the type's name."""
+    enums: dict[str, list[str]]
+    """The values of each enum type, by the type's name."""
     pointer_types: set[str]
     """The handles and the types of callbacks."""
 
@@ -60,6 +61,7 @@ class DriverApi:
         return found
 
 
+@functools.cache
 def driver_api(preprocessed: str) -> DriverApi:
     """Parse cuda.h, which must have been preprocessed without the compiler's extensions."""
     functions, enums, pointer_types = {}, {}, set()
@@ -71,7 +73,7 @@ def driver_api(preprocessed: str) -> DriverApi:
             case c_ast.Typedef(type=c_ast.PtrDecl()):
                 pointer_types.add(node.name)
             case c_ast.Typedef(type=c_ast.TypeDecl(type=c_ast.Enum(values=values))) if values:
-                enums[node.name] = values.enumerators[0].name
+                enums[node.name] = [each.name for each in values.enumerators]
     return DriverApi(list(functions.values()), enums, pointer_types)
 
 
@@ -83,12 +85,12 @@ def _parameter(declaration: c_ast.Decl) -> Parameter:
     return Parameter(CGenerator().visit(unnamed), declaration.name)
 
 
-def twins(preprocessed: str) -> list[Prototype]:
-    """Return the functions that the macro TWIN has defined, in order.
+def defined_in(preprocessed: str, prefix: str) -> list[Prototype]:
+    """Return the functions with that prefix that a macro such as TWIN has defined, in order.
 
-    A twin may include any header and use any extension, so only what the macro writes is read.
+    The source may include any header and use any extension, so only what the macro writes is read.
     """
-    found = dict(re.findall(r"\bvoid\s+(twin_\w+)\s*\(([^()]*)\)", preprocessed))
+    found = dict(re.findall(rf"\b({prefix}\w+)\s*\(([^()]*)\)\s*\{{", preprocessed))
     return [Prototype(symbol, _split(parameters)) for symbol, parameters in found.items()]
 
 

@@ -1,3 +1,4 @@
+/* Finding a function by its name, and saying what is not modelled. */
 #include "null.h"
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,6 +9,8 @@
 /* The worker reads and clears this. Its presence also tells this library from NVIDIA's. */
 EXPORT const char *cuda_overhead_unmodelled;
 
+static const char RUNTIME_TABLES[] = "cuGetExportTable";
+
 /* Under `exec` nobody reads that, and a program may swallow the error. */
 static void name_once(const char *name) {
     static const char *named[256];
@@ -15,9 +18,10 @@ static void name_once(const char *name) {
     for (size_t i = 0; i < count && i < 256; i++)
         if (named[i] == name) return;
     named[count++ % 256] = name;
-    bool is_runtime = strcmp(name, "cuGetExportTable") == 0;
-    fprintf(stderr, "cuda-overhead: the null driver does not model %s%s\n", name,
-            is_runtime ? ". NVRTC does without it, but the CUDA runtime cannot." : "");
+    if (name == RUNTIME_TABLES)
+        fputs("cuda-overhead: this program needs a GPU. It uses the CUDA runtime, which asks for private "
+              "tables of NVIDIA's driver.\n", stderr);
+    else fprintf(stderr, "cuda-overhead: the null driver does not model %s\n", name);
 }
 
 static void trace_nothing(const char *symbol, const void *arguments, int status) {}
@@ -68,41 +72,37 @@ static void *spare_for(const char *name) {
 
 MODEL(cuGetProcAddress, const char *name, void **function, int version, cuuint64_t flags,
       CUdriverProcAddressQueryResult *result) {
-    REQUIRE(name && function, INVALID_VALUE);
+    REQUIRE(name && function && flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, INVALID_VALUE);
+    /* A user's program meets the driver that was recorded. The `api` family counts newer functions too. */
+    REQUIRE(version <= CUDA_VERSION || !has_contents, INVALID_VALUE);
     *function = NULL;
     bool is_known = false;
     for (const EntryPoint *entry = entry_points; entry->name; entry++) {
         if (strcmp(entry->name, name) != 0) continue;
         is_known = true;
-        if (entry->since <= version) *function = entry->function;
+        if (entry->since > version) continue;
+        bool is_per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM && entry->with_per_thread_stream;
+        *function = is_per_thread ? entry->with_per_thread_stream : entry->function;
     }
-    if (!is_known) *function = spare_for(name);
-    if (result)
-        *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    if (!is_known && !strchr(name, '_')) *function = spare_for(name);
+    IF_ASKED(result, *function ? CU_GET_PROC_ADDRESS_SUCCESS
+                     : is_known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
 }
 
-#define ERROR(name) \
-    case name: ANSWER(text, #name)
-
-MODEL(cuGetErrorName, CUresult error, const char **text) {
-    switch (error) {
-        ERROR(CUDA_SUCCESS);
-        ERROR(CUDA_ERROR_INVALID_VALUE);
-        ERROR(CUDA_ERROR_OUT_OF_MEMORY);
-        ERROR(CUDA_ERROR_NOT_INITIALIZED);
-        ERROR(CUDA_ERROR_INVALID_DEVICE);
-        ERROR(CUDA_ERROR_INVALID_IMAGE);
-        ERROR(CUDA_ERROR_INVALID_CONTEXT);
-        ERROR(CUDA_ERROR_INVALID_HANDLE);
-        ERROR(CUDA_ERROR_ILLEGAL_STATE);
-        ERROR(CUDA_ERROR_NOT_FOUND);
-        ERROR(CUDA_ERROR_NOT_SUPPORTED);
-        ERROR(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    default: return CUDA_ERROR_INVALID_VALUE;
-    }
+/* No table is imitated. The runtime cannot start without the first that it asks for. The compilers ask
+ * for others, and do without them. */
+MODEL(cuGetExportTable, const void **table, const CUuuid *id) {
+    static const CUuuid of_the_runtime = {{0x6b, (char)0xd5, (char)0xfb, 0x6c, 0x5b, (char)0xf4, (char)0xe7, 0x4a, (char)0x89,
+                                           (char)0x87, (char)0xd9, 0x39, 0x12, (char)0xfd, (char)0x9d, (char)0xf9}};
+    REQUIRE(table && id, INVALID_VALUE);
+    *table = NULL;
+    return memcmp(id, &of_the_runtime, sizeof *id) ? CUDA_ERROR_INVALID_VALUE : unmodelled(RUNTIME_TABLES);
 }
 
-MODEL(cuGetErrorString, CUresult error, const char **text) {
-    return MODEL_OF(cuGetErrorName)(error, text);
+MODEL(cuGetErrorName, CUresult status, const char **text) {
+    REQUIRE(text && (*text = name_of_status(status)), INVALID_VALUE);
+    return CUDA_SUCCESS;
 }
+
+MODEL(cuGetErrorString, CUresult status, const char **text) { return MODEL_OF(cuGetErrorName)(status, text); }

@@ -1,269 +1,246 @@
-/* Modules, libraries and launches. A kernel's name and parameters are read from its cubin or PTX. */
+/* Modules, libraries and the linker. A library gets a module when one is first asked for, and keeps
+ * it in `link`. A kernel and its function in that module have each other in `link`. A library loads
+ * lazily, so its `flags` hold what was wrong with its image until it is used. */
+#define _GNU_SOURCE
 #include "null.h"
-#include <elf.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NAME = 256, MAX_PARAMETERS = 1024, MAX_THREADS = 1024 };
-
-typedef struct {
-    char name[MAX_NAME];
-    int attributes[CU_FUNC_ATTRIBUTE_MAX];
-    struct {
-        uint16_t offset, size;
-    } parameters[MAX_PARAMETERS];
-} Signature;
-
-/* The section .nv.info.NAME is a list of {u8 format, u8 attribute, u16 size, payload}. */
-static int read_parameters(Signature *signature, const uint8_t *at, const uint8_t *end) {
-    enum { HAS_PAYLOAD = 4, PARAMETER = 0x17, PARAMETER_V2 = 0x45 };
-    int count = 0;
-    while (at + 4 <= end) {
-        uint16_t size = at[0] == HAS_PAYLOAD ? at[2] | at[3] << 8 : 0;
-        struct {
-            uint32_t index;
-            uint16_t ordinal, offset;
-            uint32_t bits;
-        } entry;
-        if (size == sizeof entry && (at[1] == PARAMETER || at[1] == PARAMETER_V2)) {
-            memcpy(&entry, at + 4, sizeof entry);
-            if (entry.ordinal >= MAX_PARAMETERS) return -1;
-            signature->parameters[entry.ordinal].offset = entry.offset;
-            signature->parameters[entry.ordinal].size =
-                at[1] == PARAMETER ? entry.bits >> 18 : entry.bits & 0xffff;
-            count++;
-        }
-        at += 4 + size;
-    }
-    return count;
-}
-
-static CUresult add_kernels(Object *module, Kind kind, const uint8_t *image) {
-    static const char PREFIX[] = ".nv.info.";
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
-    const Elf64_Shdr *sections = (const Elf64_Shdr *)(image + header->e_shoff);
-    const char *names = (const char *)image + sections[header->e_shstrndx].sh_offset;
-    for (int i = 0; i < header->e_shnum; i++) {
-        const char *name = names + sections[i].sh_name;
-        if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) continue;
-        CREATE(kernel, kind, module);
-        Signature *signature = kernel->data = malloc(sizeof *signature);
-        REQUIRE(signature, OUT_OF_MEMORY);
-        memset(signature->attributes, 0, sizeof signature->attributes);
-        *stpncpy(signature->name, name + strlen(PREFIX), MAX_NAME - 1) = '\0';
-        const uint8_t *info = image + sections[i].sh_offset;
-        kernel->number = read_parameters(signature, info, info + sections[i].sh_size);
-        if (kernel->number < 0) return unmodelled("a kernel with over 1024 parameters");
-    }
-    return CUDA_SUCCESS;
-}
-
-/* An entry reads `.entry NAME(.param .u32 NAME_param_0, .param .align 1 .b8 NAME_param_1[16])`. */
-static CUresult add_kernels_of_ptx(Object *module, Kind kind, const char *text) {
-    while ((text = strstr(text, ".entry "))) {
-        CREATE(kernel, kind, module);
-        Signature *signature = kernel->data = calloc(1, sizeof *signature);
-        REQUIRE(signature, OUT_OF_MEMORY);
-        const char *end = strchr(text, ')');
-        REQUIRE(end && sscanf(text, ".entry %255[^( ]", signature->name) == 1, INVALID_PTX);
-        unsigned offset = 0;
-        for (const char *at = text; (at = strstr(at + 1, ".param ")) && at < end;) {
-            unsigned alignment, bits, size;
-            if (sscanf(at, ".param .align %u .b8 %*[^[][%u]", &alignment, &size) != 2) {
-                REQUIRE(sscanf(at, ".param .%*c%u", &bits) == 1, INVALID_PTX);
-                alignment = size = bits / 8;
-            }
-            REQUIRE(alignment && kernel->number < MAX_PARAMETERS, INVALID_PTX);
-            offset = (offset + alignment - 1) / alignment * alignment;
-            signature->parameters[kernel->number].offset = offset;
-            signature->parameters[kernel->number++].size = size;
-            offset += size;
-        }
-        text = end;
-    }
-    return CUDA_SUCCESS;
-}
-
-static CUresult load(void **handle, Kind kind, const void *image) {
+static CUresult load(void *handle, Kind kind, const void *image) {
     REQUIRE(handle && image, INVALID_VALUE);
-    bool is_ptx = strncmp(image, "//", 2) == 0;
-    REQUIRE(is_ptx || strncmp(image, ELFMAG, SELFMAG) == 0, INVALID_IMAGE);
     CREATE(module, kind, NULL);
-    Kind of_kernels = kind == MODULE ? FUNCTION : KERNEL;
-    CUresult status = is_ptx ? add_kernels_of_ptx(module, of_kernels, image)
-                             : add_kernels(module, of_kernels, image);
-    if (status == CUDA_SUCCESS) *handle = module;
+    CUresult status = read_image(module, image);
+    if (kind == LIBRARY && (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_INVALID_PTX)) {
+        while (module->children) destroy(module->children);
+        module->flags = status;
+        status = CUDA_SUCCESS;
+    }
+    if (status == CUDA_SUCCESS) *(Object **)handle = module;
     else destroy(module);
     return status;
 }
 
-static CUresult get_kernel(void **out, void *handle, Kind kind, const char *name) {
-    NEED(module, handle, kind);
-    REQUIRE(name, INVALID_VALUE);
-    for (Object *kernel = module->children; kernel; kernel = kernel->next)
-        if (strcmp(((Signature *)kernel->data)->name, name) == 0) ANSWER(out, kernel);
-    return CUDA_ERROR_NOT_FOUND;
+/* The bytes are followed by a zero, and are the caller's to free. */
+static CUresult read_file(char **bytes, size_t *size, const char *path) {
+    REQUIRE(path, INVALID_VALUE);
+    FILE *file = fopen(path, "rb");
+    REQUIRE(file, FILE_NOT_FOUND);
+    long end = fseek(file, 0, SEEK_END) ? -1 : ftell(file);
+    rewind(file);
+    *bytes = end >= 0 ? calloc(1, end + 1) : NULL;
+    *size = *bytes ? fread(*bytes, 1, end, file) : 0;
+    fclose(file);
+    return *bytes ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND;
 }
 
-static CUresult get_parameter(void *handle, Kind kind, size_t index, size_t *offset, size_t *size) {
-    NEED(kernel, handle, kind);
-    REQUIRE(index < (size_t)kernel->number, INVALID_VALUE);
-    Signature *signature = kernel->data;
-    if (size) *size = signature->parameters[index].size;
-    ANSWER(offset, signature->parameters[index].offset);
+static CUresult load_file(void *handle, Kind kind, const char *path) {
+    char *image;
+    TRY(read_file(&image, &(size_t){0}, path));
+    CUresult status = load(handle, kind, image);
+    free(image);
+    return status;
 }
 
-static CUresult get_attribute(int *value, CUfunction_attribute attribute, void *handle, Kind kind) {
-    NEED(kernel, handle, kind);
-    REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX, INVALID_VALUE);
-    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ANSWER(value, MAX_THREADS);
-    ANSWER(value, ((Signature *)kernel->data)->attributes[attribute]);
-}
-
-/* The attributes before the size of dynamic shared memory can only be read. */
-static CUresult set_attribute(CUfunction_attribute attribute, int value, void *handle, Kind kind) {
-    NEED(kernel, handle, kind);
-    REQUIRE(attribute >= CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, INVALID_VALUE);
-    REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX, INVALID_VALUE);
-    ((Signature *)kernel->data)->attributes[attribute] = value;
-    return CUDA_SUCCESS;
+/* Nothing is compiled, so each log is empty. */
+static void clear_logs(unsigned count, const CUjit_option *options, void **values) {
+    for (unsigned i = 0; options && values && i < count; i++) {
+        bool is_log = options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER;
+        if (is_log && values[i]) *(char *)values[i] = '\0';
+    }
 }
 
 MODEL(cuModuleLoadData, CUmodule *module, const void *image) {
     NEED_CONTEXT();
-    return load((void **)module, MODULE, image);
+    return load(module, MODULE, image);
 }
 
-MODEL(cuLibraryLoadData, CUlibrary *library, const void *image, CUjit_option *jit_options,
-      void **jit_values, unsigned jit_count, CUlibraryOption *options, void **values,
-      unsigned count) {
+MODEL(cuModuleLoadDataEx, CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
+    clear_logs(count, options, values);
+    return MODEL_OF(cuModuleLoadData)(module, image);
+}
+
+MODEL(cuModuleLoadFatBinary, CUmodule *module, const void *image) { return MODEL_OF(cuModuleLoadData)(module, image); }
+
+MODEL(cuModuleLoad, CUmodule *module, const char *path) {
+    NEED_CONTEXT();
+    return load_file(module, MODULE, path);
+}
+
+MODEL(cuModuleUnload, CUmodule handle) {
+    NEED(module, handle, MODULE);
+    REQUIRE(!module->owner, NOT_PERMITTED);
+    destroy(module);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuLibraryLoadData, CUlibrary *library, const void *image, CUjit_option *jit_options, void **jit_values,
+      unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
     NEED_INIT();
-    return load((void **)library, LIBRARY, image);
+    return load(library, LIBRARY, image);
 }
 
-/* The linker takes one piece of PTX, and gives it back as the image. */
+MODEL(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option *jit_options, void **jit_values,
+      unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
+    NEED_INIT();
+    return load_file(library, LIBRARY, path);
+}
+
+MODEL(cuLibraryUnload, CUlibrary handle) {
+    NEED(library, handle, LIBRARY);
+    destroy(library);
+    return CUDA_SUCCESS;
+}
+
+static Object *make_module_of(Object *library) {
+    Object *module = create(MODULE, library);
+    for (Object *kernel = library->children; module && kernel; kernel = kernel->next) {
+        if (kernel->kind != KERNEL) continue;
+        Object *function = create(FUNCTION, module);
+        if (!function) return NULL;
+        size_t bytes = name_of(kernel) + strlen(name_of(kernel)) + 1 - (const char *)kernel->data;
+        function->data = memcpy(resized(NULL, bytes), kernel->data, bytes);
+        function->number = kernel->number;
+        function->link = kernel;
+        kernel->link = function;
+    }
+    return module;
+}
+
+static Object *module_of(Object *library) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!library->link) library->link = make_module_of(library);
+    pthread_mutex_unlock(&lock);
+    return library->link;
+}
+
+Object *function_of(Object *kernel) {
+    if (kernel->kind == FUNCTION) return kernel;
+    return kernel->link || module_of(kernel->owner) ? kernel->link : NULL;
+}
+
+MODEL(cuLibraryGetModule, CUmodule *module, CUlibrary handle) {
+    NEED(library, handle, LIBRARY);
+    NEED_CONTEXT();
+    TRY(library->flags);
+    REQUIRE(module_of(library), OUT_OF_MEMORY);
+    ANSWER(module, library->link);
+}
+
+static CUresult get_kernel(void *out, const Object *module, Kind kind, const char *name) {
+    REQUIRE(name, INVALID_VALUE);
+    for (Object *kernel = module->children; kernel; kernel = kernel->next)
+        if (kernel->kind == kind && strcmp(name_of(kernel), name) == 0) ANSWER((Object **)out, kernel);
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+MODEL(cuModuleGetFunction, CUfunction *function, CUmodule handle, const char *name) {
+    NEED(module, handle, MODULE);
+    return get_kernel(function, module, FUNCTION, name);
+}
+
+MODEL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary handle, const char *name) {
+    NEED(library, handle, LIBRARY);
+    TRY(library->flags);
+    return get_kernel(kernel, library, KERNEL, name);
+}
+
+/* Returns how many there are, and lists as many as there is room for. */
+static unsigned list_kernels(void *out, unsigned room, const Object *module, Kind kind) {
+    unsigned count = 0;
+    for (Object *child = module->children; child; child = child->next)
+        if (child->kind == kind && count++ < room) ((Object **)out)[count - 1] = child;
+    return count;
+}
+
+MODEL(cuModuleGetFunctionCount, unsigned *count, CUmodule handle) {
+    NEED(module, handle, MODULE);
+    ANSWER(count, list_kernels(NULL, 0, module, FUNCTION));
+}
+
+MODEL(cuModuleEnumerateFunctions, CUfunction *functions, unsigned count, CUmodule handle) {
+    NEED(module, handle, MODULE);
+    REQUIRE(functions, INVALID_VALUE);
+    list_kernels(functions, count, module, FUNCTION);
+    return CUDA_SUCCESS;
+}
+
+MODEL(cuLibraryGetKernelCount, unsigned *count, CUlibrary handle) {
+    NEED(library, handle, LIBRARY);
+    ANSWER(count, list_kernels(NULL, 0, library, KERNEL));
+}
+
+MODEL(cuLibraryEnumerateKernels, CUkernel *kernels, unsigned count, CUlibrary handle) {
+    NEED(library, handle, LIBRARY);
+    REQUIRE(kernels, INVALID_VALUE);
+    list_kernels(kernels, count, library, KERNEL);
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_variable(CUdeviceptr *pointer, size_t *size, const Object *module, const char *name) {
+    REQUIRE(name && (pointer || size), INVALID_VALUE);
+    for (const Object *child = module->children; child; child = child->next) {
+        REQUIRE(!find_kernel(child) || strcmp(name_of(child), name) != 0, INVALID_VALUE);
+        if (child->kind != DEVICE_MEMORY || strcmp(child->extra, name) != 0) continue;
+        IF_ASKED(pointer, window_of(child));
+        IF_ASKED(size, child->size);
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+MODEL(cuModuleGetGlobal, CUdeviceptr *pointer, size_t *size, CUmodule handle, const char *name) {
+    NEED(module, handle, MODULE);
+    return get_variable(pointer, size, module->owner ? module->owner : module, name);
+}
+
+MODEL(cuLibraryGetGlobal, CUdeviceptr *pointer, size_t *size, CUlibrary handle, const char *name) {
+    NEED(library, handle, LIBRARY);
+    NEED_CONTEXT();
+    TRY(library->flags);
+    return get_variable(pointer, size, library, name);
+}
+
+/* The linker joins pieces of PTX in its `data`, and gives them back as the image. */
+
 MODEL(cuLinkCreate, unsigned count, CUjit_option *options, void **values, CUlinkState *state) {
     NEED_CONTEXT();
+    REQUIRE(state, INVALID_VALUE);
+    clear_logs(count, options, values);
     CREATE(linker, LINKER, NULL);
     ANSWER(state, (CUlinkState)linker);
 }
 
-MODEL(cuLinkAddData, CUlinkState state, CUjitInputType type, void *data, size_t size,
-      const char *name, unsigned count, CUjit_option *options, void **values) {
+MODEL(cuLinkAddData, CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned count,
+      CUjit_option *options, void **values) {
     NEED(linker, state, LINKER);
-    if (type != CU_JIT_INPUT_PTX || linker->data) return unmodelled("linking more than one PTX");
-    REQUIRE(data, INVALID_VALUE);
-    REQUIRE(linker->data = strndup(data, size), OUT_OF_MEMORY);
+    REQUIRE(data && size, INVALID_VALUE);
+    if (type != CU_JIT_INPUT_PTX) return unmodelled("linking anything but PTX");
+    size = strnlen(data, size);
+    REQUIRE(memmem(data, size, ".version", strlen(".version")), INVALID_IMAGE);
+    linker->data = resized(linker->data, linker->size + size + 2);
+    strcpy(mempcpy((char *)linker->data + linker->size, data, size), "\n");
+    linker->size += size + 1;
     return CUDA_SUCCESS;
+}
+
+MODEL(cuLinkAddFile, CUlinkState state, CUjitInputType type, const char *path, unsigned count, CUjit_option *options,
+      void **values) {
+    char *bytes;
+    size_t size;
+    TRY(read_file(&bytes, &size, path));
+    CUresult status = MODEL_OF(cuLinkAddData)(state, type, bytes, size, path, count, options, values);
+    free(bytes);
+    return status;
 }
 
 MODEL(cuLinkComplete, CUlinkState state, void **image, size_t *size) {
     NEED(linker, state, LINKER);
-    REQUIRE(linker->data, INVALID_VALUE);
-    if (size) *size = strlen(linker->data) + 1;
+    if (!linker->data) return unmodelled("linking nothing");
+    IF_ASKED(size, linker->size + 1);
     ANSWER(image, linker->data);
 }
 
 MODEL(cuLinkDestroy, CUlinkState state) { return destroy_handle(state, LINKER); }
-
-MODEL(cuModuleUnload, CUmodule module) { return destroy_handle(module, MODULE); }
-
-MODEL(cuLibraryUnload, CUlibrary library) { return destroy_handle(library, LIBRARY); }
-
-MODEL(cuModuleGetFunction, CUfunction *function, CUmodule module, const char *name) {
-    return get_kernel((void **)function, module, MODULE, name);
-}
-
-MODEL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary library, const char *name) {
-    return get_kernel((void **)kernel, library, LIBRARY, name);
-}
-
-MODEL(cuModuleLoadDataEx, CUmodule *module, const void *image, unsigned count,
-      CUjit_option *options, void **values) {
-    return MODEL_OF(cuModuleLoadData)(module, image);
-}
-
-MODEL(cuKernelGetLibrary, CUlibrary *library, CUkernel handle) {
-    NEED(kernel, handle, KERNEL);
-    ANSWER(library, (CUlibrary)kernel->owner);
-}
-
-MODEL(cuFuncGetParamInfo, CUfunction function, size_t index, size_t *offset, size_t *size) {
-    return get_parameter(function, FUNCTION, index, offset, size);
-}
-
-MODEL(cuKernelGetParamInfo, CUkernel kernel, size_t index, size_t *offset, size_t *size) {
-    return get_parameter(kernel, KERNEL, index, offset, size);
-}
-
-MODEL(cuFuncGetAttribute, int *value, CUfunction_attribute attribute, CUfunction function) {
-    return get_attribute(value, attribute, function, FUNCTION);
-}
-
-MODEL(cuKernelGetAttribute, int *value, CUfunction_attribute attribute, CUkernel kernel,
-      CUdevice device) {
-    NEED_DEVICE(device);
-    return get_attribute(value, attribute, kernel, KERNEL);
-}
-
-MODEL(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value) {
-    return set_attribute(attribute, value, function, FUNCTION);
-}
-
-MODEL(cuKernelSetAttribute, CUfunction_attribute attribute, int value, CUkernel kernel,
-      CUdevice device) {
-    NEED_DEVICE(device);
-    return set_attribute(attribute, value, kernel, KERNEL);
-}
-
-Object *find_kernel(const void *function_or_kernel) {
-    Object *function = find(function_or_kernel, FUNCTION);
-    return function ? function : find(function_or_kernel, KERNEL);
-}
-
-MODEL(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *blocks, CUfunction function,
-      int block_size, size_t shared_bytes) {
-    NEED_CONTEXT();
-    REQUIRE(find_kernel(function), INVALID_HANDLE);
-    REQUIRE(block_size > 0, INVALID_VALUE);
-    ANSWER(blocks, 2 * MAX_THREADS / block_size);
-}
-
-/* `shape` is the grid, then the block. */
-CUresult check_launch(const void *handle, const unsigned shape[6], void **arguments, void **extra) {
-    Object *kernel = find_kernel(handle);
-    REQUIRE(kernel, INVALID_HANDLE);
-    uint64_t threads = (uint64_t)shape[3] * shape[4] * shape[5];
-    REQUIRE(shape[0] && shape[1] && shape[2] && threads && threads <= MAX_THREADS, INVALID_VALUE);
-    REQUIRE(!(arguments && extra) && (arguments || extra || !kernel->number), INVALID_VALUE);
-    return CUDA_SUCCESS;
-}
-
-/* A kernel can write to pinned memory that it is given, and the host reads that with no copy. */
-static void spoil_what_it_reaches(const Object *kernel, void **arguments) {
-    const Signature *signature = kernel->data;
-    note_launch();
-    for (int i = 0; arguments && i < kernel->number; i++) {
-        CUdeviceptr pointer = 0;
-        if (signature->parameters[i].size == sizeof pointer) memcpy(&pointer, arguments[i], sizeof pointer);
-        if (pointer) spoil_host_memory(pointer);
-    }
-}
-
-MODEL(cuLaunchKernel, CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream handle,
-      void **arguments, void **extra) {
-    NEED_STREAM(stream, handle);
-    const unsigned shape[] = {grid_x, grid_y, grid_z, block_x, block_y, block_z};
-    TRY(check_launch(kernel, shape, arguments, extra));
-    if (has_contents) spoil_what_it_reaches(find_kernel(kernel), arguments);
-    return stream->link ? capture_launch(stream, kernel) : CUDA_SUCCESS;
-}
-
-MODEL(cuLaunchKernelEx, const CUlaunchConfig *c, CUfunction kernel, void **arguments, void **extra) {
-    REQUIRE(c, INVALID_VALUE);
-    return MODEL_OF(cuLaunchKernel)(kernel, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
-                                    c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream,
-                                    arguments, extra);
-}

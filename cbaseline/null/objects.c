@@ -4,11 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A freed slot waits behind others before it is reused, so that a stale handle is still refused.
- * A block is whole cache lines, so that the objects of two threads share none. */
+/* A freed slot waits behind others before it is reused, so that a stale handle is still refused. */
 enum { QUARANTINE = 16, BLOCK = 32, HOARD = 4096 };
-_Alignas(128) Object objects[MAX_OBJECTS];
-_Static_assert(BLOCK * sizeof(Object) % 128 == 0, "a block ends inside a cache line");
+Object objects[MAX_OBJECTS];
 
 static PER_THREAD struct {
     Object *oldest, *newest;
@@ -54,33 +52,52 @@ __attribute__((noinline)) static void refill(void) {
     }
     if (queue.count > QUARANTINE) return;
     size_t first = atomic_fetch_add(&never_used, BLOCK);
-    for (size_t i = first + BLOCK; i > first && first < MAX_OBJECTS;) jump_queue(&objects[--i]);
+    for (size_t i = first + BLOCK; i > first && first < MAX_OBJECTS;) {
+        objects[i - 1].id = i;
+        jump_queue(&objects[--i]);
+    }
 }
 
+Object *objects_end(void) { return &objects[SMALLER(never_used, (size_t)MAX_OBJECTS)]; }
+
+static void disown(Object *object) {
+    if ((*object->before = object->next)) object->next->before = object->before;
+}
+
+void adopt(Object *owner, Object *object) {
+    if (object->owner) disown(object);
+    object->owner = owner;
+    object->before = &owner->children;
+    if ((object->next = owner->children)) object->next->before = &object->next;
+    owner->children = object;
+}
+
+/* A free slot has only its id, which goes up by the number of slots each time that it is used. */
 Object *create(Kind kind, Object *owner) {
-    if (queue.count <= QUARANTINE) refill();
-    if (queue.count <= QUARANTINE) return NULL;
+    if (RARELY(queue.count <= QUARANTINE)) {
+        refill();
+        if (queue.count <= QUARANTINE) return NULL;
+    }
     Object *object = queue.oldest;
     queue.oldest = object->next;
     queue.count--;
-    *object = (Object){.kind = kind, .owner = owner};
-    if (owner) {
-        object->next = owner->children;
-        owner->children = object;
-    }
+    object->kind = kind;
+    object->context = current_context;
+    object->id += MAX_OBJECTS;
+    if (owner) adopt(owner, object);
     return object;
 }
 
 void destroy(Object *object) {
+    if (object->finalise) object->finalise(object);
     while (object->children) destroy(object->children);
-    if (object->owner) {
-        Object **place = &object->owner->children;
-        while (*place != object) place = &(*place)->next;
-        *place = object->next;
-    }
-    free(object->data);
-    *object = (Object){.kind = UNUSED};
-    if (queue.count >= HOARD) hand_back(NULL);
+    if (object->owner) disown(object);
+    if (object->data) free(object->data);
+    object->kind = UNUSED;
+    object->flags = object->number = object->size = 0;
+    object->data = object->link = object->extra = object->owner = NULL;
+    object->finalise = NULL;
+    if (RARELY(queue.count >= HOARD)) hand_back(NULL);
     join_queue(object);
 }
 
@@ -88,4 +105,10 @@ CUresult destroy_handle(const void *handle, Kind kind) {
     NEED(object, handle, kind);
     destroy(object);
     return CUDA_SUCCESS;
+}
+
+void *resized(void *memory, size_t bytes) {
+    memory = memory ? realloc(memory, bytes ? bytes : 1) : calloc(1, bytes ? bytes : 1);
+    if (!memory) abort();
+    return memory;
 }

@@ -1,19 +1,35 @@
-/* Streams and events. Work completes at once, so a stream is always idle. */
+/* Streams. Work completes at once, so a stream is idle unless a host function has blocked.
+ *
+ * A stream has its priority in `number`, its last host function in `size`, and any attributes that were
+ * set in `data`. capture.c has `link` and `extra`. */
 #include "null.h"
+#include <string.h>
 
-Object *find_stream(CUstream handle) {
-    static Object default_stream = {.kind = STREAM};
-    if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
-        return &default_stream;
-    return find(handle, STREAM);
+Object legacy_stream = {.kind = STREAM, .id = 1};
+static PER_THREAD Object *own_stream;
+
+/* Each thread's default stream outlasts the thread, and is never mistaken for a handle. */
+Object *default_stream(CUstream handle) {
+    if (!has_a_context()) return NULL;
+    if (!handle || handle == CU_STREAM_LEGACY) return &legacy_stream;
+    if (handle != CU_STREAM_PER_THREAD) return NULL;
+    if (!own_stream && (own_stream = create(STREAM, NULL))) own_stream->context = NULL;
+    return own_stream;
 }
+
+CUresult why_no_stream(CUstream handle) {
+    NEED_CONTEXT();
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
+static int clamped(int priority) { return priority > 0 ? 0 : LARGER(priority, GREATEST_PRIORITY); }
 
 MODEL(cuStreamCreateWithPriority, CUstream *handle, unsigned flags, int priority) {
     NEED_CONTEXT();
     REQUIRE(handle && flags <= CU_STREAM_NON_BLOCKING, INVALID_VALUE);
     CREATE(stream, STREAM, NULL);
     stream->flags = flags;
-    stream->number = priority;
+    stream->number = clamped(priority);
     ANSWER(handle, (CUstream)stream);
 }
 
@@ -21,19 +37,23 @@ MODEL(cuStreamCreate, CUstream *handle, unsigned flags) {
     return MODEL_OF(cuStreamCreateWithPriority)(handle, flags, 0);
 }
 
-MODEL(cuStreamDestroy, CUstream handle) {
-    NEED(stream, handle, STREAM);
-    destroy(stream);
-    return CUDA_SUCCESS;
-}
+MODEL(cuStreamDestroy, CUstream handle) { return destroy_handle(handle, STREAM); }
 
 MODEL(cuStreamQuery, CUstream handle) {
     NEED_STREAM(stream, handle);
-    REQUIRE(!stream->link, STREAM_CAPTURE_UNSUPPORTED);
+    if (RARELY(stream->link)) return refuse_while_capturing(stream);
+    NEED_NO_CAPTURE();
+    REQUIRE(!host_functions_running || has_ended(last_host_function(stream)), NOT_READY);
     return CUDA_SUCCESS;
 }
 
-MODEL(cuStreamSynchronize, CUstream handle) { return MODEL_OF(cuStreamQuery)(handle); }
+MODEL(cuStreamSynchronize, CUstream handle) {
+    NEED_STREAM(stream, handle);
+    if (RARELY(stream->link)) return refuse_while_capturing(stream);
+    NEED_NO_CAPTURE();
+    if (RARELY(has_contents || host_functions_running)) complete_work(last_host_function(stream));
+    return CUDA_SUCCESS;
+}
 
 MODEL(cuStreamGetFlags, CUstream handle, unsigned *flags) {
     NEED_STREAM(stream, handle);
@@ -45,14 +65,20 @@ MODEL(cuStreamGetPriority, CUstream handle, int *priority) {
     ANSWER(priority, (int)stream->number);
 }
 
+MODEL(cuStreamGetId, CUstream handle, unsigned long long *id) {
+    NEED_STREAM(stream, handle);
+    ANSWER(id, stream->id);
+}
+
 MODEL(cuStreamGetCtx, CUstream handle, CUcontext *context) {
     NEED_STREAM(stream, handle);
-    ANSWER(context, primary_context);
+    ANSWER(context, stream->context ? stream->context : current_context);
 }
 
 MODEL(cuStreamGetCtx_v2, CUstream handle, CUcontext *context, CUgreenCtx *green) {
-    if (green) *green = NULL;
-    return MODEL_OF(cuStreamGetCtx)(handle, context);
+    CUcontext unasked;
+    IF_ASKED(green, NULL);
+    return MODEL_OF(cuStreamGetCtx)(handle, context || !green ? context : &unasked);
 }
 
 MODEL(cuStreamGetGreenCtx, CUstream handle, CUgreenCtx *green) {
@@ -65,45 +91,85 @@ MODEL(cuStreamGetDevice, CUstream handle, CUdevice *device) {
     ANSWER(device, 0);
 }
 
-MODEL(cuStreamWaitEvent, CUstream handle, CUevent event_handle, unsigned flags) {
+typedef struct {
+    CUaccessPolicyWindow window;
+    CUsynchronizationPolicy policy;
+    CUlaunchMemSyncDomainMap domains;
+    CUlaunchMemSyncDomain domain;
+} Attributes;
+
+static Attributes *attributes_of(Object *stream) {
+    static const Attributes first = {.policy = -1, .domains = {0, 1}};
+    if (!stream->data) memcpy(stream->data = resized(NULL, sizeof first), &first, sizeof first);
+    return stream->data;
+}
+
+MODEL(cuStreamGetAttribute, CUstream handle, CUstreamAttrID attribute, CUstreamAttrValue *value) {
     NEED_STREAM(stream, handle);
-    NEED(event, event_handle, EVENT);
-    REQUIRE(flags <= CU_EVENT_WAIT_EXTERNAL, INVALID_VALUE);
+    REQUIRE(value, INVALID_VALUE);
+    const Attributes *own = attributes_of(stream);
+    switch (attribute) {
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: value->accessPolicyWindow = own->window; break;
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY: value->syncPolicy = own->policy; break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY: value->priority = stream->number; break;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: value->memSyncDomainMap = own->domains; break;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: value->memSyncDomain = own->domain; break;
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: return unmodelled("this attribute of a stream");
+    default: return CUDA_ERROR_INVALID_VALUE;
+    }
     return CUDA_SUCCESS;
 }
 
-MODEL(cuEventCreate, CUevent *handle, unsigned flags) {
-    NEED_CONTEXT();
-    REQUIRE(handle && flags < 2 * CU_EVENT_INTERPROCESS, INVALID_VALUE);
-    CREATE(event, EVENT, NULL);
-    event->flags = flags;
-    ANSWER(handle, (CUevent)event);
-}
-
-MODEL(cuEventDestroy, CUevent handle) {
-    NEED(event, handle, EVENT);
-    destroy(event);
+MODEL(cuStreamSetAttribute, CUstream handle, CUstreamAttrID attribute, const CUstreamAttrValue *value) {
+    NEED_STREAM(stream, handle);
+    REQUIRE(value, INVALID_VALUE);
+    Attributes *own = attributes_of(stream);
+    switch (attribute) {
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+        REQUIRE(value->accessPolicyWindow.num_bytes <= (size_t)DEVICE(MAX_ACCESS_POLICY_WINDOW_SIZE), INVALID_VALUE);
+        own->window = value->accessPolicyWindow;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:
+        REQUIRE(value->syncPolicy >= CU_SYNC_POLICY_AUTO, INVALID_VALUE);
+        REQUIRE(value->syncPolicy <= CU_SYNC_POLICY_BLOCKING_SYNC, INVALID_VALUE);
+        own->policy = value->syncPolicy;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY: stream->number = clamped(value->priority); break;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+        REQUIRE(LARGER(value->memSyncDomainMap.default_, value->memSyncDomainMap.remote) < DEVICE(MEM_SYNC_DOMAIN_COUNT),
+                INVALID_VALUE);
+        own->domains = value->memSyncDomainMap;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+        REQUIRE(value->memSyncDomain <= CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE, INVALID_VALUE);
+        own->domain = value->memSyncDomain;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: return unmodelled("this attribute of a stream");
+    default: return CUDA_ERROR_INVALID_VALUE;
+    }
     return CUDA_SUCCESS;
 }
 
-MODEL(cuEventRecord, CUevent handle, CUstream stream_handle) {
-    NEED_STREAM(stream, stream_handle);
-    NEED(event, handle, EVENT);
-    event->number = 1; /* recorded */
+MODEL(cuStreamCopyAttributes, CUstream to_handle, CUstream from_handle) {
+    NEED_STREAM(to, to_handle);
+    NEED_STREAM(from, from_handle);
+    *attributes_of(to) = *attributes_of(from);
+    to->number = from->number;
     return CUDA_SUCCESS;
 }
 
-MODEL(cuEventQuery, CUevent handle) {
-    NEED(event, handle, EVENT);
-    return CUDA_SUCCESS;
+static CUresult write_value(CUstream handle, CUdeviceptr to, const void *value, size_t size, unsigned flags) {
+    NEED_STREAM(stream, handle);
+    REQUIRE(flags <= CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER, INVALID_VALUE);
+    REQUIRE(to % size == 0 && find_memory(to, size), INVALID_VALUE);
+    if (stream->link) return unmodelled("capturing the write of a value");
+    return has_contents ? copy_contents(to, (CUdeviceptr)value, size) : CUDA_SUCCESS;
 }
 
-MODEL(cuEventSynchronize, CUevent handle) { return MODEL_OF(cuEventQuery)(handle); }
+MODEL(cuStreamWriteValue32, CUstream handle, CUdeviceptr to, cuuint32_t value, unsigned flags) {
+    return write_value(handle, to, &value, sizeof value, flags);
+}
 
-MODEL(cuEventElapsedTime, float *milliseconds, CUevent start_handle, CUevent end_handle) {
-    NEED(start, start_handle, EVENT);
-    NEED(end, end_handle, EVENT);
-    REQUIRE(start->number && end->number, INVALID_HANDLE);
-    REQUIRE(!((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
-    ANSWER(milliseconds, 0);
+MODEL(cuStreamWriteValue64, CUstream handle, CUdeviceptr to, cuuint64_t value, unsigned flags) {
+    return write_value(handle, to, &value, sizeof value, flags);
 }

@@ -28,6 +28,8 @@ from cuda_overhead.system import (
     warn,
 )
 
+_Packable = Revision | Worktree | Pins | LibraryReleases
+
 
 def pack(
     workspace: Workspace,
@@ -39,7 +41,8 @@ def pack(
     tests: bool,
 ) -> Manifest:
     workspace.gpu = None  # the host's driver counts, and not this machine's
-    named = [side for name in names for side in _named(workspace, name, target)]
+    sides = [side for name in names for side in _named(workspace, name, target)]
+    named = [side for side in sides if not isinstance(side, LibraryReleases)]
     replaced = _packed_before(folder)
     with scratch_folder(workspace.folders.cache) as extra:
         wheels, history = _subject_wheels(workspace, named, target, extra)
@@ -47,6 +50,7 @@ def pack(
         wanted = _tool_requirements(workspace.folders.root, tests=tests)
         options = (*target.pip_options(), "-d", str(extra))
         workspace.wheels.pip.run("Could not gather the tools", "download", *options, *wanted)
+        _download_libraries(workspace, sides, options)
         matrix = _download_matrix(workspace, options)
         found = [*extra.glob("*.whl"), *extra.glob("*.pack")]
         files = {file.name: file for file in found} | workspace.wheels.to_pack(wheels, target)
@@ -66,16 +70,14 @@ def pack(
     return packed
 
 
-def _named(workspace: Workspace, name: str, target: WheelTags) -> list[Revision | Worktree | Pins]:
+def _named(workspace: Workspace, name: str, target: WheelTags) -> list[_Packable]:
     if is_range(name):
         if not (commits := workspace.revisions.in_range(name)):
             raise CannotMeasure(f"{name} holds no commits.")
         return list(map(Revision, commits))
     own_python = interpreter.inspect(Path(sys.executable))
     side = workspace.sides.settle(workspace.sides.resolve(name, Path.cwd()), own_python, target)
-    if isinstance(side, LibraryReleases):
-        raise CannotMeasure(f"{name} cannot be packed. Download its wheels, and name those there.")
-    if not isinstance(side, Revision | Worktree | Pins):
+    if not isinstance(side, _Packable):
         raise CannotMeasure(f"{name} is a path, and needs no packing. Copy it to the host.")
     return [side]
 
@@ -116,6 +118,21 @@ def _tool_requirements(root: Path, *, tests: bool) -> list[str]:
     if (project := root / "pyproject.toml").is_file():
         wanted += tomllib.loads(read_text(project)).get("build-system", {}).get("requires", [])
     return wanted
+
+
+def _download_libraries(
+    workspace: Workspace, sides: list[_Packable], options: tuple[str, ...]
+) -> None:
+    """Gather the releases of other packages, with the dependencies that they would get here."""
+    own_python = interpreter.inspect(Path(sys.executable))
+    for side in sides:
+        if isinstance(side, LibraryReleases) and (
+            library := workspace.sides.build(side, sides, own_python).library
+        ):
+            versions = {**library.dependencies, **library.versions}
+            pins = [f"{name}=={version}" for name, version in versions.items()]
+            failure = f"Could not gather {', '.join(library.versions)}"
+            workspace.wheels.pip.run(failure, "download", *options, *pins)
 
 
 def _download_matrix(workspace: Workspace, options: tuple[str, ...]) -> list[list[str]]:

@@ -31,7 +31,7 @@ def main(args: Namespace, _open_workspace: object) -> int:
             formats.emit(args.format, found, timeit.print_times)
             sys.stdout.flush()
         elif not (args.no_counts or found.first_call):
-            say(f"{timeit.in_one_line(found)} Counting instructions now.")
+            say(f"{timeit.in_one_line(found)} The rest follows.")
 
     code.check()
     config.choose_repo(args.repo)

@@ -21,6 +21,7 @@ from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.commits import Commit
 from cuda_overhead.model.record import (
     FORMAT,
+    NULL_MODEL,
     Counts,
     Environment,
     Machine,
@@ -223,6 +224,7 @@ class Recorder:
             generated=tuple(sorted(generated)),
             dependencies=library.dependencies if library else {},
             requirements=library.requirements if library else None,
+            null_model=NULL_MODEL,
         )
 
     def identity(self, commit: str) -> str | None:

@@ -21,6 +21,9 @@ FORMAT = 1
 RATIO_UNIT = 1e-4
 MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}"
 
+NULL_MODEL = 2
+"""Raise it with any change that moves what a call costs inside the null driver."""
+
 TimingMethod = Literal["fastest batch", "quiet core"]
 _Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 _Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
@@ -278,6 +281,8 @@ class Record:
     """For a library: the version of each package that was chosen for it."""
     requirements: str | None = None
     """For a library: equal for commits that ask the same of their dependencies."""
+    null_model: int = 1
+    """The NULL_MODEL that its times on the null driver are of."""
     timing_method: Annotated[TimingMethod, Field(exclude=True)] = field(
         default="quiet core", compare=False
     )

@@ -171,15 +171,22 @@ class Resolver:
                 raise NotInstallable(f"{error} {_NO_WHEELS}") from None
 
     def _ask_pip(self, failure: str, day: str | None, *arguments: str | Path) -> list[Wheel]:
-        store, pip = self._store, self._store.pip
-        with scratch_folder(store.cache) as scratch:
+        """A pack that has all that is needed answers alone, since its host may have no network."""
+        wheelhouse = self._store.wheelhouse
+        if wheelhouse.is_dir() and not day:
+            arguments = (f"--find-links={wheelhouse}", *arguments)
+            with contextlib.suppress(NotInstallable):
+                return self._dry_run(failure, None, "--no-index", *arguments)
+        return self._dry_run(failure, day, *arguments)
+
+    def _dry_run(self, failure: str, day: str | None, *arguments: str | Path) -> list[Wheel]:
+        pip = self._store.pip
+        with scratch_folder(self._store.cache) as scratch:
             (out := scratch / "out").mkdir()
             options = ["--dry-run", "--only-binary=:all:", f"--report={out / 'report'}"]
             if day:
                 pip = pip.with_dated_sources_alone(out.resolve())
                 options.append(f"--uploaded-prior-to={day}T23:59:59Z")
-            elif store.wheelhouse.is_dir():
-                options.append(f"--find-links={store.wheelhouse}")
             python = f"--python={self._python.executable}"
             pip.run(failure, python, "install", *options, *arguments, output=out)
             return list(map(_wheel, json.loads((out / "report").read_bytes())["install"]))

@@ -10,7 +10,7 @@ from cuda_overhead.worker.driver_probe import NULL_MARKER
 from cuda_overhead.worker.errors import CudaError, Skip, machine_fault, with_advice
 from cuda_overhead.worker.suite.fixtures import gpu
 
-_NO_RUNTIME = "the null driver does not model the private interface that the CUDA runtime needs"
+_NO_RUNTIME = "it needs a GPU, since the CUDA runtime asks for private tables of NVIDIA's driver"
 
 
 class Outcomes:
@@ -35,12 +35,12 @@ class Outcomes:
 
     def _refusal(self, error: str) -> dict[str, Any] | None:
         name = (self._unmodelled.value or b"").decode()
-        if name and name != "cuGetExportTable":
-            return {"skipped": f"the null driver does not model {name}"}
-        # NVRTC asks for that table too, and does without it. The runtime fails, and then keeps
-        # failing without asking again.
-        self._runtime_refused |= bool(name)
-        return {"skipped": _NO_RUNTIME} if self._runtime_refused and "cudaError" in error else None
+        is_the_runtime = name == "cuGetExportTable"
+        self._runtime_refused |= is_the_runtime
+        # Once it has been refused, the runtime keeps failing without asking again.
+        if is_the_runtime or (self._runtime_refused and "cudaError" in error):
+            return {"skipped": _NO_RUNTIME}
+        return {"skipped": f"the null driver does not model {name}"} if name else None
 
     def _explain(self, error: Exception, *, may_raise: bool) -> dict[str, Any]:
         text = str(error).strip().partition("\n")[0][:300]
@@ -48,7 +48,7 @@ class Outcomes:
             return {"skipped": text}
         if number := machine_fault(error):
             return {"machine_fault": number}
-        if refusal := self._refusal(text):
+        if refusal := self._refusal(str(error)):
             return refusal
         if "CUDA_ERROR_NOT_SUPPORTED" in text or "cudaErrorNotSupported" in text:
             return {"skipped": f"this device or driver lacks it: {text}"}

@@ -14,7 +14,7 @@ OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() i
 GOOD_REASONS = re.compile(
     "this release has no |(cupy|torch|cuda.core|cuda.bindings._v2.driver) is not installed"
     "|cuda-core supports cuda-bindings 13 from 0.3.2"
-    "|the null driver does not model the private interface|needs \\d cores"
+    "|it needs a GPU, since the CUDA runtime|needs \\d cores"
 )
 BREAKS = [
     "v12.8.0",  # no core, and a cuda/__init__.py

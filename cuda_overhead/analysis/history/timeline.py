@@ -192,7 +192,7 @@ class Timeline:
     def _ways(self, series: Series, kind: Kind, rows: list[int]) -> list[Way]:
         points, numbers = self.history.points, self.history.column(series, "note")
         by_note = {
-            number: self._usual_ways({"time": note.method, "track": note.counting_method}.get(kind))
+            number: self._usual_ways(note.method_of(kind))
             for number, note in self.history.notes_of(series).items()
         }
         ways = [by_note[numbers[row]][row] for row in rows]

@@ -135,11 +135,9 @@ def _rank(candidate: Chosen, version: int | None) -> tuple[bool, int, int, bool,
 
 
 def _same_series(*both: Chosen) -> bool:
-    old, new = (
-        (c.result.version, c.result.measured.keys(), c.record.timing_method, c.record.toolchain)
-        for c in both
-    )
-    return old == new
+    series = {(c.result.version, frozenset(c.result.measured)) for c in both}
+    old, new = ((c.record.timing_method, c.record.null_model, c.record.toolchain) for c in both)
+    return len(series) == 1 and old == new
 
 
 def _joined(old: Result, new: Result) -> Result:

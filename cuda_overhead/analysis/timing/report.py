@@ -201,6 +201,7 @@ def _figures(
         budget=overhead.standing(cost, processes, driver) if cost else None,
         exempt=(exemptions.get(series) or _exemption(audited)) if cost else None,
         method="asv" if name == ORDINARY else record.timing_method,
+        null_model=record.null_model if driver == "null" else None,
         never_quiet=not record.is_trusted,
         modules=layer.modules,
         rare_cost=layer.rare_cost,

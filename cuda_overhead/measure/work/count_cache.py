@@ -48,7 +48,8 @@ _METHOD = (
     (cuda_overhead, "analysis/work/callgrind.py"),
     (cbaseline, "counter/*.c"),
     (cbaseline, "gil/*.c"),
-    (cbaseline, "null/*.[ch]"),
+    (cbaseline, "null/*.*"),
+    (cbaseline, "entry_points.py"),
 )
 """The code that decides what is counted."""
 

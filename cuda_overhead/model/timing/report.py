@@ -8,7 +8,7 @@ from pydantic import Field, PlainSerializer
 
 from cuda_overhead.model.origin import Measured, Origin
 from cuda_overhead.model.record import Call, TimingMethod
-from cuda_overhead.model.series import Series
+from cuda_overhead.model.series import Kind, Series
 from cuda_overhead.model.timing.budget import Standing
 from cuda_overhead.model.work.driver_calls import CallChange, TwinDifference
 from cuda_overhead.model.work.rare_cost import RareCost
@@ -43,6 +43,8 @@ class Remarks:
     """Why the budget does not judge it."""
     method: Method | None = None
     counting_method: Annotated[int | None, _NOT_IN_JSON] = None
+    null_model: Annotated[int | None, _NOT_IN_JSON] = None
+    """Of a time on the null driver."""
     never_quiet: bool = False
     null_driver: bool = False
     """It is a generated series, which runs on the null driver whatever the machine."""
@@ -58,6 +60,10 @@ class Remarks:
     gil_releases: int | None = None
     blocks_with_gil: list[str] | None = None
     """The calls that can block, and were made with the GIL held."""
+
+    def method_of(self, kind: Kind) -> object:
+        """Return what two values of that kind must have in common to be compared."""
+        return {"time": (self.method, self.null_model), "track": self.counting_method}.get(kind)
 
 
 @dataclass(frozen=True, kw_only=True)

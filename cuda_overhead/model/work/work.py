@@ -6,7 +6,7 @@ from typing import Literal
 from cuda_overhead.model.record import Audit, Count
 from cuda_overhead.model.work.driver_calls import CallChange
 
-COUNTING_METHOD = 3
+COUNTING_METHOD = 4
 """Raise it with any change that moves the counts."""
 
 

@@ -75,3 +75,17 @@ def test_a_range_of_releases_names_the_step_and_the_dependency_that_came_with_it
     assert "Nothing was seen to import toy-launcher" in said
     said = anywhere.cli(*statement, "--on=toy-launcher==1.0..9", env=env, status=2).said
     assert "has no release 9 with a wheel for this Python. It has 1.0 to 3.0." in said
+
+
+def test_a_packed_release_finds_its_dependencies_with_no_index(space, tmp_path):
+    (index := tmp_path / "index").mkdir()
+    write_wheel(index, "toy_packed_helper", "1", "")
+    code, needs = "import toy_packed_helper", "Requires-Dist: toy-packed-helper"
+    write_wheel(index, "toy_packed", "1.0", code, needs)
+    space.cli("pack", "toy-packed==1.0", "--without-libraries", env={"PIP_FIND_LINKS": index})
+    packed = {wheel.name.partition("-")[0] for wheel in (space.root / "wheelhouse").iterdir()}
+    assert {"toy_packed", "toy_packed_helper", "cuda_bindings"} <= packed
+    no_index = {"PIP_INDEX_URL": "file:///nowhere", "PIP_EXTRA_INDEX_URL": None}
+    command = ("--", sys.executable, "-c", "import toy_packed")
+    said = space.cli("exec", "--on=toy-packed==1.0", *command, env=no_index).said
+    assert "imported toy-packed 1.0" in said

@@ -141,7 +141,8 @@ def _with_counts(found: Timing, counts: Sequence[Work]) -> Timing:
     pairs = zip(found.sides, counts, strict=True)
     counted = [replace(side, instructions=work.instructions) for side, work in pairs]
     reasons = (work.skipped or work.failed or "" for work in counts if work.instructions is None)
-    notes = (f"Instructions are not counted: {each.rstrip('.')}." for each in reasons)
+    ending = " So the verdict is by time alone." if found.verdict else ""
+    notes = (f"Instructions are not counted: {each.rstrip('.')}.{ending}" for each in reasons)
     return replace(found, sides=counted, notes=[*found.notes, *dict.fromkeys(notes)])
 
 
