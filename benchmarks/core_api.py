@@ -1,5 +1,7 @@
 """The public properties and methods of cuda.core, on real objects. core_api.txt lists them."""
 
+import functools
+import os
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,10 +18,25 @@ def _texture(name: str) -> Any:
     return compat.need(compat.import_if_present("cuda.core.texture"), name)
 
 
-def _in_executable(op: CoreMember) -> Any:
-    """Return the view of a kernel's node in an executable graph."""
-    node = op.make("KernelNode")
-    return op.closing(op.make("GraphDefinition").instantiate())[node]
+def _in_executable(op: CoreMember, node: str) -> Any:
+    """Return the view of a node in an executable graph."""
+    made = op.make(node)
+    return op.closing(op.make("GraphDefinition").instantiate())[made]
+
+
+def _added(op: CoreMember, method: str, *arguments: str) -> Any:
+    """Return what a method of the batch's GraphDefinition makes of these objects."""
+    return compat.need(op.make("GraphDefinition"), method)(*map(op.make, arguments))
+
+
+def _child(op: CoreMember) -> Any:
+    child = compat.core_graph("GraphDefinition")()
+    child.launch(op.make("config"), op.make("kernel"))
+    return child
+
+
+def _mipmapped_options(op: CoreMember) -> Any:
+    return _texture("MipmappedArrayOptions")((16, 16), op.make("format"), 1, 2)
 
 
 def _building(op: CoreMember) -> Any:
@@ -51,21 +68,23 @@ _OF_CLASSES = {
     "DeviceMemoryResource": lambda op: _core("DeviceMemoryResource")(0),
     "DeviceProperties": lambda op: gpu.core_device.properties,
     "Event": lambda op: op.completed_core_event(),
-    "ExecutableKernelNode": _in_executable,
     "Graph": lambda op: op.closing(op.make("GraphBuilder").complete()),
     "GraphBuilder": lambda op: _building(op).end_building(),
     "GraphDefinition": lambda op: compat.core_graph("GraphDefinition")(),
-    "GraphNode": lambda op: op.make("KernelNode"),
+    "GraphMemoryResource": lambda op: _core("GraphMemoryResource")(0),
     "Host": lambda op: _core("Host")(),
     "InMemoryProgramCache": lambda op: compat.need(compat.core_utils(), "InMemoryProgramCache")(),
     "Kernel": lambda op: fixtures.core_kernel(),
     "KernelAttributes": lambda op: op.make("Kernel").attributes,
-    "KernelNode": lambda op: op.make("GraphDefinition").launch(
-        op.make("config"), op.make("kernel")
-    ),
     "KernelOccupancy": lambda op: op.make("Kernel").occupancy,
     "LaunchConfig": lambda op: core.LaunchConfig(grid=1, block=1),
     "LegacyPinnedMemoryResource": lambda op: _core("LegacyPinnedMemoryResource")(),
+    "ManagedBuffer": lambda op: op.closing(
+        op.make("ManagedMemoryResource").allocate(SIZE, stream=gpu.core_stream)
+    ),
+    "MipmappedArray": lambda op: _from_device(
+        op, "create_mipmapped_array", options=_mipmapped_options(op)
+    ),
     "ManagedMemoryResource": lambda op: op.closing(_core("ManagedMemoryResource")()),
     "OpaqueArray": lambda op: _from_device(op, "create_opaque_array", options=_array_options(op)),
     "PinnedMemoryResource": lambda op: op.closing(_core("PinnedMemoryResource")()),
@@ -88,7 +107,48 @@ _OF_CLASSES = {
     "TensorMapDescriptor": lambda op: op.make("StridedMemoryView").as_tensor_map((16, 16)),
     "VirtualMemoryResource": lambda op: _core("VirtualMemoryResource")(0),
 }
+_OF_NODES = {
+    "AllocNode": lambda op: _added(op, "allocate", "size"),
+    "ChildGraphNode": lambda op: _added(op, "embed", "child"),
+    "ConditionalNode": lambda op: op.make("IfNode"),
+    "EventRecordNode": lambda op: _added(op, "record", "event"),
+    "EventWaitNode": lambda op: _added(op, "wait", "event"),
+    "FreeNode": lambda op: op.make("AllocNode").deallocate(op.make("AllocNode").dptr),
+    "GraphCondition": lambda op: _added(op, "create_condition"),
+    "GraphNode": lambda op: op.make("KernelNode"),
+    "HostCallbackNode": lambda op: _added(op, "callback", "fn"),
+    "IfElseNode": lambda op: _added(op, "if_else", "GraphCondition"),
+    "IfNode": lambda op: _added(op, "if_then", "GraphCondition"),
+    "KernelNode": lambda op: _added(op, "launch", "config", "kernel"),
+    "MemcpyNode": lambda op: _added(op, "memcpy", "dst", "src", "size"),
+    "MemsetNode": lambda op: _added(op, "memset", "dst", "value", "width"),
+    "WhileNode": lambda op: _added(op, "while_loop", "GraphCondition"),
+}
+_OF_NODES |= {
+    f"Executable{node}": functools.partial(_in_executable, node=node) for node in _OF_NODES
+}
 _OF_PARAMETERS = {
+    "child": _child,
+    "dst": lambda op: int(op.device_memory(SIZE)),
+    "src": lambda op: int(op.device_memory(SIZE)),
+    "event": lambda op: op.make("Event"),
+    "fn": lambda op: lambda: None,
+    "path": lambda op: os.devnull,
+    "shared_device_pool": lambda op: op.closing(
+        _core("DeviceMemoryResource")(0, _core("DeviceMemoryResourceOptions")(ipc_enabled=True))
+    ),
+    "shared_pinned_pool": lambda op: op.closing(
+        _core("PinnedMemoryResource")(_core("PinnedMemoryResourceOptions")(ipc_enabled=True))
+    ),
+    "level": lambda op: 0,
+    "location": lambda op: gpu.core_device,
+    "managed_address": lambda op: int(op.make("ManagedBuffer").handle),
+    "mipmapped_array": lambda op: op.make("MipmappedArray"),
+    "mipmapped_options": _mipmapped_options,
+    "num_blocks_per_multiprocessor": lambda op: 1,
+    "dynamic_shared_memory_needed": lambda op: 0,
+    "block_size_limit": lambda op: 0,
+    "min_bytes_to_keep": lambda op: 0,
     "array": lambda op: numpy.zeros((16, 16), numpy.float32),
     "array_on_device": _on_device,
     "array_options": _array_options,
@@ -123,22 +183,22 @@ _OF_PARAMETERS = {
     "value": lambda op: 0,
 }
 _VIEW_OF_HOST = {"obj": "array", "stream_ptr": "no_stream_order"}
-_OF_OTHER_NODES = """
-    AllocNode_* FreeNode_* *ChildGraphNode_* *EventRecordNode_* *EventWaitNode_* *HostCallbackNode_*
-    *MemcpyNode_* *MemsetNode_* ConditionalNode_* IfNode_* IfElseNode_* WhileNode_* GraphCondition_*
-    Graph*_allocate Graph*_callback Graph*_create_condition Graph*_embed Graph*_empty Graph*_if_*
-    Graph*_join Graph*_memcpy Graph*_memset Graph*_record Graph*_switch Graph*_wait
-    Graph*_while_loop
-"""
 
 
 class Member(CoreMember):
-    objects = _OF_CLASSES | _OF_PARAMETERS
+    objects = _OF_CLASSES | _OF_NODES | _OF_PARAMETERS
     unexported = ("DeviceProperties", "KernelAttributes", "KernelOccupancy")
     arguments = {
         "Buffer_copy_from": {"src": "buffer"},
         "Buffer_copy_to": {"dst": "buffer"},
         "Device_create_opaque_array": {"options": "array_options"},
+        "Device_create_mipmapped_array": {"options": "mipmapped_options"},
+        "ManagedBuffer_from_handle": {"ptr": "managed_address"},
+        "KernelNode_update": {"config": "config"},
+        "MemcpyNode_update": {"size": "size"},
+        "MemsetNode_update": {"value": "value"},
+        "DeviceMemoryResource_allocation_handle": {"self": "shared_device_pool"},
+        "PinnedMemoryResource_allocation_handle": {"self": "shared_pinned_pool"},
         "Graph_update": {"source": "GraphBuilder"},
         "OpaqueArray_copy_from": {"src": "array"},
         "OpaqueArray_copy_to": {"dst": "array"},
@@ -157,14 +217,14 @@ class Member(CoreMember):
     left_out = {
         "*_close *_deallocate GraphBuilder_begin_building GraphBuilder_end_building "
         "GraphNode_destroy": "it can be called only once on an object",
-        "*_ipc_descriptor *_allocation_handle *_from_registry *_register": (
+        "*_ipc_descriptor *_from_allocation_handle *_from_registry *_register": (
             "it shares memory or events with another process"
         ),
         "SystemDevice_* NvlinkInfo_* Device_to_system_device": "it needs more of NVML",
         "Device_pci_bus_id": "it needs the CUDA runtime",
         "Process_*": "it checkpoints a process",
         "GraphicsResource_*": "it needs OpenGL",
-        "*_debug_dot_print FileStreamProgramCache_*": "it works on files",
+        "FileStreamProgramCache_*": "it works on files",
         "Linker_* LinkerOptions_* Program_compile": "it runs a compiler; see the family module",
         "MemoryResource_* ProgramCacheResource_*": "the class is abstract",
         "StridedMemoryView_copy_from StridedMemoryView_copy_to": "core does not implement it",
@@ -172,14 +232,14 @@ class Member(CoreMember):
         "KernelAttributes_device_node_update_supported": "the null driver's CUDA is too old for it",
         "Context_create_stream Context_resources Device_create_context DeviceResources_* "
         "SMResource_* WorkqueueResource_*": "the null driver has no green contexts",
-        "MipmappedArray_* *_mipmapped_array": "the null driver has no mipmapped arrays",
-        "ManagedBuffer_* GraphMemoryResource_* *MemoryResource_trim": (
-            "the null driver does not move or trim memory, and has no pool for graphs"
+        "Graph*_if_* Graph*_switch Graph*_while_loop": "a condition can be used only once",
+        "GraphBuilder_split GraphBuilder_join GraphMemoryResource_allocate "
+        "VirtualMemoryResource_modify_allocation": "each call must be undone before the next",
+        "GraphBuilder_callback GraphBuilder_create_condition GraphBuilder_embed": (
+            "it needs an open capture, and a batch starts with a wait for the device"
         ),
-        _OF_OTHER_NODES: "the null driver's graphs hold only kernels",
-        "GraphBuilder_split GraphDefinition_edges KernelNode_update "
-        "ExecutableKernelNode_*able ExecutableKernelNode_is_enabled KernelOccupancy_*cluster* "
-        "KernelOccupancy_available_* KernelOccupancy_max_potential_block_size "
-        "ObjectCode_get_module TensorMapDescriptor_replace_address "
-        "VirtualMemoryResource_modify_allocation": "the null driver does not model its call",
+        "GraphDefinition_callback GraphNode_callback ExecutableHostCallbackNode_update": (
+            "the graph keeps each call's function, which an audit cannot tell from a leak"
+        ),
+        "KernelNode_update": "the null driver does not model the attributes of a kernel's node",
     }

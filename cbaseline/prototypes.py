@@ -12,7 +12,12 @@ from pycparser.c_generator import CGenerator
 _NUMBERS = {"int": "i", "CUdevice": "i", "unsigned short": "H", "unsigned char": "B", "float": "f"}
 _NUMBERS |= dict.fromkeys(("unsigned int", "unsigned", "cuuint32_t"), "I")
 _NUMBERS |= dict.fromkeys(("size_t", "cuuint64_t", "unsigned long long"), "Q")
-_ADDRESSES_AS_INTEGERS = ("CUdeviceptr", "CUmemGenericAllocationHandle")
+_ADDRESSES_AS_INTEGERS = (
+    "CUdeviceptr",
+    "CUmemGenericAllocationHandle",
+    "CUtexObject",
+    "CUsurfObject",
+)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@
 /* The worker reads and clears this. Its presence also tells this library from NVIDIA's. */
 EXPORT const char *cuda_overhead_unmodelled;
 
-static const char RUNTIME_TABLES[] = "cuGetExportTable";
+static const char RUNTIME_TABLES[] = "cuGetExportTable", OTHER_TABLES[] = "another table";
 
 /* Under `exec` nobody reads that, and a program may swallow the error. */
 static void name_once(const char *name) {
@@ -21,6 +21,9 @@ static void name_once(const char *name) {
     if (name == RUNTIME_TABLES)
         fputs("cuda-overhead: this program needs a GPU. It uses the CUDA runtime, which asks for private "
               "tables of NVIDIA's driver.\n", stderr);
+    else if (name == OTHER_TABLES)
+        fputs("cuda-overhead: this program asks for private tables of NVIDIA's driver, as CUPTI does. If it "
+              "cannot do without them, it needs a GPU.\n", stderr);
     else fprintf(stderr, "cuda-overhead: the null driver does not model %s\n", name);
 }
 
@@ -90,14 +93,16 @@ MODEL(cuGetProcAddress, const char *name, void **function, int version, cuuint64
     return CUDA_SUCCESS;
 }
 
-/* No table is imitated. The runtime cannot start without the first that it asks for. The compilers ask
- * for others, and do without them. */
+/* No table is imitated. The runtime cannot start without the first that it asks for. The compilers do
+ * without theirs. */
 MODEL(cuGetExportTable, const void **table, const CUuuid *id) {
-    static const CUuuid of_the_runtime = {{0x6b, (char)0xd5, (char)0xfb, 0x6c, 0x5b, (char)0xf4, (char)0xe7, 0x4a, (char)0x89,
-                                           (char)0x87, (char)0xd9, 0x39, 0x12, (char)0xfd, (char)0x9d, (char)0xf9}};
+    static const char of_the_runtime[] = "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9";
+    static const char of_the_compilers[] = "\xda\x91\x51\xd3\x3a\xe6\xcc\x41\xa5\xc0\x4f\x26\xd5\x33\xe3\x28";
     REQUIRE(table && id, INVALID_VALUE);
     *table = NULL;
-    return memcmp(id, &of_the_runtime, sizeof *id) ? CUDA_ERROR_INVALID_VALUE : unmodelled(RUNTIME_TABLES);
+    if (memcmp(id, of_the_runtime, sizeof *id) == 0) return unmodelled(RUNTIME_TABLES);
+    if (has_contents && memcmp(id, of_the_compilers, sizeof *id) != 0) name_once(OTHER_TABLES);
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 MODEL(cuGetErrorName, CUresult status, const char **text) {

@@ -24,7 +24,10 @@ class CoreMember(Generated):
     objects: ClassVar[Mapping[str, Maker]] = {}
     """An object of each class, by the class's name, and an argument for each parameter's name."""
     arguments: ClassVar[Mapping[str, Mapping[str, str]]] = {}
-    """By member and parameter, the object to pass where the parameter's name does not say."""
+    """By member and parameter, the object to pass where the parameter's name does not say.
+
+    `self` is the object whose member it is.
+    """
     unexported: ClassVar[tuple[str, ...]] = ()
     """The classes among `objects` that users get only from a property of another."""
 
@@ -55,7 +58,8 @@ class CoreMember(Generated):
     def setup(self) -> None:
         gpu.core_device.set_current()
         owner, _, name = self.member.partition("_")
-        self.scope["subject"] = subject = self.make(owner)
+        given = self.arguments.get(self.member, {})
+        self.scope["subject"] = subject = self.make(given.get("self", owner))
         declared = getattr(type(subject), name, None)
         if declared is None:
             raise Skip(f"this release has no {owner}.{name}")
