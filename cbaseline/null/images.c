@@ -267,7 +267,6 @@ static CUresult read_plain_ptx(Object *module, const char *text) {
     REQUIRE(after(skip_blanks(text), ".version"), INVALID_IMAGE);
     REQUIRE(at && (at = after(skip_blanks(at), "sm_")), INVALID_PTX);
     int target = atoi(at), constant_bytes = 0;
-    REQUIRE(target <= CAPABILITY, INVALID_PTX);
     for (const char *next = find_directive(text, end, ".entry"); (at = next);) {
         next = find_directive(at, end, ".entry");
         TRY(add_kernel_of_ptx(module, skip_blanks(at), next ? next : end));

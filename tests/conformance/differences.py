@@ -14,8 +14,9 @@ INTENDED = {
     "Its compute capability is 10.0, the lowest that runs every operation of the suite.": (
         r"(CAPABILITY_MAJOR.* 10|cuDeviceComputeCapability.* 10 0|ptx: .*BINARY_VERSION.* 100)$"
     ),
-    "It has no compiler. So it checks none of PTX's instructions, and counts no registers.": (
-        r"faulty_code: cuModuleLoadData.* module1$|modules.ptx: .*NUM_REGS.* 16$"
+    "It has no compiler. So it takes code for any target with any instructions, and counts no "
+    "registers in PTX.": (
+        r"faulty_code: cuModuleLoadData.* module\d$|modules.ptx: .*NUM_REGS.* 16$"
     ),
     "A status is described by its name, since the sentences are NVIDIA's.": (
         r"a status is described in words -> False$"

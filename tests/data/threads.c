@@ -15,7 +15,7 @@ static void *work(void *rounds) {
     for (long round = 0; round < (long)rounds; round++) {
         CUstream stream;
         void *pinned;
-        int priority, own = (int)(round ^ (long)&stream);
+        int priority, own = -(int)((round + (unsigned long)&stream / 4096) % 6);
         OK(cuStreamCreateWithPriority(&stream, 0, own));
         OK(cuMemAllocHost(&pinned, 8));
         OK(cuStreamGetPriority(stream, &priority));

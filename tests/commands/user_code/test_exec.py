@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from cuda_overhead.app.user_code import execution
+from cuda_overhead.system import processes
 from tests.helpers import DATA, wait_for, write_program
 
 PYTHON = ("--", sys.executable)
@@ -29,11 +30,35 @@ def test_the_side_is_what_is_imported_and_an_unmodelled_function_is_named(space)
         cu.cuInit(0)
         status, context = cu.cuCtxCreate(None, 0, 0)
         print(cuda.bindings.__version__, cuda.core.__version__, cu.cuCtxGetCurrent()[1] == context)
-        print(cu.cuGraphClone(0)[0].name, cu.cuGraphClone(0)[0].name)
+        print(cu.cuIpcCloseMemHandle(0)[0].name, cu.cuIpcCloseMemHandle(0)[0].name)
     """
     done = space.cli("exec", "--on", "cuda-bindings==13.1.1,cuda-core==0.5.0", *PYTHON, "-c", code)
     assert done.out.split() == ["13.1.1", "0.5.0", "True", *["CUDA_ERROR_NOT_SUPPORTED"] * 2]
-    assert done.err.count("does not model cuGraphClone") == 1
+    assert done.err.count("does not model cuIpcCloseMemHandle") == 1
+
+
+def test_a_program_that_needs_the_runtime_is_told_that_it_needs_a_gpu(anywhere):
+    code = "from cuda.bindings import runtime; runtime.cudaGetDevice()"
+    assert "this program needs a GPU" in anywhere.cli("exec", *PYTHON, "-c", code).err
+    assert "it needs a GPU" in anywhere.cli("timeit", *("-s", *code.split("; ")), status=2).err
+
+
+def test_untouched_memory_costs_nothing_and_the_driver_loads_after_other_libraries(anywhere):
+    code = """if True:
+        import ctypes, resource
+        from cuda.bindings import driver as cu
+        cu.cuInit(0), cu.cuCtxCreate(None, 0, 0)
+        made = cu.cuMemAlloc(100 << 30), cu.cuMemAllocManaged(2**31, 1), cu.cuMemAllocHost(2**31)
+        assert not any(status for status, _ in made)
+        ctypes.memset(made[2][1], 1, 8)
+        assert not cu.cuMemcpyHtoD(made[0][1], made[2][1], 8)[0]
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+        print(next(line.split()[-1] for line in open("/proc/self/maps") if "libcuda.so" in line))
+    """
+    megabytes, library = anywhere.cli("exec", *PYTHON, "-c", code).out.splitlines()
+    assert int(megabytes) < 500
+    headers = processes.output(["readelf", "--wide", "--segments", library], "")
+    assert int(re.search(r"TLS .* (0x\w+) R", headers)[1], 16) <= 64
 
 
 def test_core_can_count_the_devices_and_a_signal_gives_the_shells_status(space):

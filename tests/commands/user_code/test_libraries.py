@@ -82,6 +82,7 @@ def test_a_packed_release_finds_its_dependencies_with_no_index(space, tmp_path):
     write_wheel(index, "toy_packed_helper", "1", "")
     code, needs = "import toy_packed_helper", "Requires-Dist: toy-packed-helper"
     write_wheel(index, "toy_packed", "1.0", code, needs)
+    (space.root / "wheelhouse").unlink(missing_ok=True)  # a link to this checkout's
     space.cli("pack", "toy-packed==1.0", "--without-libraries", env={"PIP_FIND_LINKS": index})
     packed = {wheel.name.partition("-")[0] for wheel in (space.root / "wheelhouse").iterdir()}
     assert {"toy_packed", "toy_packed_helper", "cuda_bindings"} <= packed
