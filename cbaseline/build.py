@@ -96,7 +96,8 @@ def null_driver(cache: Path, includes: Sequence[Path]) -> Path:
             api, modelled, prototypes.defined_in(text, "older_"), typedefs
         )
         (out / "exports.c").write_text(exports)
-        options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-c"]
+        # A warning that only the user's compiler knows must not stop them. A test allows none.
+        options = [*search, "-fvisibility=hidden", "-Wno-unused-parameter", "-Wno-error", "-c"]
         units = {unit: out / f"{unit.stem}.o" for unit in [out / "exports.c", *sources]}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(lambda unit: _cc([*options, unit, "-o", units[unit]]), units))

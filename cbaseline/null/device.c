@@ -1,7 +1,6 @@
 /* The one device. Its attributes and its memory are those of the GPU in device.json. */
 #include "null.h"
 #include <stdio.h>
-#include <string.h>
 
 _Atomic bool initialised;
 #pragma GCC diagnostic ignored "-Woverride-init" /* some attributes have two names */
@@ -27,7 +26,7 @@ MODEL(cuDeviceGet, CUdevice *device, int ordinal) {
 
 static CUresult answer_in_text(char *out, int size, const char *text) {
     REQUIRE(out && size > 0, INVALID_VALUE);
-    *stpncpy(out, text, SMALLER(strlen(text), (size_t)size - 1)) = '\0';
+    snprintf(out, size, "%s", text);
     return CUDA_SUCCESS;
 }
 

@@ -23,6 +23,9 @@ INTENDED = {
     ),
     "A function that cuda.h lacks may be a real one, such as OpenGL's. So it is found, and is "
     "named as not modelled when it is called.": r"'cuNothingOfTheKind'.* -> SUCCESS pointer",
+    "A fill beyond its memory is refused as it is captured, and not only when it is run.": (
+        r"forbidden_calls: cuMemsetD8Async.* 1073741824, .* -> INVALID_VALUE$"
+    ),
     "How many large clusters fit depends on groups of multiprocessors, which no attribute tells.": (
         r"cuOccupancyMaxActiveClusters.*x=8 .* -> SUCCESS 132$"
     ),

@@ -6,8 +6,10 @@ import re
 
 import pytest
 
-from cbaseline import null_header
+from cbaseline import build, null_header
 from cuda_overhead.measure import machine
+from cuda_overhead.subject.libraries import Libraries
+from cuda_overhead.system import processes
 from tests.conformance import asking, record
 from tests.conformance.differences import INTENDED, OF_ONE_MACHINE
 from tests.helpers import ROOT, Space
@@ -54,6 +56,15 @@ def test_the_null_driver_answers_as_the_gpu_did_but_for_the_intended_differences
     names = set(map(name_of, asked))
     exported = {symbol for symbol in RECORDED["symbols"] if name_of(symbol) in names}
     assert exported - set(null["symbols"]) == set()
+
+
+def test_the_null_driver_compiles_with_no_warning(space):
+    with space.workspace() as (workspace, recorder):
+        headers, _ = Libraries(workspace.wheels, recorder.platform.python).runtime()
+        generated = build.null_driver(workspace.folders.cache, headers).parent
+    search = ["-isystem", headers[0], "-I", generated, "-Wno-unused-parameter", "-fsyntax-only"]
+    command = [*build.compiler(), *build.FLAGS, *search, *ROOT.glob("cbaseline/null/*.c")]
+    assert processes.output(command, "It has warnings") == ""
 
 
 def test_the_record_is_whole_and_the_device_is_made_of_it():

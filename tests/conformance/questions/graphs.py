@@ -14,6 +14,12 @@ def _edges(cu, graph, count=6):
     cu.GraphGetEdges(graph, Out(count=count), Out(count=count), Out(count=count), Out(given=count))
 
 
+def _roots(cu, graph):
+    """A GPU lists them in another order from run to run."""
+    roots, _ = cu.GraphGetRootNodes(graph, Out(count=3, shown=False), Out(given=3))
+    cu.note("the roots", sorted(roots, key=repr))
+
+
 def shape(cu):
     cu.GraphCreate(..., 1)
     graph, other = cu.GraphCreate(..., 0), cu.GraphCreate(..., 0)
@@ -32,7 +38,7 @@ def shape(cu):
     for count in (2, 6):
         cu.GraphGetNodes(graph, *_room(count))
     cu.GraphGetNodes(graph, Out(count=1), Out(given=0))
-    cu.GraphGetRootNodes(graph, *_room(3))
+    _roots(cu, graph)
     _edges(cu, graph)
     cu.GraphGetEdges(graph, None, None, None, ...)
     cu.GraphGetEdges(graph, Out(count=2), None, None, Out(given=2))
@@ -50,7 +56,7 @@ def shape(cu):
     cu.GraphRemoveDependencies(graph, [b], [c], None, 1)
     cu.GraphDestroyNode(a)
     cu.GraphGetNodes(graph, *_room(4))
-    cu.GraphGetRootNodes(graph, *_room(4))
+    _roots(cu, graph)
     _edges(cu, graph)
     cu.GraphDebugDotPrint(graph, b"g.dot", 0)
     cu.note("it is a graph for dot", Path("g.dot").read_text().startswith("digraph"))
