@@ -9,14 +9,21 @@ enum { START_OVER = 77 };
 
 void instrument(void) { CALLGRIND_START_INSTRUMENTATION; }
 
+/* Clearing and dumping each go through all that has ever run. A count that nobody reads does neither. */
+static int is_read = 1;
+void set_is_read(int value) { is_read = value; }
+
+void toggle(void) { CALLGRIND_TOGGLE_COLLECT; }
+void dump(void) { CALLGRIND_DUMP_STATS; }
+
 void begin(void) {
-    CALLGRIND_ZERO_STATS; /* system calls are counted even while collection is off */
+    if (is_read) CALLGRIND_ZERO_STATS; /* system calls are counted even while collection is off */
     CALLGRIND_TOGGLE_COLLECT;
 }
 
 void end(void) {
     CALLGRIND_TOGGLE_COLLECT;
-    CALLGRIND_DUMP_STATS;
+    if (is_read) dump();
 }
 
 /* Returns in a child, and again in a new one whenever the last has called `start_over`. The parent

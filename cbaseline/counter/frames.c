@@ -43,6 +43,24 @@ void name_frames(PyObject *list) {
                                          list == Py_None ? _PyEval_EvalFrameDefault : dispatch);
 }
 
+/* Many counts can share one dump if each runs in a part_N of its own. `toggle` is counter.c's. */
+#define DEFINE_PART(n)                                             \
+    PyObject *part_##n(PyObject *function, void (*toggle)(void)) { \
+        toggle();                                                  \
+        PyObject *result = PyObject_CallNoArgs(function);          \
+        toggle();                                                  \
+        return (volatile int){1##n} ? result : NULL;               \
+    }
+#define LIST_PART(n) part_##n,
+ALL(DEFINE_PART)
+
+/* Callgrind loses track of a function that libffi calls directly. */
+PyObject *run_in_part(int number, PyObject *function, void (*toggle)(void)) {
+    static PyObject *(*const parts[])(PyObject *, void (*)(void)) = {ALL(LIST_PART)};
+    PyObject *volatile result = parts[number](function, toggle);
+    return result;
+}
+
 /* Python's tracing, with a count from each event to the next. `begin` and `end` are counter.c's. */
 enum { MOST_EVENTS = 500 };
 static PyObject *events;

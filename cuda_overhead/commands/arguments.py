@@ -87,7 +87,7 @@ def _for_changes(command: AddCommand) -> None:
     add("--pairs", type=int, metavar="N", help="time exactly N pairs; default: as many as it takes")
     add("-m", "--machine", metavar="NAME", help=_STORES_AS)
 
-    add = command("why", "Say why calls changed, or where one side's overhead goes.", *TEXT)
+    add = command("why", "Say why calls changed, or rank where one side's overhead goes.", *TEXT)
     add("base", metavar="BASE", help="a side, as for compare")
     add("head", nargs="?", metavar="HEAD", help="a second side; without it, BASE is shown alone")
     add("-o", "--output", type=_path, metavar="FILE.html", help="write a flame graph")

@@ -12,8 +12,8 @@ from cuda_overhead.system.files import write_atomically
 
 
 def main(args: Namespace, open_workspace: Opener) -> int:
-    if args.head is None and not args.bench:
-        raise CannotMeasure("With one side, name the series to show, such as -b event.Query.")
+    if args.output and args.head is None and not args.bench:
+        raise CannotMeasure("A flame graph is of single series. Name some, as in -b event.Query.")
     if args.output and args.output.suffix.lower() != ".html":
         raise CannotMeasure(f"--output writes a web page, so end its name in .html: {args.output}")
     if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
@@ -27,6 +27,8 @@ def main(args: Namespace, open_workspace: Opener) -> int:
             workspace, names, args.bench, typed_in=typed_in, machine_name=args.machine
         )
         formats.emit(args.format, found, print_why)
+        if args.output and found.waste and not found.flames:
+            raise CannotMeasure("So many series are only ranked. For flame graphs, name fewer.")
         if args.output:
             from cuda_overhead.render.causes import flame_graph
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, FiniteFloat, StringConstraints
 
 from cuda_overhead.model.causes.explanation import Explained
+from cuda_overhead.model.causes.waste import Waste
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series
 from cuda_overhead.model.timing.loudness import Loudness
 from cuda_overhead.model.work.rare_cost import RareCost
@@ -281,6 +282,8 @@ class Record:
     """For a library: the version of each package that was chosen for it."""
     requirements: str | None = None
     """For a library: equal for commits that ask the same of their dependencies."""
+    waste: tuple[Waste, ...] = ()
+    """The ranking of `why` over all of the commit's series."""
     null_model: int = 1
     """The NULL_MODEL that its times on the null driver are of."""
     timing_method: Annotated[TimingMethod, Field(exclude=True)] = field(
@@ -318,8 +321,8 @@ class Record:
 
     @property
     def is_annotation(self) -> bool:
-        """Whether the record only describes a change, and so does not make its commit measured."""
-        return bool(self.explanations or self.untouched) and not self.ends
+        """Whether the record only gives causes or the like, and so makes no commit measured."""
+        return bool(self.explanations or self.untouched or self.waste) and not self.ends
 
     @property
     def is_head(self) -> bool:

@@ -15,7 +15,7 @@ from cuda_overhead.system.files import read_text, remove_partials, write_atomica
 from cuda_overhead.system.json_data import first_problem
 
 COMMIT_CHARACTERS = 12
-_ANNOTATIONS = _EXPLAINING, _UNTOUCHED = ".why.json", ".untouched.json"
+_ANNOTATIONS = _EXPLAINING, _UNTOUCHED, _RANKING = ".why.json", ".untouched.json", ".waste.json"
 """The endings of the records that make no commit a measured one."""
 _RECORD = TypeAdapter(Record)
 
@@ -72,6 +72,11 @@ class Store:
     def load(self, machine: str | None = None, commit: str = "") -> list[Record]:
         return list(self.read_all(self.paths(machine, commit)).values())
 
+    def rankings(self, commit: str = "") -> list[Record]:
+        """The records that hold a ranking of waste, from any machine."""
+        paths = (p for p in self.paths(None, commit, annotations=True) if p.name.endswith(_RANKING))
+        return list(self.read_all(paths).values())
+
     def pairs(self, machine: str | None, base: str, head: str) -> list[tuple[Record, Record]]:
         """The two records of each comparison of these commits, oldest first."""
         bases = {record.id: record for record in self.load(machine, base)}
@@ -87,7 +92,9 @@ class Store:
         text = encode(record)
         decode(text)  # never write what could not be read back
         time = re.sub(r"\D", "", record.started_at)[:14]
-        annotation = _EXPLAINING if record.explanations else _UNTOUCHED
+        annotation = (
+            _EXPLAINING if record.explanations else _RANKING if record.waste else _UNTOUCHED
+        )
         ending = annotation if record.is_annotation else ".json"
         name = f"{record.commit[:COMMIT_CHARACTERS]}-{time}-{record.id}{ending}"
         path = self.folder / record.machine.name / name

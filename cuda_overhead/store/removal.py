@@ -53,6 +53,7 @@ def plan(store: Store, patterns: list[str]) -> list[Removal]:
                 explanations=tuple(
                     each for each in record.explanations if not fnmatchcase(each.name, series)
                 ),
+                waste=() if series == "*" else record.waste,
                 untouched={n: v for n, v in record.untouched.items() if not fnmatchcase(n, series)},
             )
             if count := _series_in(record) - _series_in(rest):
@@ -61,7 +62,7 @@ def plan(store: Store, patterns: list[str]) -> list[Removal]:
 
 
 def _series_in(record: Record) -> int:
-    return len(record.ends) + len(record.explanations) + len(record.untouched)
+    return len(record.ends) + len(record.explanations) + len(record.untouched) + bool(record.waste)
 
 
 def _fields(record: Record) -> dict[str, str]:

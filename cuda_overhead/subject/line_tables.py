@@ -97,6 +97,8 @@ class LineTables:
         self._build = build
         self.has_tables = bool(build.line_tables)
         self._about = {f: json.loads((f / _ABOUT).read_bytes()) for f in build.line_tables}
+        self._chains: dict[str, dict[int, InlineChain]] = {}
+        self._line_at, self._marks = functools.cache(self._find_line), functools.cache(_read_marks)
 
     @functools.cached_property
     def files(self) -> dict[str, SourceFile]:
@@ -120,30 +122,35 @@ class LineTables:
         """Return the lines of those addresses that have any in the project's own files."""
         if not addresses or not (folder := self._folder_of(module)):
             return {}
-        said = processes.output(
-            ["addr2line", "--addresses", "--inlines", "--exe", folder / f"{module}.debug"],
-            f"The line table of {module} cannot be read",
-            stdin="".join(f"{address:#x}\n" for address in addresses),
+        known = self._chains.setdefault(module, {})
+        if new := [address for address in addresses if address not in known]:
+            said = processes.output(
+                ["addr2line", "--addresses", "--inlines", "--exe", folder / f"{module}.debug"],
+                f"The line table of {module} cannot be read",
+                stdin="".join(f"{address:#x}\n" for address in new),
+            )
+            for entry in re.split(r"^0x", said, flags=re.MULTILINE)[1:]:
+                address, *places = entry.splitlines()
+                lines = (self._line_at(folder, module, place) for place in places)
+                known[int(address, 16)] = _distinct(lines)
+        return {address: known[address] for address in addresses if known[address]}
+
+    def _find_line(self, folder: Path, module: str, place: str) -> SourceLine | None:
+        """Return the project's line for a place that addr2line names."""
+        if not (found := _PLACE.fullmatch(place)):
+            return None
+        project, marks = (
+            f"{WORK}/source/{self._about[folder]['folder']}",
+            self._marks(folder, module),
         )
-        marks = json.loads((folder / f"{module}.json").read_bytes())
-        project = f"{WORK}/source/{self._about[folder]['folder']}"
-
-        @functools.cache
-        def line_at(place: str) -> SourceLine | None:
-            if not (found := _PLACE.fullmatch(place)):
-                return None
-            name, line = posixpath.normpath(found[1]).removeprefix(project), int(found[2])
-            if name in marks:
-                index = bisect.bisect(marks[name], line, key=lambda mark: mark[0])
-                _, name, line = marks[name][index - 1] if index else (0, "", 0)
-            return SourceLine(name, line) if line and name in self.files else None
-
-        found = {}
-        for entry in re.split(r"^0x", said, flags=re.MULTILINE)[1:]:
-            address, *places = entry.splitlines()
-            if chain := _distinct(map(line_at, places)):
-                found[int(address, 16)] = chain
-        return found
+        name, line = posixpath.normpath(found[1]).removeprefix(project), int(found[2])
+        if name in marks:
+            index = bisect.bisect(marks[name], line, key=lambda mark: mark[0])
+            _, name, line = marks[name][index - 1] if index else (0, "", 0)
+        elif name.startswith("build/"):  # Cython copies the headers that a module includes
+            ends = (name[slash.end() :] for slash in re.finditer("/", name))
+            name = next((end for end in ends if end in self.files and end.endswith(_HEADERS)), "")
+        return SourceLine(name, line) if line and name in self.files else None
 
     def has_the_build_scripts_of(self, other: "LineTables") -> bool:
         """Return whether both builds are known to have been made by the same scripts."""
@@ -154,8 +161,7 @@ class LineTables:
         """Return the files that Cython has made the module from."""
         if not (folder := self._folder_of(module)):
             return set()
-        marks = json.loads((folder / f"{module}.json").read_bytes())
-        return {file for own in marks.values() for _, file, _ in own}
+        return {file for own in self._marks(folder, module).values() for _, file, _ in own}
 
     def line_starts(self, module: str) -> set[int]:
         """Return the address of every instruction at which a line of C starts."""
@@ -191,6 +197,11 @@ class LineTables:
     @functools.cached_property
     def _in_wheel(self) -> dict[Path, set[str]]:
         return {f: WheelContents(next(f.parent.glob("*.whl"))).files for f in self._about}
+
+
+def _read_marks(folder: Path, module: str) -> dict[str, list[tuple[int, str, int]]]:
+    """Return for each generated file where the code for each line of source starts in it."""
+    return dict(json.loads((folder / f"{module}.json").read_bytes()))
 
 
 def _templates(name: str) -> tuple[str, str]:

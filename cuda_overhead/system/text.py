@@ -52,3 +52,8 @@ def in_bytes(size: float) -> str:
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"
     return f"{size:,.0f} bytes"
+
+
+def roughly(seconds: float) -> str:
+    """Return a time that is only an estimate, such as "40 s" or "3 min"."""
+    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{max(10, round(seconds, -1)):.0f} s"

@@ -149,15 +149,28 @@ class Server:
         self._counter.start_over()
         raise AssertionError("the fork did not end")
 
-    def count(self, calls: int, doublings: int, limit_s: float, **series: Any) -> dict[str, Any]:
+    def count(
+        self, calls: int, doublings: int, limit_s: float, is_read: int, **series: Any
+    ) -> dict[str, Any]:
         count = functools.partial(
-            self._counter.count, calls=calls, doublings=doublings, limit_s=limit_s
+            self._counter.count, calls=calls, doublings=doublings, limit_s=limit_s, is_read=is_read
         )
         return self._attempt(count, series)
 
     def start_naming(self, counter_library: str, frames_library: str) -> dict[str, Any]:
         self._functions = FunctionMarker(counter_library, frames_library)
+        return {}
+
+    def count_empty_call(self) -> dict[str, Any]:
         return self._functions.count_empty_call()
+
+    def count_part(self, part: int, by_function: bool, **series: Any) -> dict[str, Any]:
+        count = functools.partial(self._functions.count_part, part=part, by_function=by_function)
+        return self._attempt(count, series) if series else count(None)
+
+    def dump_parts(self) -> dict[str, Any]:
+        self._functions.dump_parts()
+        return {}
 
     def count_by_function(self, calls: int, **series: Any) -> dict[str, Any]:
         count = functools.partial(self._functions.count_by_function, calls=calls)

@@ -86,6 +86,10 @@ class Profile:
     under_test: Collection[str] = ()
     """The subject's modules."""
 
+    def python_function(self, runner: Node) -> Frame:
+        number, functions = int(runner.function.removeprefix("python_")), self.functions
+        return functions[number] if number < len(functions) else Frame("python", "later functions")
+
     def addresses(self) -> dict[str, set[int]]:
         """Return the instructions that ran in each module."""
         found: dict[str, set[int]] = defaultdict(set)
@@ -191,18 +195,16 @@ class _Cutter:
         """
         before = stack
         lines: Mapping[int, SourceLine] = {}
-        if _is_in(node, _HOOK) and not _runs_python(node):
-            for callee in filter(_runs_python, node.callees):
+        if _is_in(node, _HOOK) and not runs_python(node):
+            for callee in filter(runs_python, node.callees):
                 self.visit(callee, stack, payer, shares)
             return
-        if _runs_python(node):
+        if runs_python(node):
             if stack and stack[-1].kind == "python":
                 self.python_calls[stack] += node.calls
-            stack = payer = self._enter(stack, self._function(node), node)
-        elif _is_in(node, _DRIVER):
-            name = re.sub(r"(_v\d+)?(_ptsz|_ptds)?$", "", symbols.plain(node.function))
-            name = re.sub(r"^spare_\d+$", "a newer function", name.removeprefix("undeclared_"))
-            stack = self._enter(stack, Frame("driver", callee=name), node)
+            stack = payer = self._enter(stack, self._profile.python_function(node), node)
+        elif is_in_the_driver(node):
+            stack = self._enter(stack, Frame("driver", callee=driver_function(node)), node)
             self._charge(stack, sum(each.own for each in node.walk()), shares)
             return
         elif module := self._modules[node.binary]:
@@ -218,9 +220,7 @@ class _Cutter:
         own = shares
         if payer != stack and payer[-1].is_project:  # the way into a function is its first line's
             own = {SourceLine(payer[-1].place, payer[-1].line): 1.0}
-        self._charge(
-            payer, 0 if _is_in(node, _HOOK) else node.own, _at(node.by_address, lines, own)
-        )
+        self._charge(payer, own_instructions(node), _at(node.by_address, lines, own))
         for callee in node.callees:
             self.visit(callee, stack, payer, _at(node.call_sites.get(callee, {}), lines, shares))
 
@@ -241,10 +241,6 @@ class _Cutter:
         self.calls[frame] += node.calls
         return (*stack, frame)
 
-    def _function(self, runner: Node) -> Frame:
-        number, functions = int(runner.function.removeprefix("python_")), self._profile.functions
-        return functions[number] if number < len(functions) else Frame("python", "later functions")
-
     def _in_module(self, node: Node, module: str, stack: Stack) -> Stack:
         """A helper is part of whatever called it."""
         name = "" if module in self._stripped else symbols.source_name(node.function, module)
@@ -256,12 +252,12 @@ class _Cutter:
         """The dearest Python function that this part of the interpreter runs on every call."""
         runners, waiting = [], [node]
         while waiting:
-            if _runs_python(each := waiting.pop()):
+            if runs_python(each := waiting.pop()):
                 runners += [each] * (each.calls >= node.calls)
             elif not self._modules[each.binary]:
                 waiting += each.callees
         dearest = max(runners, key=lambda r: sum(each.own for each in r.walk()), default=None)
-        return self._function(dearest) if dearest else None
+        return self._profile.python_function(dearest) if dearest else None
 
 
 def _at(costs: Mapping[int, int], lines: Mapping[int, SourceLine], otherwise: Shares) -> Shares:
@@ -283,9 +279,23 @@ def _call_out(caller: Frame, node: Node) -> Frame:
     return caller._replace(kind="cpython" if is_python else "native", callee=callee)
 
 
+def own_instructions(node: Node) -> int:
+    """Those of frames.c are not the series'."""
+    return 0 if _is_in(node, _HOOK) else node.own
+
+
+def is_in_the_driver(node: Node) -> bool:
+    return _is_in(node, _DRIVER)
+
+
+def driver_function(entry: Node) -> str:
+    name = re.sub(r"(_v\d+)?(_ptsz|_ptds)?$", "", symbols.plain(entry.function))
+    return re.sub(r"^spare_\d+$", "a newer function", name)
+
+
 def _is_in(node: Node, library: str) -> bool:
     return node.binary.endswith(f"/{library}")
 
 
-def _runs_python(node: Node) -> bool:
+def runs_python(node: Node) -> bool:
     return _is_in(node, _HOOK) and node.function.startswith("python_")

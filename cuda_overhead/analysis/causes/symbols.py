@@ -1,5 +1,6 @@
 """What a maintainer calls a file, a module or a C symbol. No name holds a path of this machine."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
@@ -32,6 +33,7 @@ def is_within(place: str, modules: Collection[str]) -> bool:
     return f"{place.replace('/', '.')}.".startswith(tuple(f"{module}." for module in modules))
 
 
+@functools.cache
 def plain(symbol: str) -> str:
     """Strip a symbol of C++'s parameters, its version, and the suffix of a compiler's copy."""
     return re.split(r"[(@.]", symbol.replace("(anonymous namespace)::", ""))[0].strip()

@@ -95,14 +95,23 @@ def cost_under(dump: str, wanted: Collection[str], unwanted: Collection[str]) ->
 
 def tree(dump: str, root: str) -> Node:
     """The calls from the outermost function of that name, in a dump with --separate-callers."""
+    return trees(dump, [root])[root]
+
+
+def trees(dump: str, roots: Collection[str]) -> dict[str, Node]:
+    """Return `tree` for each of these functions that ran."""
     nodes, chains = _graph(dump)
-    top = min((node for node in nodes if node.function == root), key=lambda n: len(chains[n]))
+    outermost_last = sorted(
+        (n for n in nodes if n.function in roots), key=lambda n: -len(chains[n])
+    )
+    tops = {node.function: node for node in outermost_last}
     # Below the depth that Callgrind separates, a recursion meets itself. Each node counts once.
-    placed = {top}
-    for node in top.walk():
-        node.callees = [each for each in dict.fromkeys(node.callees) if each not in placed]
-        placed.update(node.callees)
-    return top
+    for top in tops.values():
+        placed = {top}
+        for node in top.walk():
+            node.callees = [each for each in dict.fromkeys(node.callees) if each not in placed]
+            placed.update(node.callees)
+    return tops
 
 
 def _graph(dump: str) -> tuple[list[Node], dict[Node, list[str]]]:
@@ -128,8 +137,9 @@ def _graph(dump: str) -> tuple[list[Node], dict[Node, list[str]]]:
                 binaries.setdefault(number, name)
                 binary = binary if is_called else binaries[number]
                 continue
-            node = nodes.setdefault(number, Node(name.partition("'")[0]))
-            chains.setdefault(node, name.split("'"))
+            if (node := nodes.get(number)) is None:
+                node = nodes[number] = Node(name.partition("'")[0])
+                chains[node] = name.split("'")
             if is_called:
                 callee = node
             else:

@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cuda_overhead.analysis.causes import function_costs, import_costs
+from cuda_overhead.analysis.causes.boundary import Profile
 from cuda_overhead.analysis.causes.line_costs import LineCosts
 from cuda_overhead.analysis.causes.source_diff import SourceDiff
 from cuda_overhead.analysis.compare.disagreements import disagreements
 from cuda_overhead.analysis.timing import report
 from cuda_overhead.analysis.work import driver_calls, same_work
 from cuda_overhead.app.base_workspace import BaseWorkspace
+from cuda_overhead.app.causes import ranking
 from cuda_overhead.app.sides import Ready
-from cuda_overhead.measure.causes import observations, profiler
+from cuda_overhead.measure.causes import observations, profiler, surveyor
 from cuda_overhead.measure.recorder import Clock
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.timing.sampler import Options
@@ -22,7 +24,7 @@ from cuda_overhead.model.causes.source_files import SourceFile
 from cuda_overhead.model.causes.why import Explanations, Flame, Observed, Seen, Why
 from cuda_overhead.model.compare.comparison import Verdict
 from cuda_overhead.model.origin import Measured
-from cuda_overhead.model.record import Record
+from cuda_overhead.model.record import Layer, Record
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Selection, Suite, plain_call
 from cuda_overhead.model.work.work import WorkDifference
@@ -68,6 +70,7 @@ class Inquiry:
         suites_own = {} if workspace.runs_users_code else _suite_files(workspace.folders.benchmarks)
         self._lines = LineCosts(SourceDiff(*(self._tables[i].files | suites_own for i in (0, -1))))
         self._told: list[tuple[Explained, Flame]] = []
+        self._profiles_of_head: dict[Series, Profile] = {}
         self._unchanged: list[str] = []
         self.left_to_samples: list[Series] = []
         """After `run`: the series whose count belies a stored verdict, or could not be had."""
@@ -75,7 +78,33 @@ class Inquiry:
 
     def run(self, names: Sequence[str]) -> Why:
         """`names` are the sides as the user gave them."""
-        found = self._explanations()
+        return self._of_sides(self._explanations(), names)
+
+    def with_ranking(self, found: Why) -> Why:
+        """Add the ranking of the series that `run` has explained on one side."""
+        profiles, tables = self._profiles_of_head, self._tables[0]
+        if not profiles:
+            return found
+        divider = surveyor.Divider(
+            self.sides[0], tables, self._suite, list(profiles), self._workspace.timeout_s
+        )
+        work = {series: divider.surveyed(series, profile) for series, profile in profiles.items()}
+        return ranking.added_to(found, work, self._suite, tables)
+
+    def rank(self, name: str) -> Why:
+        """Rank where one side's series spend their instructions, and explain none by itself."""
+        wanted = [series for series in self._wanted if not _is_start_up(series, self._suite)]
+        counter = surveyor.Surveyor(self._platforms[0], self._suite, self._workspace.timeout_s)
+        work = counter.survey(self.sides[0], self._tables[0], wanted)
+        ended = ((series, each) for series, each in work.items() if each.instructions is None)
+        self.sides[0].ended |= {s: Layer(skipped=w.skipped, failed=w.failed) for s, w in ended}
+        none = Explanations([], [], [], [], self._gaps(), self._notes, self._problems, [], {})
+        found = ranking.added_to(self._of_sides(none, [name]), work, self._suite, self._tables[0])
+        if not (found.ranked_series or found.problems):
+            found.problems.append("None of those series runs.")
+        return found
+
+    def _of_sides(self, found: Explanations, names: Sequence[str]) -> Why:
         *base, head = (
             Measured(side.commit, name, samples.packages or side.command.packages)
             for side, name, samples in zip(self._ready.sides, names, self.sides, strict=True)
@@ -158,6 +187,7 @@ class Inquiry:
                     series, base[0] if base else None, head, self._lines
                 )
                 self._told.append(told)
+                self._profiles_of_head[series] = head
                 stripped.update(*(profile.stripped() for profile in profiles))
         if any(cause.is_driver_change for told, _ in self._told for cause in told.causes):
             self._notes.append(
@@ -201,11 +231,12 @@ class Inquiry:
     def _gaps(self) -> dict[str, str]:
         """Add the failures to the problems, and return the reason for each skip."""
         skipped = {s.name(): why for s in self._selected if (why := obstacle(s, self._suite))}
+        wanted = set(self._wanted)
         for label, side in zip(("BASE", "HEAD")[-len(self.sides) :], self.sides, strict=True):
             for series, end in side.ended.items():
-                if series in self._wanted and end.failed:
+                if series in wanted and end.failed:
                     self._problems.append(f"{series.name()} failed on {label}: {end.failed}")
-                elif series in self._wanted and end.skipped:
+                elif series in wanted and end.skipped:
                     skipped[series.name()] = end.skipped
         return skipped
 

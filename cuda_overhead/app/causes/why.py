@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cuda_overhead.analysis.causes.waste import ranking
 from cuda_overhead.app import sides
 from cuda_overhead.app.causes import sampled_times
 from cuda_overhead.app.causes.inquiry import Inquiry, obstacle
@@ -17,13 +18,15 @@ from cuda_overhead.measure import machine
 from cuda_overhead.model.causes.why import Why
 from cuda_overhead.model.compare.comparison import Row, with_few_generated
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.suite.catalogue import Selection
+from cuda_overhead.model.suite.catalogue import Selection, plain_call
 from cuda_overhead.system import CannotMeasure
 
 MOST_NAMED = 4
 """The most series that a printed command names one by one. Past that, it names their families."""
 MOST_GENERATED_EXPLAINED = 3
 """Of the generated series that a comparison found changed, how many are worth explaining."""
+MOST_EXPLAINED_ALONE = 100
+"""With one side, more series than these are only ranked."""
 _NO_GPU = "The samples are from the null driver. To see a cause inside the driver, ask on a GPU."
 
 
@@ -58,8 +61,13 @@ def of_names(
     typed_in: Path,
     machine_name: str | None,
 ) -> Why:
+    is_whole = len(names) == 1 and not patterns
+
     def select() -> Selection:
-        selection = workspace.catalogue.select_calls(patterns)
+        catalogue = workspace.catalogue
+        selection = catalogue.select_calls(patterns)
+        if is_whole:
+            selection = replace(selection, timed=catalogue.select(None).counted)
         selected = selection.timed + selection.tracked
         if all(obstacle(series, selection.suite) for series in selected):
             reason = obstacle(selected[-1], selection.suite)
@@ -73,7 +81,22 @@ def of_names(
         ready = sides.prepare(workspace, named)
         selection = select_in(ready.sides[0].command)
         selected = selection.timed + selection.tracked
+        calls = {plain_call(s, selection.suite) for s in selected if not s.is_control}
+        if is_whole or (len(names) == 1 and len(calls) > MOST_EXPLAINED_ALONE):
+            return _rank(workspace, ready, names[0], selected, stores=is_whole)
         return explain(workspace, ready, names, selected, samples_times=True)
+
+
+def _rank(
+    workspace: Workspace, ready: Ready, name: str, selected: list[Series], *, stores: bool
+) -> Why:
+    inquiry = Inquiry(workspace, workspace.catalogue.operations, ready, selected)
+    found, commit = inquiry.rank(name), ready.sides[0].commit
+    waste = ranking.worth_storing(found.waste)
+    is_new = commit and all(each.waste != waste for each in workspace.store.rankings(commit))
+    if stores and waste and is_new:
+        workspace.keep(replace(inquiry.record, waste=waste))
+    return found
 
 
 def explain(
@@ -93,6 +116,7 @@ def explain(
     stored = workspace.store.pairs(None, base, head) if base and head else []
     inquiry = Inquiry(workspace, workspace.catalogue.operations, ready, selected, stored)
     found = inquiry.run(names)
+    found = found if earlier else inquiry.with_ranking(found)
     if base and found.series:
         workspace.keep(replace(inquiry.record, paired_with=base, explanations=tuple(found.series)))
     if samples_times and inquiry.left_to_samples:

@@ -28,18 +28,32 @@ class Profiled(Work):
     profile: Profile
 
 
-class Profiler(counter.Counter):
-    """Counts as any counter does, and then once more with Python's functions told apart."""
+class NamingCounter(counter.Counter):
+    """Counts by chain of callers, and can tell Python's functions apart."""
 
     options = (*counter.Counter.options, "--separate-callers=200", "--separate-recs=1")
 
-    def __init__(self, platforms: Sequence[Platform], operations: Suite, timeout_s: float) -> None:
+    def __init__(
+        self, platforms: Sequence[Platform], operations: Suite, timeout_s: float, *, reuses: bool
+    ) -> None:
         cache, pythons = platforms[0].folders.cache, [each.python for each in platforms]
         for python in pythons:
             valgrind.require_countable(python)
-        super().__init__(cache, operations, timeout_s, reuses=False)
-        self._runs_users_code = platforms[0].runs_users_code
+        super().__init__(cache, operations, timeout_s, reuses=reuses)
         self._frames = {p.executable: native.frames(cache, p) for p in pythons}
+
+    def _start_naming(self, session: counter.CountingSession) -> None:
+        frames = self._frames[session.samples.command.python]
+        libraries = {"counter_library": str(self._library), "frames_library": str(frames)}
+        session.worker.start("start_naming", **libraries)
+
+
+class Profiler(NamingCounter):
+    """Counts as any counter does, then by function, and then by line of Python."""
+
+    def __init__(self, platforms: Sequence[Platform], operations: Suite, timeout_s: float) -> None:
+        super().__init__(platforms, operations, timeout_s, reuses=False)
+        self._runs_users_code = platforms[0].runs_users_code
 
     def profile(
         self, sides: Sequence[Samples], wanted: list[Series]
@@ -80,31 +94,21 @@ class Profiler(counter.Counter):
         self, session: counter.CountingSession, job: counter.Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
         counts = dict(super()._count_group(session, job, group))
-        worker, samples = session.worker, job.samples
-        roots, under_test = import_roots(session), list(samples.command.build.under_test)
+        worker, samples, roots = session.worker, job.samples, import_roots(session)
+        under_test = list(samples.command.build.under_test)
 
         def take() -> callgrind.Node:
             return callgrind.tree(counter.take_dump(session.dumps), boundary.BODY)
 
-        started = worker.start(
-            "start_naming",
-            counter_library=str(self._library),
-            frames_library=str(self._frames[samples.command.python]),
-        )
-        empty = boundary.size(take()) / started["calls"]
-        profiles = {}
+        self._start_naming(session)
+        empty_calls = worker.start("count_empty_call")["calls"]
+        empty, profiles = boundary.size(take()) / empty_calls, {}
         for series, work in counts.items():
-            calls = work.calls
-            if reply := session.ask("count_by_function", series, calls=calls):
+            if reply := session.ask("count_by_function", series, calls=work.calls):
                 named = [python_frame(each, roots, under_test) for each in reply["functions"]]
+                instructions = work.instructions or 0.0
                 profiles[series] = Profile(
-                    take(),
-                    calls,
-                    named,
-                    roots,
-                    empty,
-                    work.instructions or 0.0,
-                    under_test=under_test,
+                    take(), work.calls, named, roots, empty, instructions, under_test=under_test
                 )
         # Last, because tracing slows a function for good.
         idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])

@@ -49,6 +49,7 @@ class Auditor:
     samples: Samples
     suite: Suite
     timeout_s: float
+    seeks_rare_costs: bool = True
 
     def audit(self, wanted: list[Series], cores: int | None = None) -> None:
         """Audit the series that lack an audit. On the null driver, workers share the `cores`."""
@@ -86,6 +87,7 @@ class Auditor:
         lines, found = reply.pop("python_lines", {}), audit_of(reply)
         # A long loop would fill the device with what the series leaks there.
         may_loop = self.suite[series.operation].is_hot_loop and not found.leaked_resources
+        may_loop &= self.seeks_rare_costs
         if may_loop and (calls_per_call := rare_costs.seek(session, series)) is not None:
             found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))
             lines = self._follow_up(session, series) or lines

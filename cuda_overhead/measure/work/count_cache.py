@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -32,20 +32,24 @@ class Counting(NamedTuple):
     """None where the series' own long loop decides."""
 
 
+T = TypeVar("T")
+
+
 @dataclass(frozen=True)
-class _Entry:
-    work: Work
+class _Entry(Generic[T]):
+    work: T
     inputs: list[str]
     """The names of the files that list its inputs. Many entries share each."""
 
 
-T = TypeVar("T")
-_ENTRY, _INPUTS = TypeAdapter(_Entry), TypeAdapter(Inputs)
+_INPUTS = TypeAdapter(Inputs)
 _METHOD = (
     (cuda_overhead, "worker/**/*.py"),
     (cuda_overhead, "measure/work/auditor.py"),
     (cuda_overhead, "measure/work/counter.py"),
     (cuda_overhead, "analysis/work/callgrind.py"),
+    (cuda_overhead, "analysis/causes/waste/[kp]*.py"),
+    (cuda_overhead, "measure/causes/surveyor.py"),
     (cbaseline, "counter/*.c"),
     (cbaseline, "gil/*.c"),
     (cbaseline, "null/*.*"),
@@ -60,13 +64,17 @@ class CountCache:
     Counts of installed packages are not stored, because those packages can change.
     """
 
-    def __init__(self, command: WorkerCommand, suite: Suite, valgrind: str) -> None:
+    def __init__(
+        self, command: WorkerCommand, suite: Suite, valgrind: str, kind: type[Work] = Work
+    ) -> None:
+        """Each `kind` of work is kept apart from the others."""
+        self._entries: TypeAdapter[_Entry[Work]] = TypeAdapter(_Entry[kind])  # type: ignore[valid-type]
         self._command, self._suite = command, suite
         spec, python = command.spec, command.interpreter
         self._build = spec.build and Path(spec.build).resolve()
         self._benchmarks = Path(spec.benchmarks).resolve()
         self._surroundings = (
-            (_method(), valgrind),
+            (_method(), valgrind, kind.__name__),
             (python.executable.resolve(), python.full_version, python.installed, python.variables),
             [Path(path).name for path in spec.fallbacks],
             Path(spec.twins).parent.name,
@@ -90,7 +98,7 @@ class CountCache:
         """Return its work, unless a file that it runs or reads has changed, or a variable has."""
         with contextlib.suppress(OSError, ValueError):
             if place := self.place(counting):
-                entry = _ENTRY.validate_json(place.read_bytes())
+                entry = self._entries.validate_json(place.read_bytes())
                 here = {name: self._checksum(name) for name in entry.work.files}
                 if here == entry.work.files and all(map(self._are_unchanged, entry.inputs)):
                     return entry.work
@@ -99,7 +107,7 @@ class CountCache:
     def put(self, counting: Counting, work: Work, inputs: list[str]) -> None:
         """`inputs` are names that `keep_inputs` has returned."""
         if place := self.place(counting):
-            text = _ENTRY.dump_json(_Entry(work, inputs), exclude_defaults=True)
+            text = self._entries.dump_json(_Entry(work, inputs), exclude_defaults=True)
             write_atomically(place, text, durable=False)
 
     def keep_inputs(self, opened: OpenedFiles, variables: Iterable[str] = ()) -> str:

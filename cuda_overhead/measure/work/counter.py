@@ -98,6 +98,8 @@ class CountingSession(Session):
 
 class Counter:
     options: ClassVar[tuple[str, ...]] = valgrind.OPTIONS
+    finds: ClassVar[type[Work]] = Work
+    """What is stored of each series."""
 
     def __init__(
         self, cache: Path, operations: Suite, timeout_s: float, *, reuses: bool = True
@@ -115,7 +117,7 @@ class Counter:
         """
         for task in tasks:
             valgrind.require_countable(task.side.command.interpreter)
-        caches = [CountCache(task.side.command, self._suite, self._version) for task in tasks]
+        caches = [CountCache(t.side.command, self._suite, self._version, self.finds) for t in tasks]
         found: list[WorkBySeries] = [{} for _ in tasks]
         # What two sides share is counted on the first alone, and the second then has it too.
         while any(missing := self._missing(tasks, caches, found)):
@@ -156,17 +158,12 @@ class Counter:
 
     def _fill(self, task: CountTask, cache: CountCache, found: WorkBySeries, cores: int) -> None:
         samples = task.side.with_audits_alone()
-        auditor = Auditor(samples, self._suite, self._timeout_s)
-        auditor.audit(list(task.wanted), cores)
+        prepared = self._prepare(samples, list(task.wanted), cores)
         audited = (series for series in task.wanted if series in samples.audits)
         calls = {s: task.calls.get(s) or self._calls_to_count(samples, s) for s in audited}
-        groups = _groups(self._suite, set(calls))
-        # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
-        runnable = set(auditor.runnable([series for group in groups for series in group]))
-        kept = (tuple(series for series in group if series in runnable) for group in groups)
-        waiting = sorted(filter(None, kept), key=len, reverse=True)
+        waiting = sorted(map(tuple, filter(None, prepared)), key=len, reverse=True)
         job = Job(task, samples, cache, calls, iter(waiting))
-        workers = min(cores, _MOST_WORKERS, 1 + len(waiting) // _GROUPS_FOR_A_WORKER)
+        workers = min(cores, _MOST_WORKERS, self._workers_for(waiting))
         with ThreadPoolExecutor(workers) as pool:
             for done in [pool.submit(self._work_on, job) for _ in range(workers)]:
                 done.result()
@@ -174,6 +171,18 @@ class Counter:
             ended = samples.ended.get(series)
             uncounted = ended and Work(skipped=ended.skipped, failed=ended.failed)
             found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
+
+    def _prepare(self, samples: Samples, wanted: list[Series], cores: int) -> list[list[Series]]:
+        """Audit the wanted series, and return the series to run in each fork."""
+        auditor = Auditor(samples, self._suite, self._timeout_s)
+        auditor.audit(wanted, cores)
+        every = _groups(self._suite, set(wanted) & samples.audits.keys())
+        # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
+        runnable = set(auditor.runnable([series for group in every for series in group]))
+        return [[series for series in group if series in runnable] for group in every]
+
+    def _workers_for(self, groups: Sequence[_Group]) -> int:
+        return 1 + len(groups) // _GROUPS_FOR_A_WORKER
 
     def _usual_calls(self, series: Series) -> int:
         """Return half of a timed batch, so that work which only some calls do is counted too."""
@@ -288,13 +297,12 @@ class Counter:
         root = build.folder.resolve() if build.folder else Path()
         own_paths = tuple(str(root / module.replace(".", "/")) for module in build.under_test)
         for series in group:
-            for stale in session.dumps.glob("dump.*"):
-                stale.unlink()
+            drop_dumps(session.dumps)
             usual = self._usual_calls(series)
             calls = job.calls.get(series, usual)
             how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
             how["limit_s"] = self._limit_s(samples, series, calls)
-            reply = session.ask("count", series, **how)
+            reply = session.ask("count", series, **how, is_read=int(series in job.calls))
             if reply and series in job.calls and not reply["is_whole"]:
                 samples.ended[series] = Layer(failed=f"it fails in a count of {calls:,} calls")
             elif reply and series in job.calls:
@@ -323,18 +331,18 @@ def _groups(suite: Suite, wanted: set[Series]) -> list[list[Series]]:
     An operation that runs only on request is by itself, so that no other needs it. A generated
     family is dealt into parts, so that workers can share it. The members of a class stay together.
     """
-    groups: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
+    found: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
     for series in all_series(suite):
         kind = suite[series.operation]
         if is_counted(kind, series.layer) and not kind.uncounted:
             together = series.operation if kind.on_request else series.family
             parts = _PARTS_OF_A_GENERATED_FAMILY if kind.generated else 1
             owner = series.operation.removeprefix(series.family).partition("_")[0]
-            groups[together, series.layer, zlib.crc32(owner.encode()) % parts].append(series)
-    for group in groups.values():
+            found[together, series.layer, zlib.crc32(owner.encode()) % parts].append(series)
+    for group in found.values():
         while group and group[-1] not in wanted:
             group.pop()
-    return list(filter(None, groups.values()))
+    return list(filter(None, found.values()))
 
 
 def _take_log(folder: Path) -> str:
@@ -356,9 +364,13 @@ def take_dumps(folder: Path, count: int, pattern: str = "dump.*") -> list[str]:
     texts = [dump.read_text("utf-8", "surrogateescape") for dump in dumps[-count:]]
     if len(texts) < count or not all(map(callgrind.is_whole, texts)):
         raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
+    drop_dumps(folder)
+    return texts
+
+
+def drop_dumps(folder: Path) -> None:
     for dump in folder.glob("dump.*"):
         dump.unlink()
-    return texts
 
 
 def by_operation(

@@ -1,11 +1,12 @@
 """The result of `cuda-overhead why`. Its fields are the keys of the JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field
 
 from cuda_overhead.model.causes.explanation import Explained
+from cuda_overhead.model.causes.waste import KindOfWaste, Waste
 from cuda_overhead.model.origin import Measured, Origin
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work.driver_calls import CallChange
@@ -76,3 +77,7 @@ class Why(Origin, Explanations):
     base: Measured | None
     """None where one side is shown."""
     head: Measured
+    waste: list[Waste] = field(default_factory=list, kw_only=True)
+    """With one side: the places at which the series spend instructions, in the ranking's order."""
+    waste_by_kind: list[KindOfWaste] = field(default_factory=list, kw_only=True)
+    ranked_series: int = field(default=0, kw_only=True)

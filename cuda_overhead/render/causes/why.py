@@ -8,6 +8,7 @@ from cuda_overhead.model.causes.explanation import Cause, Explained
 from cuda_overhead.model.causes.why import Group, Observed, Seen, Why
 from cuda_overhead.render import heading
 from cuda_overhead.render.causes.line_costs import print_lines
+from cuda_overhead.render.causes.waste import print_ranking
 from cuda_overhead.render.terminal import Output, duration
 from cuda_overhead.render.work import remarks
 from cuda_overhead.system import some_of
@@ -18,6 +19,8 @@ MOST_UNNAMED = 0.1
 """With one side, the table goes on until no more than this share is left to its last row."""
 MOST_ALIKE = 40
 """Series in the table of those that share a top cause."""
+MOST_REASONS = 6
+"""For skipping series."""
 
 
 def print_why(found: Why, out: Output) -> None:
@@ -25,6 +28,9 @@ def print_why(found: Why, out: Output) -> None:
         heading.print_packages("BASE: ", found.base, out)
     heading.print_packages("HEAD: " if found.base else "", found.head, out)
     heading.print_origin(found, out)
+    if found.waste and found.ranked_series > 1:
+        print_ranking(found, out)
+        out.show()
     print_causes_of(found, out)
 
 
@@ -63,8 +69,11 @@ def print_causes_of(found: Why, out: Output) -> None:
     skipped = defaultdict(list)
     for name, reason in found.skipped.items():
         skipped[reason].append(name)
-    for reason, names in skipped.items():
+    reasons = sorted(skipped.items(), key=lambda each: -len(each[1]))
+    for reason, names in reasons[:MOST_REASONS]:
         out.paragraph(f"Skipped {some_of(names, 2)}: {reason}")
+    if others_skipped := sum(len(names) for _, names in reasons[MOST_REASONS:]):
+        out.paragraph(f"Skipped {others_skipped} more. The JSON has their reasons.")
     for note in found.notes:
         out.paragraph(note, "yellow")
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.system import some_of
+from cuda_overhead.system.text import roughly
 
 LINE_EVERY_S = 30.0
 """In a log. A terminal has one line, which is redrawn."""
@@ -99,8 +100,7 @@ def describe(modules: list[Module], jobs: int, now_s: float) -> str:
         done, stage = count(modules, "translated", "reused"), "through Cython"
     parts = [f"{done} of {len(modules)} modules {stage}"]
     if (left_s := seconds_left(modules, jobs, now_s)) is not None:
-        left = f"{left_s / 60:.0f} min" if left_s > 90 else f"{max(10, round(left_s, -1)):.0f} s"
-        parts.append(f"about {left} left")
+        parts.append(f"about {roughly(left_s)} left")
     if in_work := [module.name.split(".", 2)[-1] for module in modules if module.is_in_work]:
         parts.append(f"now {some_of(in_work, _NAMED)}")
     return ", ".join(parts)

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import types
 from collections.abc import Callable, Iterator
@@ -9,7 +10,10 @@ from typing import Any
 
 from cuda_overhead.worker import speed
 from cuda_overhead.worker.suite.runner import Runner
-from cuda_overhead.worker.work.callgrind_marks import CALLS, checked_body, mark
+from cuda_overhead.worker.work.callgrind_marks import CALLS, checked_body, mark, warm_loop
+
+MOST_PARTS = 400
+"""In one dump, as in cbaseline/counter/frames.c."""
 
 
 class FunctionMarker:
@@ -34,6 +38,23 @@ class FunctionMarker:
         """Count one call in parts: from each call, line or return of Python to the next."""
         with checked_body(series) as body:
             return self._mark_by_line(body)
+
+    def count_part(self, series: Runner | None, part: int, *, by_function: bool) -> dict[str, Any]:
+        """Count a series, or else the empty call, as one part of a dump that comes later."""
+        empty = contextlib.nullcontext(speed.Empty().method)
+        made: contextlib.AbstractContextManager[Any] = checked_body(series) if series else empty
+        with made as body, _without_collections():
+            run_in_part = self._frames.run_in_part
+            run_in_part.restype = ctypes.py_object
+            with contextlib.ExitStack() as stack:
+                codes = stack.enter_context(self._naming(body)) if by_function else []
+                calls = functools.partial(warm_loop(body), body, CALLS, int, int)
+                run_in_part(part, ctypes.py_object(calls), self._callgrind.toggle)
+            gc.freeze()
+        return {"functions": list(map(describe, codes))}
+
+    def dump_parts(self) -> None:
+        self._callgrind.dump()
 
     def _mark_by_function(self, body: Callable[[], None], calls: int) -> dict[str, Any]:
         with self._naming(body) as codes:

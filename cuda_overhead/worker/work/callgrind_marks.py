@@ -52,15 +52,24 @@ class Marker:
     def count_nothing(self, calls: int) -> None:
         mark(speed.Empty().method, self._callgrind, (calls,))
 
+    @contextlib.contextmanager
+    def _reading(self, is_read: int) -> Iterator[None]:
+        self._callgrind.set_is_read(is_read)
+        try:
+            yield
+        finally:
+            self._callgrind.set_is_read(1)
+
     def count(
-        self, series: Runner, calls: int, doublings: int = 0, limit_s: float = 0
+        self, series: Runner, calls: int, doublings: int = 0, limit_s: float = 0, is_read: int = 1
     ) -> dict[str, int]:
         """Count that many calls. With `doublings`, the last dump is of so many times more.
 
         Those run in a fork, so that later series meet the same state with or without them.
         SIGPROF ends the worker if a count takes more than `limit_s` of the processor, unless 0.
+        A count that only sets the state for later ones is not read, and leaves no dump.
         """
-        with checked_body(series) as body:
+        with checked_body(series) as body, self._reading(is_read):
 
             def count_calls(number: int) -> None:
                 signal.setitimer(signal.ITIMER_PROF, limit_s)
@@ -96,18 +105,25 @@ def mark(
 
     The marks of the library `around` enclose all the batches.
     """
-    loop, begin, end = speed.private_copy(_loop), counter.begin, counter.end
-    gc.collect(1)  # so that collections come at the same calls, whatever ran before
-    gc.unfreeze()  # a body that asks for a full collection pays for the whole heap
-    for _ in range(WARM_UP_LOOPS):
-        loop(body, 2, int, int)
+    begin, end = counter.begin, counter.end
+    loop = warm_loop(body)
     if around:
         around.begin()
     for calls in batches:
         loop(body, calls, begin, end)
     if around:
         around.end()
-    gc.freeze()  # so that the collection above stays quick
+    gc.freeze()  # so that the next warm-up's collection stays quick
+
+
+def warm_loop(body: Callable[[], None]) -> Callable[..., None]:
+    """Warm the body up, and return the copy of `_loop` that has done so. Freeze the heap after."""
+    loop: Callable[..., None] = speed.private_copy(_loop)
+    gc.collect(1)  # so that collections come at the same calls, whatever ran before
+    gc.unfreeze()  # a body that asks for a full collection pays for the whole heap
+    for _ in range(WARM_UP_LOOPS):
+        loop(body, 2, int, int)
+    return loop
 
 
 def _loop(
