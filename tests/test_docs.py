@@ -129,6 +129,7 @@ def test_the_guide_takes_a_library_to_a_failing_pull_request_and_a_history(tmp_p
         "Operation",
         "Changes",
         "Compare",
+        "Waste",
     ]
     assert "cuLaunchKernel" in page.locator("#operations").inner_text()
     for view in page.locator("#views a").all():

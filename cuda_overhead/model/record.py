@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, FiniteFloat, StringConstraints
 
 from cuda_overhead.model.causes.explanation import Explained
-from cuda_overhead.model.causes.waste import Waste
+from cuda_overhead.model.causes.waste import KindOfWaste, Waste
 from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series
 from cuda_overhead.model.timing.loudness import Loudness
 from cuda_overhead.model.work.rare_cost import RareCost
@@ -284,6 +284,7 @@ class Record:
     """For a library: equal for commits that ask the same of their dependencies."""
     waste: tuple[Waste, ...] = ()
     """The ranking of `why` over all of the commit's series."""
+    waste_by_kind: tuple[KindOfWaste, ...] = ()
     null_model: int = 1
     """The NULL_MODEL that its times on the null driver are of."""
     timing_method: Annotated[TimingMethod, Field(exclude=True)] = field(

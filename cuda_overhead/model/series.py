@@ -26,6 +26,13 @@ class Series(NamedTuple):
         method = "" if self.is_ordinary else f".{kind}_{self.layer}"
         return plain + method + bracket + parameters
 
+    @classmethod
+    def named(cls, name: str) -> "Series":
+        """Return the series of an operation whose time has that name."""
+        plain, bracket, parameters = name.partition("(")
+        operation, _, layer = plain.rpartition(".time_")
+        return cls(operation + bracket + parameters, layer)
+
     @property
     def family(self) -> str:
         """The module of the suite that has its operation."""

@@ -35,6 +35,8 @@ const Data = (() => {
   api.everyStep = ({ steps }) => steps.flatMap(({ alike = [], ...step }) => [step, ...alike]);
   api.levels = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/levels`);
   api.operation = (machine, operation) => load(`${machine.folder}/operations/${operation.file}`);
+  api.ranking = ({ folder }) => load(`${folder}/ranking`);
+  api.places = ({ folder }, family) => load(`${folder}/families/${family}`);
   api.sources = () => load("sources");
   api.commits = async (machine) => {
     const found = await load(`${machine.folder}/commits`);

@@ -9,6 +9,7 @@ const Main = (() => {
     ["compare", ["Compare", Compare]],
     ["launch", ["Launch", Launch]],
     ["api", ["API", Api]],
+    ["waste", ["Waste", Waste.view]],
   ]);
   const ONLY_FOR_CUDA_PYTHON = ["launch", "api"];
   const SUBJECTS = { releases: ["Releases", "release history"], checkout: ["Commits", "commit history"] };

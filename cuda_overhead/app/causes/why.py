@@ -95,7 +95,9 @@ def _rank(
     waste = ranking.worth_storing(found.waste)
     is_new = commit and all(each.waste != waste for each in workspace.store.rankings(commit))
     if stores and waste and is_new:
-        workspace.keep(replace(inquiry.record, waste=waste))
+        workspace.keep(
+            replace(inquiry.record, waste=waste, waste_by_kind=tuple(found.waste_by_kind))
+        )
     return found
 
 

@@ -1,6 +1,7 @@
 """Build the dashboard beside the old one, and swap it in when it is complete."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from cuda_overhead.analysis.history.machine_history import History
@@ -8,6 +9,9 @@ from cuda_overhead.app import init
 from cuda_overhead.app.history import histories, site_folder, subject_results
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
+from cuda_overhead.model.causes.waste import StoredRanking
+from cuda_overhead.model.commits import CommitLog
+from cuda_overhead.model.record import Record
 from cuda_overhead.render.history.site import feed
 from cuda_overhead.render.history.site.pages import Pages
 from cuda_overhead.system import CannotMeasure, locks, warn
@@ -32,9 +36,22 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
                 )
             for history in sorted(found.each, key=lambda each: _is_aside(each, here)):
                 pages.add(history, found.log, found.findings)
+            store = subject_results.store_of(workspace, found.log.subject)
+            for branch, ranking in _newest_rankings(store.rankings(), found.log):
+                pages.add_ranking(ranking, found.log, branch)
         pages.finish(init.TEMPLATE / "html", own.log)
         entries = feed.entries([found.findings for found in subjects], workspace.config.site_url)
         workspace.asv.write_site_files(new, own.log, own.findings, entries)
+
+
+def _newest_rankings(records: list[Record], log: CommitLog) -> Iterator[tuple[str, StoredRanking]]:
+    """Yield each branch that has a ranking, with the latest one of its newest such commit."""
+    latest = {each.commit: each for each in sorted(records, key=lambda each: each.started_at)}
+    for branch, along in log.branches.items():
+        if commit := next((commit for commit in reversed(along) if commit in latest), None):
+            record = latest[commit]
+            facts = record.packages, record.machine.cpu, record.waste, record.waste_by_kind
+            yield branch, StoredRanking(commit, *facts)
 
 
 def _is_aside(history: History, here: str | None) -> bool:

@@ -35,7 +35,7 @@ def of(workspace: Workspace, name: str | None = None) -> SubjectResults:
     if name is None or name == workspace.subject.name:
         log = functools.partial(_of_repo, config, workspace.subject, workspace.branches, "")
         return SubjectResults(workspace.store, workspace.revisions, log)
-    store = Store(workspace.folders.records / name)
+    store = store_of(workspace, name)
     if name == Releases.name:
         releases, setting = workspace.sides.releases, f"{REPO_VARIABLE}={Releases.name} "
         log = functools.partial(_of_repo, config, releases, releases.branches[:1], setting)
@@ -44,6 +44,10 @@ def of(workspace: Workspace, name: str | None = None) -> SubjectResults:
     setting = f"{REPO_VARIABLE}={repo} "
     recorded = _of_records(config, setting, histories(workspace, store))
     return SubjectResults(store, RecordedRevisions(recorded), lambda _: recorded, setting)
+
+
+def store_of(workspace: Workspace, subject: str) -> Store:
+    return Store(workspace.folders.records / subject)
 
 
 def other(workspace: Workspace) -> SubjectResults:

@@ -35,6 +35,14 @@ class Place:
     line: int | None = None
     callee: str | None = None
     """The function of the driver, of CPython or of a library that most of the cost is in."""
+    other_lines: tuple[int, ...] = ()
+    """More lines of the file that do the same, and whose cost is included."""
+
+    @property
+    def in_words(self) -> str:
+        joints = {"driver": ": ", "python": ": ", "other": ", mostly "}
+        has_callee = self.callee and self.kind in joints
+        return IN_WORDS[self.kind] + (f"{joints[self.kind]}{self.callee}" if has_callee else "")
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.file else self.function
@@ -70,8 +78,6 @@ class Waste(Place):
     """One entry of the ranking. A record never has the text of its line."""
 
     score: FiniteFloat
-    other_lines: tuple[int, ...] = ()
-    """Those of the file that have the very same statement, and whose waste this entry includes."""
     series: tuple[Saving, ...]
     """The everyday calls come first, and then the largest savings."""
 
@@ -87,3 +93,12 @@ class KindOfWaste:
     score: float
     share: float
     """Of the scores of all the package's entries."""
+
+
+@dataclass(frozen=True)
+class StoredRanking:
+    commit: str
+    packages: dict[str, str]
+    cpu: str
+    waste: tuple[Waste, ...]
+    waste_by_kind: tuple[KindOfWaste, ...]

@@ -35,14 +35,11 @@ def print_ranking(found: Why, out: Output) -> None:
 def _print_entry(
     number: int, entry: Waste, texts: Mapping[tuple[str, bool], str], out: Output
 ) -> None:
-    callee = {"driver": f": {entry.callee}", "python": f": {entry.callee}"}
-    callee["other"] = f", mostly {entry.callee}"
-    detail = callee.get(entry.kind, "") if entry.callee else ""
-    out.paragraph(f"{number}. {IN_WORDS[entry.kind]}{detail} (score {entry.score:,.0f})", "bold")
+    out.paragraph(f"{number}. {entry.in_words} (score {entry.score:,.0f})", "bold")
     lines = [f"{entry}, in {entry.function}" if entry.file else entry.function]
     lines += [f"  {text}" for text in [texts.get((str(entry), False))] if text]
     if entry.other_lines:
-        lines.append(f"  The same at line {some_of(list(map(str, entry.other_lines)))}")
+        lines.append(f"  Also at line {some_of(list(map(str, entry.other_lines)))}")
     lines += map(_saving, entry.series[:MOST_CALLS])
     lines += _the_rest(entry.series[MOST_CALLS:])
     out.listing([shortened(f"   {line}") for line in lines])

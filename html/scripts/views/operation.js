@@ -170,7 +170,7 @@ const Operation = (() => {
       Data.commits(machine), Data.changes(context),
       machine.operations.includes(operation.file) ? Data.operation(machine, operation) : {},
       operation.version !== undefined && !operation.generated && Data.sources().then((all) => all[name]),
-      Details.conditions(context, operation), Details.pythons(context, operation),
+      Waste.ofOperation(context, name), Details.conditions(context, operation), Details.pythons(context, operation),
     ]);
     const stops = stopsOf(commits, branch, cells);
     const groups = changes.map((group) => ({ ...group, steps: Data.everyStep(group).filter((step) => step.operation === name) }))

@@ -22,10 +22,12 @@ MAKES_A_CLASS = "PyType_Ready"
 
 _CANNOT_BLOCK = re.compile(r"Get|Query|Is[A-Z]|(Push|Pop|Set)Current|ElapsedTime")
 """The driver functions that only look something up. Even a launch can wait for a full queue."""
+_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp
+"""Before Python 3.12, each is a function."""
 _STATEMENTS: dict[WasteKind, tuple[type[ast.AST], ...]] = {
     "import": (ast.Import, ast.ImportFrom),
     "class": (ast.ClassDef,),
-    "function": (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.DictComp),
+    "function": (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, *_COMPREHENSIONS),
     "exception": (ast.Raise, ast.ExceptHandler),
 }
 
@@ -57,15 +59,17 @@ def needless_calls(own: Audit, twin: Audit | None) -> dict[str, float]:
     return {name: share for name, share in shares.items() if share > 0}
 
 
-def line_in_python(kind: WasteKind, file: SourceFile, start: int, ran: Collection[int]) -> int:
-    """Return the first line of that kind that ran in a Python function, or else its `start`.
+def lines_in_python(
+    kind: WasteKind, file: SourceFile, start: int, ran: Collection[int]
+) -> list[int]:
+    """Return the lines of that kind that ran in the Python function which starts at that line.
 
     Callgrind tells Python's functions apart, and not their lines.
     """
     function = _functions(file.text).get(start) if kind in _STATEMENTS else None
     inside = (node for part in function.body for node in ast.walk(part)) if function else ()
     lines = (vars(node)["lineno"] for node in inside if isinstance(node, _STATEMENTS[kind]))
-    return int(min((line for line in lines if line in ran), default=start))
+    return sorted({line for line in lines if line in ran})
 
 
 @functools.lru_cache(maxsize=64)

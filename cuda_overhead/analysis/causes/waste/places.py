@@ -101,10 +101,9 @@ def _place(payer: _Payer, around: Surroundings) -> Place:
     if payer.line:
         return Place(kind, package, frame.function, *payer.line)
     if frame.kind == "python":
-        line, ran = frame.line, around.python_lines.get(frame.place, ())
-        if file := around.files.get(frame.place):
-            line = kinds.line_in_python(kind, file, line, ran)
-        return Place(kind, package, frame.function, frame.place, line)
+        file, ran = around.files.get(frame.place), around.python_lines.get(frame.place, ())
+        line, *more = (file and kinds.lines_in_python(kind, file, frame.line, ran)) or [frame.line]
+        return Place(kind, package, frame.function, frame.place, line, other_lines=tuple(more))
     function = f"{frame.function} in {frame.place}" if frame.function else frame.place
     is_apart = kind == "driver" or (kind == "other" and not frame.function)
     return Place(
@@ -159,9 +158,8 @@ class _Walker:
                 payers = _marked(payers, kind)
                 self._whole_lines |= {payer.line: kind for payer in payers}
             elif kinds.started_by(_symbol(callee)) == "gil":
-                payers = (
-                    _marked(payers, "gil") if kinds.cannot_block(_driver_calls(node)) else payers
-                )
+                called = _driver_calls(node)
+                payers = _marked(payers, "gil") if called and kinds.cannot_block(called) else payers
             elif inside.python and not is_python:
                 ours = next((each for each in inside.python if each.is_project), None)
                 payers = {_Payer(ours, kind="python"): 1.0} if ours else _marked(payers, "python")

@@ -23,7 +23,7 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.timing import budget
 
-_STORED_PLACES, _STORED_SHARE = 50, 0.05
+STORED_PLACES, STORED_SHARE = 50, 0.05
 """A record has so many entries of each package whole. Of the others it has the large savings."""
 
 
@@ -46,12 +46,9 @@ def ranked(
         savings.sort(key=lambda each: (not each.everyday, -each.instructions, each.name))
         score = sum(weights[series] * amount for series, amount in saved.items())
         _, dearest, _ = max(paying, key=lambda each: weights[each[0].series] * each[2])
-        lines = sorted({place.line for _, place, _ in paying if place.line} - {dearest.line})
-        entries.append(
-            Waste(
-                **vars(dearest), score=round(score), other_lines=tuple(lines), series=tuple(savings)
-            )
-        )
+        lines = {n for _, place, _ in paying for n in (place.line, *place.other_lines) if n}
+        whole = replace(dearest, other_lines=tuple(sorted(lines - {dearest.line})))
+        entries.append(Waste(**vars(whole), score=round(score), series=tuple(savings)))
     return sorted(entries, key=lambda each: (-each.score, str(each), each.kind))
 
 
@@ -74,10 +71,10 @@ def worth_storing(entries: Iterable[Waste]) -> tuple[Waste, ...]:
     kept, seen = [], Counter[str]()
     for entry in entries:
         seen[entry.package] += 1
-        large = tuple(each for each in entry.series if each.share >= _STORED_SHARE)
-        if seen[entry.package] <= _STORED_PLACES or large:
+        large = tuple(each for each in entry.series if each.share >= STORED_SHARE)
+        if seen[entry.package] <= STORED_PLACES or large:
             kept.append(
-                entry if seen[entry.package] <= _STORED_PLACES else replace(entry, series=large)
+                entry if seen[entry.package] <= STORED_PLACES else replace(entry, series=large)
             )
     return tuple(kept)
 

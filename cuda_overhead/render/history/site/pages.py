@@ -17,6 +17,7 @@ from cuda_overhead.analysis.history import overview as analysis_overview
 from cuda_overhead.analysis.history.machine_history import History
 from cuda_overhead.analysis.history.timeline import Curve, Timeline
 from cuda_overhead.analysis.work import same_work
+from cuda_overhead.model.causes.waste import StoredRanking
 from cuda_overhead.model.commits import CommitLog, web_address
 from cuda_overhead.model.history.finding import EVIDENCE
 from cuda_overhead.model.series import LAYER_ORDER, ORDINARY, UNITS, Series
@@ -25,7 +26,7 @@ from cuda_overhead.model.suite.ordinary import Ordinary
 from cuda_overhead.model.suite.twins import TwinSources
 from cuda_overhead.model.timing import budget
 from cuda_overhead.model.timing.report import ENOUGH_PROCESSES
-from cuda_overhead.render.history.site import cards, launches, overview, sources
+from cuda_overhead.render.history.site import cards, launches, overview, rankings, sources
 from cuda_overhead.system import Json, parallel, plain
 from cuda_overhead.system.json_data import numbers_as_json
 
@@ -38,6 +39,7 @@ class Pages:
         self._folder, self._operations, self._own = folder, operations, own
         self._twins = TwinSources(twins)
         self._machines: list[Json] = []
+        self._rankings: list[Json] = []
         self._stored: set[str] = set()
 
     def add(self, history: History, log: CommitLog, found: findings.FindingsByTimeline) -> None:
@@ -75,6 +77,16 @@ class Pages:
             }
         )
 
+    def add_ranking(self, ranking: StoredRanking, log: CommitLog, branch: str) -> None:
+        folder = f"waste/{_file_name(f'{log.subject} {branch}')}"
+        self._put(f"{folder}/ranking", rankings.view(ranking))
+        families = rankings.by_family(ranking)
+        for family, places in families.items():
+            self._put(f"{folder}/families/{_file_name(family)}", places)
+        files = [(family, _file_name(family)) for family in families]
+        place = {"subject": log.subject, "branch": branch, "folder": folder, "families": files}
+        self._rankings.append(rankings.about(ranking, log) | place)
+
     def finish(self, html: Path, log: CommitLog) -> None:
         for file in html.rglob("*.*"):
             target = self._folder / file.relative_to(html)
@@ -106,6 +118,7 @@ class Pages:
             "operations": [self._operation(name, code.get(name, {})) for name in names],
             "launches": launches.describe(names),
             "machines": self._machines,
+            "rankings": self._rankings,
         }
         self._put("site", site)
 

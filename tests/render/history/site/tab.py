@@ -9,7 +9,7 @@ from tools.check.browser import DRAWN
 
 H100, H200 = "intel-xeon-6-143-h100-80gb-hbm3", "intel-xeon-6-207-h200"
 COUNTED = "amd-epyc-25-1-null"
-VIEWS = ("overview", "operation/event.Query", "changes", "compare", "launch", "api")
+VIEWS = ("overview", "operation/event.Query", "changes", "compare", "launch", "api", "waste")
 # A hashchange is a task of its own. Until it has run, the old view stands and is not marked busy.
 _WATCH = """
 window.heardHash = location.hash;

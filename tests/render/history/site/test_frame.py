@@ -24,6 +24,7 @@ HEADINGS = [
     "Compare",
     "How should I launch?",
     "The whole API",
+    "What to fix",
 ]
 
 
