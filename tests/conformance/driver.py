@@ -17,6 +17,7 @@ import cffi
 from cbaseline import build
 
 _MAKES_AN_OBJECT = re.compile("Create|Alloc(?!N|a)|Load|GraphAdd|Instantiate|GraphClone|Reserve")
+_ENDS_AN_OBJECT = re.compile("Destroy|Unload")
 _HANDLES_THAT_ARE_NUMBERS = re.compile(r"CU(deviceptr|\w+Object|\w+Handle)\b")
 _LOWEST_ADDRESS = 1 << 32
 
@@ -147,6 +148,8 @@ class Driver:
             words += [_in_words(values[-1])] * (has_answer and out.shown)
         if not self.is_quiet:
             self._write.answer(" ".join(words))
+        if status == "CUDA_SUCCESS" and _ENDS_AN_OBJECT.search(symbol):
+            self._known[""].pop(arguments[0], None)  # another object may get its address
         return values[0] if len(values) == 1 else values
 
     def _in_c(self, ctype, value):

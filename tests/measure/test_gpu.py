@@ -23,7 +23,11 @@ def test_the_null_driver_records_what_cupti_does(space):
         if "calls" in layers[layer] and "calls" in null[name][layer]
     ]
     assert len(both) > 200
-    assert [(n, k) for n, k in both if real[n][k]["calls"] != null[n][k]["calls"]] == []
+    differing = {name for name, k in both if real[name][k]["calls"] != null[name][k]["calls"]}
+    # nvJitLink asks for a private table, which the null driver is meant to refuse.
+    refused = {name for name, k in both if "cuGetExportTable" in null[name][k]["driver_calls"]}
+    assert refused <= {"module.Link"}
+    assert differing - refused == set()
 
 
 def test_gpu_and_null_results_lie_apart(space):
