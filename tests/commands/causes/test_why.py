@@ -118,7 +118,7 @@ def test_a_verdict_that_the_counts_belie_is_explained_by_samples_and_not_stored(
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("HEAD", "With one side, name the series"),
+        ("HEAD -o graph.html", "A flame graph is of single series"),
         ("HEAD^ HEAD --output graph.svg", "end its name in .html"),
         ("HEAD^ HEAD --output absent/graph.html", "a folder that exists"),
         ("HEAD^ HEAD -b event.Query.time_c$", "it runs none of the code under test"),

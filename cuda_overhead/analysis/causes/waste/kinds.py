@@ -27,7 +27,7 @@ _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp
 _STATEMENTS: dict[WasteKind, tuple[type[ast.AST], ...]] = {
     "import": (ast.Import, ast.ImportFrom),
     "class": (ast.ClassDef,),
-    "function": (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, *_COMPREHENSIONS),
+    "function": (ast.FunctionDef, ast.ClassDef, ast.Lambda, ast.GeneratorExp, *_COMPREHENSIONS),
     "exception": (ast.Raise, ast.ExceptHandler),
 }
 

@@ -24,7 +24,8 @@ _INTERPRETER = "_PyEval_EvalFrameDefault"
 _TYPE_SLOT = re.compile(r"(.*)\.tp_(new|dealloc)\w*")
 _OF_A_PYTHON_CLASS = {"object_new": ("", "new"), "subtype_dealloc": ("", "dealloc")}
 _GENERAL = re.compile(
-    r"0x|__[Pp]yx|_?PyObject_(Vectorcall|Call|MakeTpCall)|\w*vectorcall|_Py_Dealloc|(type|cfunction)_call"
+    r"_PyObject_FastCall|0x|__[Pp]yx|_?PyObject_(Vectorcall|Call|MakeTpCall)"
+    r"|\w*vectorcall|_Py_Dealloc|(type|cfunction)_call"
 )
 """The names that only say that something is called."""
 

@@ -1,8 +1,9 @@
 """Add up what many series spend at each place, and put the places in order.
 
 A place's score is the sum of what each call would save, in instructions. An everyday call counts
-EVERYDAY_WEIGHT times. Variants of one call, such as launches with other arguments, count as one
-call of their median size. Otherwise the order would follow what the suite happens to vary.
+EVERYDAY_WEIGHT times. A family's series with the same driver calls are variants of one call, as
+launches with other arguments are. They count as one call of their median size. Otherwise the order
+would follow what the suite happens to vary.
 """
 
 import statistics
@@ -100,7 +101,8 @@ def _weights(
     variants: dict[object, list[Spending]] = defaultdict(list)
     for each in spendings:
         series = each.series
-        stands_alone = series.operation in everyday or suite[series.operation].generated
+        is_special = series.operation in everyday or suite[series.operation].generated
+        stands_alone = is_special or not each.driver_calls
         variants[
             series if stands_alone else (series.family, series.layer, each.driver_calls)
         ].append(each)

@@ -41,6 +41,7 @@ class Pages:
         self._machines: list[Json] = []
         self._rankings: list[Json] = []
         self._stored: set[str] = set()
+        """The operations that a history or a ranking has."""
 
     def add(self, history: History, log: CommitLog, found: findings.FindingsByTimeline) -> None:
         machine, environment = history.machine, history.environment
@@ -82,6 +83,7 @@ class Pages:
         self._put(f"{folder}/ranking", rankings.view(ranking))
         families = rankings.by_family(ranking)
         for family, places in families.items():
+            self._stored.update(places)
             self._put(f"{folder}/families/{_file_name(family)}", places)
         files = [(family, _file_name(family)) for family in families]
         place = {"subject": log.subject, "branch": branch, "folder": folder, "families": files}

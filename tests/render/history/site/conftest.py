@@ -1,12 +1,13 @@
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from cuda_overhead.system.errors import CannotMeasure
 from tests.helpers import DATA, Space
 from tests.render.history.site import sequel, story
-from tests.render.history.site.tab import Tab
+from tests.render.history.site.tab import Tab, newest_ranking
 from tools.check import browser
 
 
@@ -37,6 +38,8 @@ def recorded(tmp_path_factory):
     space = Space.create(tmp_path_factory.mktemp("recorded") / "workspace")
     space.add_conditions()
     shutil.unpack_archive(DATA / "history.tar.xz", space.root, filter="data")
+    with space.workspace() as (workspace, _):  # today's ranking stands in for one of that day
+        workspace.store.add(replace(newest_ranking(), commit=workspace.revisions.commit("HEAD")))
     space.asv("publish")
     return space
 

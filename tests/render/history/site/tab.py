@@ -5,6 +5,8 @@ import io
 from pathlib import Path
 from urllib.parse import parse_qsl
 
+from cuda_overhead.store.records import Store
+from tests.helpers import ROOT
 from tools.check.browser import DRAWN
 
 H100, H200 = "intel-xeon-6-143-h100-80gb-hbm3", "intel-xeon-6-207-h200"
@@ -23,6 +25,10 @@ _SETTLE = """async (drawn) => {
   while (!(heardHash === location.hash && document.querySelector(drawn)) && Date.now() < until);
   return Date.now() < until;
 }"""
+
+
+def newest_ranking():
+    return max(Store(ROOT / "results/releases").rankings(), key=lambda record: record.started_at)
 
 
 class Tab:
