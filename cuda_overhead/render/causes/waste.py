@@ -49,13 +49,13 @@ def _saving(each: Saving) -> str:
     ns = f"about {amount(each.ns, 'ns')}" if each.ns is not None else ""
     mark = "*" if each.everyday else ""
     within = ", then within the budget" if each.comes_within_budget else ""
-    return f"{-each.instructions:>8,.0f} {-each.share:>5.0%} {ns:>15}  {each.name}{mark}{within}"
+    return f"{-each.instructions:>10,.0f} {-each.share:>5.0%} {ns:>15}  {each.name}{mark}{within}"
 
 
 def _the_rest(savings: Sequence[Saving]) -> list[str]:
     within = sum(each.comes_within_budget for each in savings)
     more = f"and {len(savings)} more call{'s' * (len(savings) > 1)}"
-    return [f"{'':>32}{more}{f', {within} of them then within the budget' * bool(within)}"] * bool(
+    return [f"{'':>34}{more}{f', {within} of them then within the budget' * bool(within)}"] * bool(
         savings
     )
 
