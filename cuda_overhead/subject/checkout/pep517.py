@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -69,6 +70,7 @@ def build_wheel(
     def run(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
+        _adopt_scripts(site / "bin", executable)
         _run_logged(cmd, cwd, {**env, "PATH": path, **(extra_environ or {})}, log, display)
 
     try:
@@ -82,6 +84,20 @@ def build_wheel(
         raise _source_fault(_lines(log)) from None
     except _INVALID as error:
         raise SourceFault(str(error)) from None
+
+
+def _adopt_scripts(scripts: Path, python: Path) -> None:
+    """Let this Python run the tools' commands, such as meson.
+
+    Each script names the Python that installed it, which cannot import the tools.
+    """
+    for script in scripts.glob("*"):
+        with script.open("rb") as file:
+            is_python = re.match(rb"#!(/bin/sh\n)?.*python", file.read(4096))
+        if is_python and not (wrapper := python.parent / script.name).exists():
+            command = shlex.join([str(python), str(script)])
+            wrapper.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            wrapper.chmod(0o755)
 
 
 def _run_logged(

@@ -90,3 +90,21 @@ def test_a_packed_release_finds_its_dependencies_with_no_index(space, tmp_path):
     command = ("--", sys.executable, "-c", "import toy_packed")
     said = space.cli("exec", "--on=toy-packed==1.0", *command, env=no_index).said
     assert "imported toy-packed 1.0" in said
+
+
+MESON = {
+    "pyproject.toml": '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n'
+    '[project]\nname = "mylib"\nversion = "1"\n',
+    "meson.build": "project('mylib')\n"
+    "import('python').find_installation().install_sources('src/built.py')\n",
+    "src/built.py": "print('built by meson')\n",
+}
+
+
+def test_a_backend_can_run_the_commands_of_its_tools(anywhere):
+    toy_library.start(repo := anywhere.root / "repo")
+    for name, text in MESON.items():
+        (repo / name).write_text(text)
+    toy.commit(repo, "Build with meson")
+    done = anywhere.cli("exec", "--repo", repo, "--", sys.executable, "-c", "import built")
+    assert done.out == "built by meson\n"
