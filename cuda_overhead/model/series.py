@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 REFERENCE = "reference.Workload"
 """The operation that runs none of the code under test, in any layer."""
-LAYER_ORDER = ("c", "bindings", "core", "bindings_v2", "cupy")
+LAYER_ORDER = ("c", "bindings", "core", "bindings_v2", "cupy", "pathfinder")
 ORDINARY = "asv-runner"
 """The one layer of an ordinary benchmark. No method of an operation can have this name."""
 

@@ -12,8 +12,15 @@ CUDA_MODULES = sitecustomize.CUDA_MODULES
 BINDINGS, CORE, LOADER = PACKAGES = tuple(CUDA_MODULES.values())
 FROM_THE_BOTTOM = (LOADER, BINDINGS, CORE)
 """Each package imports those before it."""
-_SPARED_BY_LAYER = {"bindings": (CORE,), "bindings_v2": (CORE,), "core": ()}
 OTHER_LIBRARYS_LAYER = "cupy"
+_RUN_BY_LAYER = {
+    "bindings": (BINDINGS,),
+    "bindings_v2": (BINDINGS,),
+    "core": (BINDINGS, CORE),
+    "pathfinder": (LOADER,),
+    OTHER_LIBRARYS_LAYER: (),
+}
+"""The packages whose code each layer runs, once its process has started."""
 
 
 def with_dependencies(packages: Collection[str]) -> set[str]:
@@ -25,13 +32,11 @@ def with_dependencies(packages: Collection[str]) -> set[str]:
 def spared_by_layer(layer: str, *, is_start_up: bool) -> tuple[str, ...]:
     """Return the packages whose code a layer is known not to run.
 
-    The loader runs only as a process starts. A layer of the user's own may run anything.
+    Starting a process runs the loader too. A layer of the user's own may run anything.
     """
-    if layer == OTHER_LIBRARYS_LAYER:
-        return PACKAGES
-    if layer not in _SPARED_BY_LAYER:
-        return ()
-    return _SPARED_BY_LAYER[layer] + (() if is_start_up else (LOADER,))
+    run = _RUN_BY_LAYER.get(layer, PACKAGES)
+    running = with_dependencies(run) if is_start_up else run
+    return tuple(package for package in PACKAGES if package not in running)
 
 
 def spared_by_imports(imported: Collection[str]) -> tuple[str, ...]:
@@ -46,7 +51,7 @@ def changed_at_source(rebuilt: set[str]) -> set[str]:
 
 
 def only_loads_libraries(package: str) -> bool:
-    """Such a package has no calls to measure, and the oldest releases do without it."""
+    """Such a package makes no driver call, and the oldest releases do without it."""
     return package == LOADER
 
 

@@ -10,6 +10,7 @@ const Parts = (() => {
     ["bindings", "is cuda.bindings.driver, which mirrors the C API."],
     ["core", "is cuda.core, the Pythonic API."],
     ["bindings_v2", "is cuda.bindings._v2.driver, a newer form of the bindings that raises on errors. It is still private, so it may change."],
+    ["pathfinder", "is cuda.pathfinder, which finds NVIDIA's libraries, headers and programs."],
     ["cupy", "is that library's own way to do the job."],
   ]);
 

@@ -90,6 +90,13 @@ def launch_arguments(stream: Any, kernel: Any, *arguments: Any) -> tuple[Any, ..
     return stream, apis.core.LaunchConfig(grid=1, block=1), kernel, *arguments
 
 
+def launch_target(stream: Any, kernel: Any) -> tuple[Any, ...]:
+    """Return the stream, config and kernel, for a body that names each argument of its launch."""
+    if _is_first_core():
+        raise Skip("this release's `launch` takes no stream")
+    return launch_arguments(stream, kernel)
+
+
 def launch_with_new_config(stream: Any, kernel: Any) -> tuple[Any, dict[str, Any], tuple[Any, ...]]:
     """Return a launch's argument before the config, the config's keywords, and those after it."""
     if _is_first_core():
