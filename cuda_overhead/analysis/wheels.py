@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cuda_overhead.model.history.finding import ChangedValue
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.suite.catalogue import Suite
+from cuda_overhead.model.suite.catalogue import Suite, layers_of
 from cuda_overhead.worker import packages
 from cuda_overhead.worker.suite.fresh_process import FreshProcess
 
@@ -26,6 +26,14 @@ def spared_by(series: Series, suite: Suite) -> Spared:
     kind = suite.get(series.operation)
     is_start_up = kind is None or issubclass(kind, FreshProcess)
     return packages.spared_by_layer(series.layer, is_start_up=is_start_up)
+
+
+def spared_by_operation(name: str, suite: Suite) -> Spared:
+    """Return the packages whose code no layer of the operation runs."""
+    each = (spared_by(Series(name, layer), suite) for layer in layers_of(suite[name]))
+    if not (running := [set(spared) for spared in each if spared != EVERY_PACKAGE]):
+        return EVERY_PACKAGE
+    return tuple(sorted(set.intersection(*running)))
 
 
 def of_record(record: Record) -> WheelKeys:

@@ -98,6 +98,8 @@ def _for_changes(command: AddCommand) -> None:
     add("--since", metavar="REV", help=about)
     about = "first give each lead a paired verdict, and narrow each step to its commit"
     add("--confirm", action="store_true", help=about)
+    about = "list every finding; default: the slowdowns, and the rest only if it is short"
+    add("--all", action="store_true", help=about)
     add("-m", "--machine", metavar="NAME", help=_READS)
 
 

@@ -1,5 +1,6 @@
 """`cuda-overhead changes`: the steps in the stored history."""
 
+import functools
 from argparse import Namespace
 
 from cuda_overhead.app.history import changes
@@ -13,7 +14,7 @@ from cuda_overhead.system import say
 def main(args: Namespace, open_workspace: Opener) -> int:
     stored = Stored.of(open_workspace(args.config), args.machine, args.subject)
     found = changes.find(stored, args.since, args.bench, confirm=args.confirm)
-    formats.emit(args.format, found, print_changes)
+    formats.emit(args.format, found, functools.partial(print_changes, unfolds=args.all))
     for problem in found.problems:
         say(f"error: {problem}")
     return changes.status(found)

@@ -4,6 +4,7 @@ from cuda_overhead.model.origin import Measured, Origin
 from cuda_overhead.model.timing.loudness import Loudness
 from cuda_overhead.model.timing.report import Report
 from cuda_overhead.render.terminal import Output
+from cuda_overhead.system import some_of
 
 NULL_LABEL = (
     "NULL DRIVER: no GPU did any work. Overheads are lower bounds, and C times are not CUDA's."
@@ -18,6 +19,11 @@ def print_heading(report: Report, out: Output) -> None:
     print_packages("", report, out)
     if report.inherited_from:
         out.paragraph(f"Inherited from {report.inherited_from[:8]}, which has identical wheels.")
+    if lenders := [each.shared_from[:8] for each in report.operations if each.shared_from]:
+        out.paragraph(
+            f"Operations measured at another commit with the wheels that they run: {len(lenders)}, "
+            f"at {some_of(list(dict.fromkeys(lenders)))}."
+        )
     print_origin(report, out)
 
 

@@ -1,5 +1,7 @@
 """Write a value in the unit that suits its size."""
 
+from datetime import UTC, datetime
+
 _TIMES = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
 _SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
 
@@ -15,3 +17,7 @@ def fitting(value: float, unit: str, sign: str = "") -> str:
     else:
         text = f"{value:{sign}{',.0f' if size >= 1000 or unit == 'instructions' else '.4g'}}"
     return f"{text.replace('-', '−', text.startswith('-'))} {name}"
+
+
+def day(date_ms: int) -> str:
+    return f"{datetime.fromtimestamp(date_ms / 1000, UTC):%Y-%m-%d}"

@@ -4,7 +4,7 @@ The layers above `subject` use these functions and never the names, so they trea
 packages as they do cuda-python's.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from cuda_overhead.worker.placement import sitecustomize
 
@@ -27,6 +27,12 @@ def with_dependencies(packages: Collection[str]) -> set[str]:
     """Return the packages with those of cuda-python that they import in turn."""
     last = max((FROM_THE_BOTTOM.index(each) for each in packages if each in PACKAGES), default=-1)
     return {*packages, *FROM_THE_BOTTOM[: last + 1]}
+
+
+def topmost_first(packages: Iterable[str]) -> list[str]:
+    """Return the packages with each before those that it imports. A library's come first."""
+    depths = {name: depth for depth, name in enumerate(reversed(FROM_THE_BOTTOM))}
+    return sorted(packages, key=lambda name: depths.get(name, -1))
 
 
 def spared_by_layer(layer: str, *, is_start_up: bool) -> tuple[str, ...]:

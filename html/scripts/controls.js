@@ -28,10 +28,8 @@ const Controls = (() => {
     h("label", { class: "check" },
       h("input", { type: "checkbox", id, checked, onchange: (event) => toggled(event.target.checked) }), label);
 
-  const number = (key, label, usual, most, changed) =>
-    field(key, label, h("input", {
-      type: "number", id: key, min: 0, max: most, value: Route.get(key) || usual, oninput: (event) => writer(key, changed)(event.target.value),
-    }));
+  const number = (id, label, value, most, typed) =>
+    field(id, label, h("input", { type: "number", id, min: 0, max: most, value, oninput: (event) => typed(event.target.value) }));
 
   /** A search box. `accepts` takes an operation's name, a row's layer if it has one, and more text to search. */
   function search(changed) {
@@ -92,21 +90,35 @@ const Controls = (() => {
     return menu(id, label, options, chosen?.folder, (folder) => picked(all.find((machine) => machine.folder === folder)));
   }
 
-  /** A menu with the newest first, and a box to type one in. With `pins`, the box also takes those: {text, picked}. */
+  /**
+   * A menu with the newest first, and a box to type one in. With `pins`, the box also takes those: {text, picked}.
+   * While it shows why it has refused a text, the page hides whatever has the class "answers".
+   */
   function revisions(id, label, points, chosen, picked, pins) {
-    function typed({ target }) {
-      if (pins && Pins.areIn(target.value)) return pins.picked(target);
-      const found = points.find((point) => Data.is(point, target.value));
-      target.setCustomValidity(found || !target.value ? "" : "No results for that revision.");
-      return found ? picked(found) : target.reportValidity();
+    const refusal = h("p", { class: "refusal failed", id: `${id}-refusal`, role: "alert" });
+    function take(text) {
+      if (pins && Pins.areIn(text)) return pins.picked(text);
+      const found = points.find((point) => Data.is(point, text));
+      if (found || !text.trim()) return found && picked(found);
+      throw new Notice("No such revision", `“${text.trim()}” has no results here.`);
     }
+    function typed() {
+      refill(refusal);
+      try {
+        take(box.value);
+      } catch (error) {
+        if (!(error instanceof Notice)) throw error;
+        refill(refusal, error.detail);
+      }
+    }
+    const onkeydown = (event) => event.key === "Enter" && !event.shiftKey && (event.preventDefault(), typed());
+    const placeholder = pins && !Data.site.is_library ? "A tag, a hash, pins, or a pasted requirements file" : "Tag or hash";
+    // Only a textarea keeps the lines of a pasted file apart.
+    const box = h("textarea", { id: `${id}-typed`, rows: 1, cols: 11, spellcheck: "false", placeholder, "aria-describedby": refusal.id, onchange: typed, onkeydown, onpaste: () => setTimeout(typed) }, pins?.text);
     const text = (point) => [point.name, Format.date(point.date), !point.tags.length && point.subject.slice(0, 50)].filter(Boolean).join(" · ");
     return [
       menu(id, label, [...points].reverse().map((point) => [point.hash, text(point)]), chosen.hash, (hash) => picked(points.find((point) => point.hash === hash))),
-      field(`${id}-typed`, "Or type it", h("input", {
-        type: "search", id: `${id}-typed`, size: 9, value: pins?.text, onchange: typed,
-        placeholder: pins && !Data.site.is_library ? "A tag, a hash, or pins: cuda-bindings==13.1.1,cuda-core==0.5.0" : "Tag or hash",
-      })),
+      h("div", { class: `field ${id}-typed` }, h("label", { for: box.id }, "Or type it"), box, refusal),
     ];
   }
 

@@ -20,7 +20,7 @@ const Csv = (() => {
   const RESULT_COLUMNS = [
     "machine", "driver", "commit", "revision", "date", "subject", "packages", "operation", "version", "layer",
     "ns", "low", "high", "overhead_ns", "overhead_low", "overhead_high", "over_bindings_ns", "budget",
-    "instructions", "processes", "driver_calls", "skipped", "failed", "exempt", "value", "unit", "measured_at", "environment",
+    "instructions", "processes", "driver_calls", "skipped", "failed", "exempt", "value", "unit", "measured_at", "environment", "shared_from",
   ];
 
   const pins = (packages) => Object.entries(packages).map((entry) => entry.join("==")).join(" ");
@@ -37,7 +37,7 @@ const Csv = (() => {
       commit: point.hash,
       revision: point.name,
       date: Format.date(point.date),
-      measured_at: point.measured,
+      measured_at: result.measured ?? point.measured,
       subject: point.subject,
       packages: pins(point.packages),
       operation,

@@ -1,5 +1,5 @@
 "use strict";
-// Loads the files under data/, which cuda_overhead/render/history/site/pages.py writes.
+// Loads the files under data/, which cuda_overhead/render/history/site/ writes.
 
 const Data = (() => {
   const loaded = new Map();
@@ -33,7 +33,12 @@ const Data = (() => {
   api.changes = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/changes`);
   /** A card's steps, with each of the series that one of them stands for. */
   api.everyStep = ({ steps }) => steps.flatMap(({ alike = [], ...step }) => [step, ...alike]);
-  api.levels = ({ machine, branch }) => load(`${machine.folder}/${branch.folder}/levels`);
+  api.curves = (machine) => load(`${machine.folder}/curves`);
+  const fewRows = (machine, name, row) => load(`${machine.folder}/${name}/${Math.floor(row / api.site.rows)}`);
+  api.launchPrices = async (machine, { row }) => (await fewRows(machine, "launches", row))[row % api.site.rows];
+  /** For each of `curves`: the level that stands for a commit's wheels, or null if no run had those. */
+  api.levels = async (machine, { row }) => (await fewRows(machine, "levels", row))
+    .map((columns) => columns.map((column) => column[row % api.site.rows])).map(([value, runs, plateau]) => runs && { value, runs, plateau });
   api.operation = (machine, operation) => load(`${machine.folder}/operations/${operation.file}`);
   api.ranking = ({ folder }) => load(`${folder}/ranking`);
   api.places = ({ folder }, family) => load(`${folder}/families/${family}`);
@@ -57,16 +62,25 @@ const Data = (() => {
   /** Results by layer, as a Map in the order of the layers. */
   api.byLayer = (results) => new Map(api.inOrder(Object.keys(results)).map((layer) => [layer, results[layer]]));
 
-  /** One row of an operation's columns. A result is what `cuda-overhead report --format json` has for a layer. */
-  api.results = (layers, row, notes) => api.byLayer(Object.fromEntries(Object.entries(layers)
-    .filter(([, { note }]) => note[row] >= 0)
-    .map(([layer, { note, ...columns }]) => [layer, Object.fromEntries([
-      ...Object.entries(notes[note[row]]),
-      ...Object.entries(columns).map(([key, column]) => [key, column[row]]).filter(([, value]) => value !== null),
-    ])])));
+  /**
+   * An operation's columns at one commit, which is their entry `index`. A result is what `cuda-overhead
+   * report --format json` has for a layer, with the date of its run and that run's `host_factor`: how
+   * many times as long as usual the host took.
+   */
+  api.results = (layers, { points, notes }, point, index) => api.byLayer(Object.fromEntries(Object.entries(layers)
+    .filter(([, { note }]) => note[index] >= 0)
+    .map(([layer, { note, row, run, ...columns }]) => {
+      const source = points[row?.[index] ?? point.from];
+      const figures = Object.entries(columns).map(([key, column]) => [key, column[index]]).filter(([, value]) => value !== null);
+      const shared = source.row !== point.from && { shared_from: source.name };
+      return [layer, { ...notes[note[index]], ...Object.fromEntries(figures), ...source.runs[Math.max(run?.[index] ?? 0, 0)], ...shared }];
+    })));
 
-  /** How many times as long as usual the host took, in the run that gave this result of that commit. */
-  api.hostFactor = (point, { run = 0 }) => point.host_factors[Math.max(run, 0)];
+  /** The machine and branch whose counts stand for these. Counts belong to a build and a Python. */
+  api.counting = ({ machine, branch }) => {
+    const other = api.site.machines.find(({ folder }) => folder === branch?.counts);
+    return other ? { machine: other, branch: other.branches.find(({ name }) => name === branch.name) } : { machine, branch };
+  };
 
   /** The commits of a branch that have records, oldest first. `from` is the row with their values. */
   api.along = ({ points, branches }, branch) =>
@@ -93,8 +107,8 @@ const Data = (() => {
   /** Every operation at one commit: a Map of results for each. */
   api.at = async (machine, point) => {
     if (point.from < 0) return new Map();
-    const [{ notes }, found] = await Promise.all([api.commits(machine), load(`${machine.folder}/rows/${Math.floor(point.from / api.site.rows)}`)]);
-    return new Map(api.site.operations.map(({ name, file }) => [name, api.results(found[file] ?? {}, point.from % api.site.rows, notes)])
+    const [commits, found] = await Promise.all([api.commits(machine), fewRows(machine, "rows", point.from)]);
+    return new Map(api.site.operations.map(({ name, file }) => [name, api.results(found[file] ?? {}, commits, point, point.from % api.site.rows)])
       .filter(([, results]) => results.size));
   };
 

@@ -41,7 +41,7 @@ const Main = (() => {
     const commits = await Data.commits(other).catch(() => null); // the view tries again, and shows the error
     element("main").removeAttribute("aria-busy");
     const points = commits ? Data.along(commits, branch).filter(Data.usable) : [];
-    const has = (revision) => points.some((point) => Data.is(point, revision)) || (commits && Pins.areIn(revision));
+    const has = (text) => (Pins.areIn(text) ? commits && Pins.areMeasured(commits.points.filter(Data.usable), text, other) : points.some((point) => Data.is(point, text)));
     const lacking = ["at", "from", "to", "commit", "base", "head"].filter((key) => !has(Route.get(key)));
     const dropped = [...lacking, "base_machine", "base_environment"].map((key) => [key, null]);
     Route.go({ ...Object.fromEntries(dropped), ...Data.address(other), branch: branch?.name });
@@ -138,5 +138,5 @@ const Main = (() => {
   }
 
   start();
-  return { machine, moveTo };
+  return { machine };
 })();

@@ -94,7 +94,7 @@ const Parts = (() => {
     glossary: (layers) => h("p", { class: "note", id: "layers" },
       [...LAYERS].filter(([name]) => layers.includes(name)).map(([name, text]) => [h("b", {}, Format.layer(name)), ` ${text} `])),
     /** Says so if a result is from another environment than the chosen one. */
-    borrowed: (result) => result?.environment !== undefined && h("small", { title: result.environment }, "from a run of its own"),
+    borrowed: (result) => result?.environment !== undefined && h("small", { title: result.environment }, `from a run of its own, of ${result.measured.slice(0, 10)}`),
     heading: (title, ...lines) =>
       h("div", { class: "heading" }, h("h1", { tabindex: -1 }, title), lines.map((line) => line && h("p", {}, line))),
     empty: (text, remedy) => h("div", { class: "empty" }, h("p", {}, text), remedy && command(remedy)),
@@ -118,18 +118,12 @@ const Parts = (() => {
     /** How a URL names a commit. */
     key: (point) => (point.tags[0] === point.word ? point.word : point.hash.slice(0, 12)),
 
-    noTimes: (machine) => Parts.empty("No times are stored here. This measures them:",
-      `${Parts.setting(machine)}asv run 'HEAD^!' -b time_ && asv publish`),
-
-    noCounts(machine) {
-      const other = Data.site.machines.find((each) => each.driver === "null" && each.subject === machine.subject);
-      if (machine.driver === "null" || !other) {
-        return Parts.empty("No instruction counts are stored here. They need Valgrind and the null driver.",
-          "CUDA_OVERHEAD_DRIVER=null asv run 'HEAD^!' -b track_");
-      }
-      const href = Route.here({ ...Data.address(other), branch: null, at: null, from: null, to: null });
-      const onclick = (event) => (event.preventDefault(), Main.moveTo(other));
-      return Parts.empty(["Instructions are counted only on the null driver. ", h("a", { href, onclick }, `See them on ${other.name}`), "."]);
-    },
+    noTimes: (machine, pattern = "time_") => Parts.empty("No times are stored here. This measures them:",
+      `${Parts.setting(machine)}asv run 'HEAD^!' -b ${pattern} && asv publish`),
+    noCounts: (machine) => Parts.empty("No instruction counts are stored for this. They need Valgrind and the null driver.",
+      `${machine.repo_setting}CUDA_OVERHEAD_DRIVER=null asv run 'HEAD^!' -b track_ && asv publish`),
+    /** Says so if the counts on a machine's page are those of another. */
+    counted: (machine, counting) => counting !== machine && h("p", { class: "note", id: "counted" },
+      `Counts belong to a build and a Python, and to no machine. These were made on the null driver with Python ${counting.python}, and are stored under ${counting.name}.`),
   };
 })();

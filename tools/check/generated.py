@@ -55,7 +55,7 @@ def records(commits: Sequence[str]) -> Iterator[Record]:
     """
     recorded = Store(common.ROOT / "results/releases").load()
     on_gpu = (record for record in recorded if record.machine.gpu)
-    model, rng = max(on_gpu, key=lambda r: (len(r.operations), r.commit_date_ms)), random.Random(0)
+    model, rng = max(on_gpu, key=_fullness), random.Random(0)
     sizes = {
         (name, key): layer.samples_ns[0]
         for name, result in model.operations.items()
@@ -72,6 +72,10 @@ def records(commits: Sequence[str]) -> Iterator[Record]:
             position=index,
             build=commit,
         )
+
+
+def _fullness(record: Record) -> tuple[int, int]:
+    return sum(not record.is_generated(name) for name in record.operations), record.commit_date_ms
 
 
 def _resampled(model: Record, sizes: dict[tuple[str, str], float], rng: random.Random) -> Record:

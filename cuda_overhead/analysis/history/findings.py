@@ -130,7 +130,6 @@ class ChangeFinder:
             after,
             is_slower=after > before,
             measured=(timeline.commits[earlier[-1]], timeline.commits[later[0]]),
-            holds_for=(earlier[0], later[-1]),
             single=any(len(side) == 1 for side in (earlier, later)),
             everyday=curve.series.operation in self._everyday,
             null_driver=bool(timeline.suite.operations[curve.series.operation].generated),

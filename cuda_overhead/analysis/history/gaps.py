@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.history.evidence import CommitPair, StoredEvidence
+from cuda_overhead.analysis.history.shared_results import SharedResults
 from cuda_overhead.analysis.history.timeline import Curve, Timeline
 from cuda_overhead.model.series import Kind, Series
 
@@ -36,6 +37,7 @@ class Stretch:
         self, timeline: Timeline, passed: Collection[str], stored_evidence: StoredEvidence
     ) -> None:
         self.timeline, self._evidence, points = timeline, stored_evidence, timeline.history.points
+        self._shared = SharedResults(timeline.history, timeline.log, timeline.suite)
         self._start = max((i for i, c in enumerate(timeline.commits) if c in passed), default=0)
         self._newest = max(timeline.positions, key=timeline.positions.__getitem__)
         self.is_empty = timeline.positions[self._newest] <= self._start
@@ -55,8 +57,9 @@ class Stretch:
         for name in names if self._stop > self._start else ():
             series, kind = suite.names[name]
             spared = wheels.spared_by(series, suite.operations)
-            has_old, has_new = (self._has(series, kind, row) for row in (self._old, self._new))
-            note = None if self._new is None else history.note(series, self._new)
+            old, new = self._ends(series)
+            has_old, has_new = self._has(series, kind, old), self._has(series, kind, new)
+            note = None if new is None else history.note(series, new)
             if note and note.failed is not None and not has_new:
                 yield Comparability(name, False, False, f"it failed: {note.failed}")
             elif has_old or has_new:
@@ -67,15 +70,20 @@ class Stretch:
                 else:
                     yield Comparability(name, True, *self._by_levels(series, kind, has_old=has_old))
 
+    def _ends(self, series: Series) -> list[int | None]:
+        """Return the rows that hold the series' results for the two ends."""
+        ends = self._old, self._new
+        return [None if r is None else self._shared.row_for(series.operation, r) for r in ends]
+
     def _by_levels(self, series: Series, kind: Kind, *, has_old: bool) -> tuple[bool, str | None]:
         """Return whether its levels lead from one end to the other, and else what is missing."""
-        curve = self.timeline.curves.get((series, kind))
+        curve, (old, new) = self.timeline.curves.get((series, kind)), self._ends(series)
         builds = self.timeline.builds(curve.spared).numbers if curve else []
         if not curve or builds[curve.positions[-1]] != builds[self._stop]:
-            return False, self._why_unused(series, kind, self._new)
+            return False, self._why_unused(series, kind, new)
         first = curve.positions[0]
         if first > self._start and builds[first] != builds[self._start]:
-            gap = self._why_unused(series, kind, self._old) if has_old else None
+            gap = self._why_unused(series, kind, old) if has_old else None
             return builds[first] != builds[self._stop] and not gap, gap
         note = self.timeline.history.note(series, curve.rows[-1])
         gap = _LOUD if kind == "time" and note and note.never_quiet else self._break_in(curve)

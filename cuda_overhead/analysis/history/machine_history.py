@@ -71,7 +71,8 @@ class Point:
     failed: str | None
     """Why it has no values at all, such as a build that failed."""
     runs: list[hosts.Controls]
-    """For each record that its results come from."""
+    runs_started_at: list[str]
+    """These two have an entry for each record that its results come from."""
     toolchain: dict[str, str]
     """What a checkout's commit was compiled by."""
     other_toolchains: dict[tuple[str, Kind], dict[str, str]]
@@ -134,6 +135,7 @@ class History:
                 newest.inherited_from,
                 failed,
                 list(map(hosts.controls_of, runs.values())),
+                [run.started_at for run in runs.values()],
                 newest.toolchain,
                 _other_toolchains(records, chosen, newest.toolchain),
                 newest.dependencies,
@@ -184,7 +186,15 @@ class History:
         return self.notes[column[row]] if column and column[row] != NONE else None
 
     def measured(self, series: Series, kind: Kind, row: int) -> float | None:
-        return _number(self.column(series, COLUMNS[kind]), row)
+        return self.number(series, COLUMNS[kind], row)
+
+    def number(self, series: Series, key: str, row: int) -> float | None:
+        return _number(self.column(series, key), row)
+
+    def started_at(self, series: Series, row: int) -> str:
+        """Return when the run began that gave this result."""
+        runs = self.column(series, "run")
+        return self.points[row].runs_started_at[max(runs[row], 0) if runs else 0]
 
     def figures(self, name: str, row: int) -> dict[str, Figures]:
         """An operation's layers, as a report has them."""

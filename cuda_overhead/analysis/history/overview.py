@@ -4,11 +4,11 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from cuda_overhead.analysis.history.timeline import Timeline
+from cuda_overhead.analysis.history.timeline import Curve, Timeline
 from cuda_overhead.analysis.timing import generated
 from cuda_overhead.model.history.answer import Answer, Cost
 from cuda_overhead.model.history.finding import Finding, by_place, merged
-from cuda_overhead.model.series import ORDINARY, REFERENCE, Kind, Series, layer_rank
+from cuda_overhead.model.series import ORDINARY, REFERENCE, UNITS, Kind, Series, layer_rank
 from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.timing.report import OperationReport
 
@@ -56,11 +56,23 @@ def answer(
 
 
 def main_kind(timeline: Timeline) -> Kind:
-    """Return the kind of result to show first: times, unless there are only counts."""
-    timed = any(
-        kind == "time" and series.operation != REFERENCE for series, kind in timeline.curves
-    )
-    return "time" if timed or all(kind != "track" for _, kind in timeline.curves) else "track"
+    """Return the kind of result to show first: times, unless the plain runs have only counts."""
+
+    def is_timed(curve: Curve) -> bool:
+        paired = timeline.history.column(curve.series, "paired")
+        is_plain = not paired or any(paired[row] != 1 for row in curve.rows)
+        return curve.kind == "time" and curve.series.operation != REFERENCE and is_plain
+
+    is_counted = any(kind == "track" for _, kind in timeline.curves)
+    return "track" if is_counted and not any(map(is_timed, timeline.curves.values())) else "time"
+
+
+def commits_by_unit(timeline: Timeline) -> dict[str, int]:
+    """Return for times, counts and other values how many commits the longest curve has."""
+    found: dict[str, int] = {}
+    for (_, kind), curve in timeline.curves.items():
+        found[UNITS[kind]] = max(found.get(UNITS[kind], 0), len(curve.rows))
+    return found
 
 
 def newest(timeline: Timeline) -> dict[str, tuple[int, OperationReport]]:
@@ -97,9 +109,10 @@ def _recent(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 def _newest(timeline: Timeline, name: str, kind: Kind, rows: Sequence[int]) -> int | None:
     history, ended = timeline.history, None
-    if ORDINARY in history.layers[name]:
-        return next((row for row in rows if history.note(Series(name, ORDINARY), row)), None)
     layers = [Series(name, layer) for layer in history.layers[name]]
+    operation = timeline.suite.operations.get(name)
+    if ORDINARY in history.layers[name] or (operation and operation.generated):
+        return next((row for row in rows if history.note(layers[0], row)), None)
     for row in rows:
         if any(history.measured(series, kind, row) is not None for series in layers):
             return row if ended is None else ended

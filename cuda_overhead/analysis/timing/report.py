@@ -1,6 +1,6 @@
 """Make the report on one commit, from its records or from an audit."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis import intervals
@@ -25,14 +25,19 @@ def build(records: Sequence[Record], suite: Catalogue, earlier: Sequence[Record]
     """Return the report on these records, with the driver calls changed since `earlier`."""
     chosen = chosen_results.choose(records, versions := suite.versions)
     operations = operations_of(records, chosen, suite)
-    reference, order = operations.pop(REFERENCE, None), {n: i for i, n in enumerate(versions)}
-    listed = sorted(operations.values(), key=lambda o: order.get(o.name, len(order)))
+    reference, listed = operations.pop(REFERENCE, None), in_order(operations.values(), suite)
     report = _report(newest_used(records, chosen), listed, reference.layers if reference else None)
     if not (before := chosen_results.choose(earlier, versions)):
         return report
     changed = call_changes(*({k: c.result for k, c in side.items()} for side in (before, chosen)))
     since = CallChanges(earlier[0].commit or "", earlier[0].revision, changed)
     return replace(report, driver_call_changes=since)
+
+
+def in_order(operations: Iterable[OperationReport], suite: Catalogue) -> list[OperationReport]:
+    """Return them in the suite's order. Those that it no longer has come last."""
+    order = {name: place for place, name in enumerate(suite.operations)}
+    return sorted(operations, key=lambda each: order.get(each.name, len(order)))
 
 
 def narrowed(report: Report, selected: Collection[Series]) -> Report:

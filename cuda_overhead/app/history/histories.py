@@ -86,13 +86,18 @@ def read(
 
 
 def with_other_subject(workspace: Workspace, own: Histories) -> list[Histories]:
-    """Return the histories of both subjects, with releases' findings traced to their commits."""
+    """Return the histories of both subjects, each with what the other says of its findings."""
     if not (results := subject_results.other(workspace)).store.paths():
         return [own]
     other = read(workspace, results)
-    if own.log.subject == Releases.name:
-        return [replace(own, findings=source_commits.traced(own.findings, other.findings)), other]
-    return [own, replace(other, findings=source_commits.traced(other.findings, own.findings))]
+    releases, checkout = (own, other) if own.log.subject == Releases.name else (other, own)
+    both = [
+        replace(releases, findings=source_commits.traced(releases.findings, checkout.findings)),
+        replace(
+            checkout, findings=source_commits.with_sequels(checkout.findings, releases.findings)
+        ),
+    ]
+    return both if releases is own else both[::-1]
 
 
 def answer(workspace: Workspace, results: SubjectResults, report: Report) -> Answer:

@@ -26,7 +26,7 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
         subjects = [own] if range_spec else histories.with_other_subject(workspace, own)
         new.mkdir()
         here = _own_machine(workspace)
-        pages = Pages(new, workspace.catalogue.operations, folders.twins, here)
+        pages = Pages(new, workspace.catalogue, folders.twins, here)
         for found in subjects:
             measured = {commit for history in found.each for commit in history.rows}
             if unplaced := measured.difference(*found.log.branches.values()):
@@ -34,8 +34,8 @@ def publish(workspace: Workspace, site: Path, range_spec: str | None) -> None:
                     f"{len(unplaced)} measured commits in results/{found.log.subject} are on no "
                     "branch, and appear only in Compare."
                 )
-            for history in sorted(found.each, key=lambda each: _is_aside(each, here)):
-                pages.add(history, found.log, found.findings)
+            listed = sorted(found.each, key=lambda each: _is_aside(each, here))
+            pages.add(listed, found.log, found.findings)
             store = subject_results.store_of(workspace, found.log.subject)
             for branch, ranking in _newest_rankings(store.rankings(), found.log):
                 pages.add_ranking(ranking, found.log, branch)

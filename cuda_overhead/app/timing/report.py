@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis.history import machine_history
+from cuda_overhead.analysis.history.shared_results import SharedResults
 from cuda_overhead.analysis.timing import budget, chosen_results, report
 from cuda_overhead.app.history import subject_results
 from cuda_overhead.app.history.subject_results import SubjectResults
@@ -10,6 +11,7 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure import machine
 from cuda_overhead.model import variables
 from cuda_overhead.model.record import Environment, Record
+from cuda_overhead.model.series import REFERENCE
 from cuda_overhead.model.suite.catalogue import Selection
 from cuda_overhead.model.timing.budget import Budget
 from cuda_overhead.model.timing.report import Report
@@ -60,6 +62,7 @@ class Stored:
         found = report.build(
             records, catalogue, earlier or self._of_ancestor(records[0], selection)
         )
+        found = self._with_shared(found, selection)
         if (commit := self.results.revisions.commit(revision)) != found.commit:
             found = replace(found, commit=commit, revision=None, inherited_from=found.commit)
         if (
@@ -76,6 +79,29 @@ class Stored:
                 found, asked.budget, catalogue, {*selection.timed, *selection.counted}
             )
         return found
+
+    def _with_shared(self, found: Report, selection: Selection) -> Report:
+        """Add the operations that were measured only at other commits with the same wheels."""
+        catalogue, own = self.workspace.catalogue, {each.name: each for each in found.operations}
+        if not (lacking := {s.operation for s, _ in selection.each()} - {REFERENCE, *own}):
+            return found
+        stored = subject_results.histories(self.workspace, self.results.store, self.machine)
+        (history,) = (each for each in stored if each.environment.name == found.environment)
+        shared, row = (
+            SharedResults(history, self.results.log(stored), catalogue),
+            history.rows[found.commit or ""],
+        )
+        lenders = {name: shared.row_for(name, row) for name in lacking}
+        for lender in set(lenders.values()) - {row}:
+            commit = history.points[lender].commit
+            records = self._load(commit, selection, Asked(environment=found.environment))
+            theirs = report.build(records, catalogue).operations
+            own |= {
+                o.name: replace(o, shared_from=commit)
+                for o in theirs
+                if lenders.get(o.name) == lender
+            }
+        return replace(found, operations=report.in_order(own.values(), catalogue))
 
     def _of_ancestor(self, record: Record, selection: Selection) -> list[Record]:
         ancestors = self.results.revisions.in_range(record.commit or "")[-2::-1]

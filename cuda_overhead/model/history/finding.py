@@ -72,6 +72,29 @@ class SourceCommit:
 
 
 @dataclass(frozen=True)
+class Sequel:
+    """What the releases say of a commit's slowdown, where they were measured for longer."""
+
+    as_of: str
+    """The newest release that has the series."""
+    released_in: str | None = None
+    """None if no release shows it."""
+    standing: Persistence | None = None
+    undone_in: str | None = None
+
+    @property
+    def is_gone(self) -> bool:
+        return self.standing == "undone"
+
+    def __str__(self) -> str:
+        if not self.released_in:
+            return f"no release up to {self.as_of} shows it"
+        left = "partly fixed" if self.standing == "partly undone" else "still present"
+        fate = f"fixed in {self.undone_in}" if self.is_gone else f"{left} as of {self.as_of}"
+        return f"released in {self.released_in}, and {fate}"
+
+
+@dataclass(frozen=True)
 class Finding:
     """A step, a lead, a time that only moved, or a change of the machine."""
 
@@ -84,11 +107,10 @@ class Finding:
     before: float
     after: float
     is_slower: bool
-    """A lead that only the work shows goes the way of the work, whatever its times read."""
+    """A lead that only the work shows goes the way of the work, so that it gets a verdict. What a
+    reader is shown goes by `size`."""
     measured: tuple[str, str]
     """The nearest commits on either side that were measured. They have the wheels of its ends."""
-    holds_for: tuple[int, int]
-    """The positions of the first run that has the old wheels, and of the last that has the new."""
     single: bool
     """One of its sides rests on a single run."""
     excuse: Excuse | None = None
@@ -114,6 +136,7 @@ class Finding:
     outside_counts: bool = False
     """Both sides were counted, and the call's instructions did not move the way of its time."""
     source: SourceCommit | None = None
+    sequel: Sequel | None = None
     null_driver: bool = False
     """Its series is a generated one, which runs on the null driver whatever the machine."""
     alike: tuple["Finding", ...] = ()
@@ -151,10 +174,16 @@ class Finding:
         return self.is_slower and self.category in ("step", "lead") and self.standing != "undone"
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, bool, bool, float]:
+    def reads_slower(self) -> bool:
+        """Whether it is shown with the slowdowns. Its figures decide, unless it has a fault."""
+        return self.size > 0 or bool(self.fault)
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, bool, bool, bool, float]:
         """Of the findings at one place, the lowest is what a reader should see first."""
         return (
             not self.is_slowdown,
+            bool(self.sequel and self.sequel.is_gone),
             not self.explained,
             not self.everyday,
             not self.alike,

@@ -91,6 +91,8 @@ class OperationReport:
     """The operation that it puts under `condition`."""
     condition: str | None = None
     calls_per_batch: Annotated[int, _NOT_IN_JSON] = 0
+    shared_from: str | None = None
+    """The commit at which it was measured, if that is another with the wheels that it runs."""
 
     @property
     def is_generated(self) -> bool:

@@ -40,11 +40,18 @@ def print_budget(report: Report, out: Output, answer: Answer | None = None) -> N
         out.paragraph('The null driver can show "over", but never proves "under".')
     if unused := report.budget.unused_exceptions:
         out.paragraph(f"No series needs these exceptions: {', '.join(unused)}")
-    counts = ", ".join(f"{sum(row.standing == s for row in rows)} {s}" for s in _STYLES)
-    if accepted := sum(row.accepted for row in rows):
-        counts += f"; {accepted} accepted"
-    counts += f"; {len(exempt)} exempt" * bool(exempt)
-    out.paragraph(f"Budget {report.budget.ns:,g} ns: {counts}.", "bold")
+    out.paragraph(f"Budget {report.budget.ns:,g} ns: {_tally(rows, len(exempt))}.", "bold")
+
+
+def _tally(judged: list[BudgetRow], exempt: int) -> str:
+    """Count the generated series apart, as the report's opening does."""
+    written = [row for row in judged if not row.null_driver]
+    parts = [", ".join(f"{sum(row.standing == s for row in written)} {s}" for s in _STYLES)]
+    if generated := [row for row in judged if row.null_driver]:
+        over = f"{sum(row.standing == 'over' for row in generated)} of the whole API over"
+        parts = [*parts, over] if written else [over]
+    others = {"accepted": sum(row.accepted for row in judged), "exempt": exempt}
+    return "; ".join([*parts, *(f"{count} {word}" for word, count in others.items() if count)])
 
 
 def _row(row: BudgetRow) -> list[Cell]:

@@ -3,16 +3,16 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from cuda_overhead.model.causes.explanation import Explained
 from cuda_overhead.model.history.answer import Answer
+from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.model.timing.budget import DEFAULT_NS
 from cuda_overhead.model.timing.generated import Sort
 from cuda_overhead.model.timing.report import Report
 from cuda_overhead.render.heading import print_heading
 from cuda_overhead.render.terminal import Output
-from cuda_overhead.render.units import fitting
+from cuda_overhead.render.units import day, fitting
 from cuda_overhead.system import some_of
 
 _WORST, _MOST_OVER = 3, 10
@@ -125,12 +125,12 @@ def _last_change(answer: Answer) -> Sentence:
     slower = sum(step.series_count for step in steps if step.is_slower)
     counts = {"slower": slower, "faster": sum(step.series_count for step in steps) - slower}
     made = " and ".join(f"{count} series {word}" for word, count in counts.items() if count)
-    day = datetime.fromtimestamp(first.place.end.date / 1000, UTC).date()
     (operation, layer), size = first.series, fitting(first.size, first.unit, "+")
     return [
         "Last change: ",
         Marked(first.place.words, commit=first.place.end.hash[:12]),
-        f" ({day}) made {made}{', such as' if sum(counts.values()) > 1 else ':'} ",
+        f" ({day(first.place.end.date)}) made {made}",
+        ", such as " if sum(counts.values()) > 1 else ": ",
         Marked(operation, operation),
         f" {size} in {layer} ({first.evidence_words}).",
     ]
@@ -143,3 +143,10 @@ def _joined(parts: Iterator[Sentence], joint: str) -> Sentence:
 def causes(explained: Explained | None) -> list[str]:
     found = [(cause, explained.unit) for cause in explained.causes] if explained else []
     return [f"{fitting(c.change, unit, '+')} in {c.name}" for c, unit in found]
+
+
+def top_cause(finding: Finding) -> str:
+    """Return the largest stored cause, or else the change of driver calls, or nothing."""
+    if finding.explained and finding.explained.causes:
+        return finding.explained.causes[0].name
+    return str(finding.driver_calls or "")

@@ -38,16 +38,13 @@ const Api = (() => {
       Controls.bar(filter.nodes, Controls.select("sort", "Sort by", ORDERS, () => draw()), tally, Csv.button(`api-${machine.name}`, COLUMNS, rows)), body);
   }
 
-  /** Another machine's counts serve as well, since no GPU takes part in them. */
-  function nothing(machine) {
-    const other = Data.site.machines.find((each) => each !== machine && each.subject === machine.subject && each.has_api);
-    const link = other && h("a", { href: Route.link("api", "", { ...Data.address(other), branch: null, at: null }) }, `See those of ${other.name}`);
-    return Parts.empty(["No results for the whole API are stored here. ", link && [link, ", or measure them:"]],
-      `${Parts.setting(machine)}asv run 'HEAD^!' -b api && asv publish`);
-  }
+  const nothing = (machine) => Parts.empty("No results for the whole API are stored here. This measures them:",
+    `${Parts.setting(machine)}asv run 'HEAD^!' -b api && asv publish`);
 
   return async (context) => {
-    const [data, { machine }] = [await Data.generated(context), context];
+    const own = await Data.generated(context);
+    const source = own.calls.length ? context : Data.counting(context);
+    const [data, { machine }] = [await Data.generated(source), source];
     const newest = Object.values(data.points).reduce((a, b) => (a && a.date > b.date ? a : b), null);
     const about = "Each driver function, struct and member of core, called once with made-up arguments. There is no C twin, so a call can be shown over the budget, but never within it.";
     return {
@@ -56,9 +53,10 @@ const Api = (() => {
       content: [
         Parts.heading("The whole API", about, newest && [h("b", {}, Format.packages(newest.packages)), ` · ${machine.cpu}`]),
         newest ? [
+          Parts.counted(context.machine, machine),
           h("ul", { class: "card", id: "answer" }, data.sentences.map((sentence) => h("li", {}, Summary.sentence(sentence)))),
           listing(data, newest, machine),
-        ] : nothing(machine),
+        ] : nothing(context.machine),
       ],
     };
   };

@@ -13,6 +13,7 @@ const Changes = (() => {
   const COLUMNS = [
     "machine", "driver", "branch", "from", "to", "commits", "date", "subject", "packages", "operation", "layer", "unit",
     "before", "after", "change", "cause", "shared_by", "fate", "undone_in", "single", "url", "command", "remaining", "evidence", "as_of", "environment",
+    "ratio", "causes", "fault", "driver_calls", "work", "source_commit", "sequel", "why_command",
   ];
 
   const change = (step) => step.after - step.before;
@@ -30,6 +31,10 @@ const Changes = (() => {
     return [slower ? h("b", {}, "still present") : "kept", asOf];
   }
 
+  const sequel = (step) => step.sequel && h("small", { class: "sequel" }, `Since then: ${step.sequel}.`);
+
+  const changedCalls = (step) => Object.entries(step.driver_calls ?? {}).filter(([, names]) => names.length).map(([how, names]) => `${how} ${names.join(", ")}`).join("; ");
+
   const evidence = (step) => step.evidence && h("span", { class: `evidence ${step.evidence}` }, Data.site.evidence[step.evidence]);
 
   /** The largest parts of a stored explanation, or that the counts hold none. */
@@ -46,17 +51,17 @@ const Changes = (() => {
   const ends = (step, unit) => `${Format.amount(step.before, unit)} → ${Format.amount(step.after, unit)}`;
 
   function stepRow(step, group) {
-    const calls = Object.entries(step.driver_calls ?? {}).filter(([, names]) => names.length);
     const at = step.measured[1] === group.to.hash ? Parts.key(group.to) : step.measured[1].slice(0, 12);
     return h("tr", {},
       h("th", { scope: "row" }, Parts.operation(step.operation, { metric: Parts.metricOf(group.kind), at }), " ", h("span", { class: "note" }, Format.layer(step.layer)),
         step.null_driver && h("span", { class: "note" }, ", null driver"),
         step.alike && h("small", { class: "alike" }, `The median of ${step.alike.length + 1} that changed alike. Search for one to see it.`),
         step.fault && h("small", {}, `Slower whatever the size: it has ${step.fault}.`),
-        calls.length > 0 && h("small", {}, calls.map(([how, names]) => `${how} ${names.join(", ")}`).join("; ")), causes(step)),
+        step.work && !step.fault && h("small", { class: "work" }, `It does ${step.work} work, which these times do not show.`),
+        changedCalls(step) !== "" && h("small", {}, changedCalls(step)), causes(step)),
       h("td", {}, ends(step, group.unit)),
       h("td", {}, size(step, group.unit), " ", h("span", { class: "note ratio" }, Format.ratio(step.before, step.after))),
-      h("td", {}, today(step, group.unit)),
+      h("td", {}, today(step, group.unit), sequel(step)),
       h("td", {}, evidence(step), step.single && step.evidence === "lead" && h("small", {}, "rests on one run")));
   }
 
@@ -140,7 +145,7 @@ const Changes = (() => {
       h("a", { href: Route.link("changes", "", { commit: Parts.key(group.to), metric: Parts.metricOf(group.kind) }) },
         group.category === "machine" ? `Not code, at ${group.to.name}` : title(group)),
       size(step, group.unit)),
-    h("small", {}, `${Format.layer(step.layer)} ${ends(step, group.unit)} · `, today(step, group.unit), step.evidence && " · ", evidence(step)),
+    h("small", {}, `${Format.layer(step.layer)} ${ends(step, group.unit)}, ${step.verdict ? "by its paired verdict" : "from level to level"} · `, today(step, group.unit), step.evidence && " · ", evidence(step)),
     causes(step)))));
 
   const csvRows = ({ machine, branch }, groups) => groups.flatMap((group) => Data.everyStep(group).map((step) => ({
@@ -148,6 +153,8 @@ const Changes = (() => {
     cause: group.category === "machine" ? "machine" : "code", shared_by: step.excuse, fate: step.standing,
     from: group.from.name, to: group.to.name, date: Format.date(group.to.date), subject: group.to.subject,
     packages: [...group.packages, ...group.dependencies ?? []].map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
+    ratio: Format.ratio(step.before, step.after), driver_calls: changedCalls(step), source_commit: step.source?.commit.hash,
+    causes: step.explained?.causes.map(({ name, base, head }) => `${name}: ${Format.amount(head - base, step.explained.unit, true)}`).join("; "),
     change: Number(group.kind === "value" ? change(step).toPrecision(6) : change(step).toFixed(2)),
   })));
 
@@ -155,13 +162,15 @@ const Changes = (() => {
     `${Parts.setting(machine)}cuda-overhead backfill HEAD~11..HEAD && asv publish`);
 
   async function view(context) {
-    const [all, overview] = await Promise.all([Data.changes(context), Data.overview(context)]);
+    const load = async (from) => ({ ...from, all: await Data.changes(from), overview: await Data.overview(from) });
+    const [own, counted] = await Promise.all([context, Data.counting(context)].map(load));
     const metrics = Parts.metrics("time", "instructions", "value");
-    const metric = () => Route.choice("metric", overview.unit === "ns" ? metrics : [metrics[1], ...metrics]);
+    const metric = () => Route.choice("metric", own.overview.unit === "ns" ? metrics : [metrics[1], ...metrics]);
+    const source = () => (metric() === "instructions" ? counted : own);
     const kinds = [["", "All"], ["present", "Slowdowns still present"], ["slower", "Slowdowns"], ["faster", "Gains"]];
     const orders = [["", "Largest"], ["newest", "Newest"]];
-    const [body, tally, commit] = [h("div", {}), Parts.tally(), Route.get("commit")];
-    const filter = Controls.filter(all.flatMap((group) => group.steps.map((step) => step.operation)), draw);
+    const [body, extent, tally, commit] = [h("div", {}), h("span", {}), Parts.tally(), Route.get("commit")];
+    const filter = Controls.filter([...own.all, ...counted.all].flatMap((group) => group.steps.map((step) => step.operation)), draw);
     let shown = [];
 
     function accepts(step, group, kind) {
@@ -182,7 +191,9 @@ const Changes = (() => {
     function draw() {
       const [{ unit, kind: wanted }, kind] = [Parts.METRICS[metric()], Route.choice("kind", kinds)];
       const size = Route.choice("sort", orders) ? (group) => group.position : (group) => Math.max(...group.steps.map((step) => Math.abs(change(step))));
-      const found = all.filter((group) => group.kind === wanted);
+      const { all, overview, machine } = source();
+      const [found, last] = [all.filter((group) => group.kind === wanted), overview.points[overview.last]];
+      refill(extent, Format.plural(overview.measured, "measured commit"), last && `, as of ${last.name} (${Format.date(last.date)})`);
       shown = found.filter(({ to }) => !commit || Data.is(to, commit))
         .map((group) => ({ ...group, steps: group.steps.flatMap((step) => accepted(step, group, kind)) }))
         .filter((group) => group.steps.length).sort((a, b) => (commit && a.commits - b.commits) || size(b) - size(a));
@@ -191,7 +202,7 @@ const Changes = (() => {
         const groups = shown.filter((group) => group.category === category);
         return groups.length > 0 && h("section", { id }, h("h2", {}, title), note && h("p", { class: "note" }, note), cards(id, groups, Boolean(commit)));
       };
-      refill(body, !shown.length ? nothing(found, unit) : [
+      refill(body, Parts.counted(context.machine, machine), !shown.length ? nothing(found, unit, overview) : [
         section("step", "code", "Changes of code"),
         section("lead", "leads", "Leads with no verdict", "Only runs that were made apart show these. Confirm one with its command before you act on it."),
         section("moved", "moved", "Times that only moved", "The time is proved to differ, but the work is the same. That comes from where the code lies, and is no slowdown."),
@@ -199,23 +210,21 @@ const Changes = (() => {
       ]);
     }
 
-    function nothing(found, unit) {
+    function nothing(found, unit, overview) {
       if (found.length) return Parts.noMatch("No step matches.", filter);
-      if (unit !== "value" && !overview.units.includes(unit)) return unit === "ns" ? Parts.noTimes(context.machine) : Parts.noCounts(context.machine);
-      return overview.measured > 1 ? Parts.empty(`No step was found in ${Format.plural(overview.measured, "commit")}.`) : tooFew(context.machine);
+      if (unit !== "value" && !overview.compared[unit]) return unit === "ns" ? Parts.noTimes(context.machine) : Parts.noCounts(context.machine);
+      return overview.compared[unit] > 1 ? Parts.empty(`No step was found in ${Format.plural(overview.compared[unit], "commit")}.`) : tooFew(context.machine);
     }
 
     draw();
-    const last = overview.points[overview.last];
-    const asOf = last ? `, as of ${last.name} (${Format.date(last.date)})` : "";
     return {
       title: "Changes",
       content: [
-        Parts.heading("Changes", `Slowdowns and gains in ${Format.plural(overview.measured, "measured commit")}${asOf}. A change of time is a step once a paired verdict proves it.`,
+        Parts.heading("Changes", ["Slowdowns and gains in ", extent, ". A change of time is a step once a paired verdict proves it."],
           commit && [`Only those at ${commit} are shown. `, h("a", { href: Route.here({ commit: null }) }, "Show every commit"), "."]),
         Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metric()), filter.nodes,
           Controls.select("kind", "Kind", kinds, draw), Controls.select("sort", "Sort by", orders, draw), tally,
-          Csv.button(`changes-${context.machine.name}`, COLUMNS, () => csvRows(context, shown))),
+          Csv.button(`changes-${context.machine.name}`, COLUMNS, () => csvRows(source(), shown))),
         body,
       ],
     };

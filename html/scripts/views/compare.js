@@ -2,13 +2,12 @@
 // Any two revisions or sets of pins, of one machine or of two, side by side.
 
 const Compare = (() => {
-  const { METRICS } = Parts;
+  const [{ METRICS }, { CALLED }] = [Parts, Pins];
   const COLUMNS = [
     "operation", "layer", "metric", "unit", "base_machine", "base_driver", "base_revision", "base", "base_low", "base_high",
     "head_machine", "head_driver", "head_revision", "head", "head_low", "head_high", "change", "reading", "cause", "base_pooled", "head_pooled",
     "base_measured", "head_measured", "base_environment", "head_environment", "base_packages", "head_packages", "everyday", "changed_in", "explained",
   ];
-  const CALLED = ["cuda-bindings", "cuda-core"];
 
   /** A machine's commits that have results: those of other branches, and then the branch's own. */
   async function pointsOf(machine, branch) {
@@ -30,7 +29,7 @@ const Compare = (() => {
     return releases.find((point) => Pins.released(point) === Pins.released(head)) ?? releases.find(differs) ?? earlier[0];
   }
 
-  /** What a reader has typed, as {point}. Pins also give their text, and maybe another commit for core. */
+  /** What a reader has typed, as {point}. Pins also give themselves, and their text. */
   const typedSide = ({ points, machine }, text) => (Pins.areIn(text) ? Pins.locate(points, text, machine) : { point: Data.find(points, text, machine) });
 
   async function sidesOf({ machine, branch }) {
@@ -45,103 +44,103 @@ const Compare = (() => {
     if (Route.get("base")) Object.assign(base, typedSide(base, Route.get("base")));
     else if (baseMachine === machine) base.point = usualBase(base.points, head.point, machine);
     else base.point = base.points.find(({ hash }) => hash === head.point.hash) ?? base.points.at(-1);
-    const loaded = async (side, point) => ({
-      ...side,
-      point,
-      results: await Data.at(side.machine, point),
-      line: baseMachine === machine && await Reading.lineOf(machine, point, [branch, ...machine.branches]),
-    });
-    return Promise.all([base, head].map(async (side) => ({ ...await loaded(side, side.point), core: side.core && await loaded(side, side.core) })));
+    return [base, head];
   }
 
-  const nameOf = (side) => side.pins ?? side.point.name;
+  const nameOf = (side) => side.text ?? side.point.name;
+  const isGenerated = ({ name }) => Boolean(Data.named(name).generated);
 
-  function rowsOf(sides, metric) {
-    const sidesFor = (layer) => sides.map((side) => (layer === "core" && side.core) || side);
-    return Data.site.operations.flatMap(({ name }) => {
-      const layers = [...sides, ...sidesFor("core")].flatMap(({ results }) => [...results.get(name)?.keys() ?? []]);
-      return Data.inOrder([...new Set(layers)])
-        .map((layer) => ({ name, layer, sides: sidesFor(layer), results: sidesFor(layer).map(({ results }) => results.get(name)?.get(layer)) }))
-        .filter(({ results }) => results.some((result) => result?.[metric.keys[0]] !== undefined))
-        .map((row) => ({ ...row, isEveryday: Data.isEveryday(name), ...Reading.of(row, metric, row.sides) }));
-    });
-  }
+  /** `sources` are the two sides, as `Reading.load` gives them. */
+  const rowsOf = (sources, metric) => Data.site.operations.flatMap(({ name }) =>
+    Data.inOrder([...new Set(sources.flatMap(({ layersOf }) => layersOf(name)))])
+      .map((layer) => ({ name, layer, ends: sources.map(({ end }) => end(name, layer, metric)) }))
+      .filter(({ ends }) => ends.some(({ level, result }) => level || result?.[metric.keys[0]] !== undefined))
+      .map((row) => ({ ...row, isEveryday: Data.isEveryday(name), ...Reading.of(row.ends, metric) })));
+
+  const unitOf = (row, metric) => row.ends.map(({ curve, result }) => curve?.unit ?? result?.unit).find(Boolean) ?? metric.unit;
 
   /** Returns the function that formats a value of a row. */
-  const amountIn = (metric) => (row, value, signed) => Format.amount(value, row.results.find(Boolean).unit ?? metric.unit, signed);
+  const amountIn = (metric) => (row, value, signed) => Format.amount(value, unitOf(row, metric), signed);
+
+  /** The figure on the screen: a pooled one where the row has those, and else that of one run. */
+  const figure = (row, i, metric) => row.pooled?.[i].value ?? row.ends[i].result?.[metric.keys[0]];
 
   function tableRow(row, metricName) {
     const [metric, amount] = [METRICS[metricName], amountIn(METRICS[metricName])];
-    const side = (result, i) => (row.pooled
-      ? [h("span", { class: "value" }, amount(row, row.pooled[i].value, metric.signed)), h("small", {}, row.pooled[i].paired ? "paired" : Format.plural(row.pooled[i].commits, "commit"))]
-      : Parts.value(result, metric) ?? h("span", { class: "note" }, "not measured"));
+    const level = ({ value, paired, runs }) => [h("span", { class: "value" }, amount(row, value, metric.signed)), h("small", {}, paired ? "paired" : Format.plural(runs, "commit"))];
+    const cell = ({ result, instead }, i) => h("td", {},
+      row.pooled ? level(row.pooled[i]) : Parts.value(result, metric) ?? h("span", { class: "note" }, "not measured"),
+      instead.length > 0 && h("small", { class: "instead" }, `with ${Format.packages(Object.fromEntries(instead))}`));
     const style = !row.cause ? "note" : row.cause === "code" && (row.change > 0 ? "slower" : "faster");
     return h("tr", {},
-      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer), row.results.some((result) => result?.null_driver) && ", null driver"),
+      h("th", { scope: "row" }, Parts.operation(row.name, { metric: metricName }), " ", h("span", { class: "note" }, Format.layer(row.layer), isGenerated(row) && ", null driver"),
         row.isEveryday && [" ", h("span", { class: "chip" }, "everyday")]),
-      row.results.map((result, i) => h("td", {}, side(result, i))),
+      row.ends.map(cell),
       h("td", {}, Boolean(row.change) && [
         h(row.cause ? "b" : "span", { class: style }, amount(row, row.change, true)), " ", h("span", { class: "note ratio" }, row.ratio),
       ]),
-      h("td", {}, row.reading && h("span", { class: !row.cause && "note" }, row.reading, row.cause && row.cause !== "code" && `, by the ${row.cause}`),
-        row.category === "lead" && h("small", {}, "only leads, with no verdict"), Upgrade.origins(row, amount)));
+      h("td", {}, h("span", { class: !row.cause && "note" }, row.reading ?? "not compared", row.cause && row.cause !== "code" && `, by the ${row.cause}`),
+        row.isLead && h("small", {}, "only leads, with no verdict"), Upgrade.origins(row, amount, metric)));
+  }
+
+  /** What was not compared is counted apart, so that it never reads as no change. */
+  function tallyOf(rows) {
+    const compared = rows.filter(({ change }) => change !== undefined);
+    const count = (word) => `${compared.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
+    const others = compared.filter((row) => row.cause && row.cause !== "code").length;
+    return [
+      compared.length > 0 && `${compared.length} series compared: ${count("higher")}, ${count("lower")}`,
+      others > 0 && `${others} differ, but not by code`,
+      compared.length < rows.length && `${rows.length - compared.length} not compared`,
+    ].filter(Boolean).join("; ") || "No series";
   }
 
   /** They would drown the others, so they are listed only for a search or their family. */
   function aboutGenerated(rows) {
-    const count = (word) => `${rows.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
     const links = [...new Set(rows.map((row) => Format.family(row.name)))].map((family) => [" ", h("a", { class: "name", href: Route.here({ family }) }, family)]);
     return h("p", { class: "note", id: "generated" },
-      `In the whole API, on the null driver: ${count("higher")} and ${count("lower")}, of ${rows.length}. List them:`, links);
+      `In the whole API, on the null driver: ${tallyOf(rows)}. List them:`, links);
   }
 
   /** The figures are those on the screen. A pooled one has no interval. */
   function csvRow(row, metricName) {
-    const { keys, unit } = METRICS[metricName];
+    const metric = METRICS[metricName];
     const side = (prefix, i) => {
-      const [{ machine, point }, result, pooled] = [row.sides[i], row.results[i], row.pooled?.[i].value];
-      const [measured, low, high] = keys.map((key) => result?.[key]);
+      const [{ machine, point, result }, pooled] = [row.ends[i], row.pooled?.[i].value];
+      const [measured, low, high] = metric.keys.map((key) => result?.[key]);
       const columns = {
-        machine: machine.name, environment: machine.environment, driver: result?.null_driver ? "null" : machine.driver, revision: point.name,
-        packages: Csv.pins(point.packages), pooled, measured, ...(pooled === undefined && { low, high }),
+        machine: machine.name, environment: machine.environment, driver: isGenerated(row) ? "null" : machine.driver, revision: point?.name,
+        packages: point && Csv.pins(point.packages), pooled, measured, ...(pooled === undefined && { low, high }),
       };
-      return [[prefix, pooled ?? measured], ...Object.entries(columns).map(([name, value]) => [`${prefix}_${name}`, value])];
+      return [[prefix, figure(row, i, metric)], ...Object.entries(columns).map(([name, value]) => [`${prefix}_${name}`, value])];
     };
     return {
       ...row, ...Object.fromEntries([...side("base", 0), ...side("head", 1)]), ...Upgrade.csvColumns(row),
-      operation: row.name, metric: metricName, unit: row.results.find(Boolean).unit ?? unit, everyday: row.isEveryday,
+      operation: row.name, metric: metricName, unit: unitOf(row, metric), everyday: row.isEveryday,
     };
   }
 
   function picker(side, key, label, pickedMachine) {
-    const { machine, point, points, core } = side;
-    const go = (text, { point: at }) => Route.go({ [key]: text, ...(key === "head" && { at: Parts.key(at) }) });
-    function pickedPins(box) {
-      try {
-        const found = typedSide(side, box.value);
-        box.setCustomValidity("");
-        go(found.pins, found);
-      } catch (error) {
-        if (!(error instanceof Notice)) throw error;
-        box.setCustomValidity(error.detail);
-        box.reportValidity();
-      }
+    const { machine, point, points } = side;
+    const go = (text, at) => Route.go({ [key]: text, ...(key === "head" && { at: Parts.key(at) }) });
+    function pickedPins(typed) {
+      const found = typedSide(side, typed);
+      go(found.text, found.point);
     }
-    const [menu, box] = Controls.revisions(key, "Revision", points, point, (other) => go(Parts.key(other), { point: other }), { text: side.pins, picked: pickedPins });
+    const [menu, box] = Controls.revisions(key, "Revision", points, point, (other) => go(Parts.key(other), other), { text: side.text, picked: pickedPins });
     return h("fieldset", { class: "card side" }, h("legend", {}, label),
       Controls.bar(menu, Controls.machines(`${key}_machine`, "Machine", machine.subject, machine, pickedMachine), box),
-      core ? h("p", { class: "note apart" }, "These pins were never measured together. ",
-        `Core's rows are from ${Format.packages(core.point.packages)}, and the others from ${Format.packages(point.packages)}.`)
+      side.isApart ? h("p", { class: "note apart" }, "These pins were never measured together. Each row is from a run with the wheels that it runs. ",
+        "Where there is none, it has the pinned version of its own package, and says what it had of the others.")
         : h("p", { class: "note" }, Format.packages(point.packages), point.inherited !== null && ", inherited from a commit with the same wheels"),
       h("p", { class: "note" }, Parts.origin(machine, point)));
   }
 
   function caveat([base, head]) {
-    if (base.machine.driver !== head.machine.driver) return Parts.empty("One side ran on the null driver, so no difference is taken.");
+    if (base.machine.driver !== head.machine.driver) return Parts.empty("One side ran on the null driver, so no difference of times is taken.");
     if (base.machine !== head.machine) return null;
-    const isSame = base.point.hash === head.point.hash && base.core?.point.hash === head.core?.point.hash;
-    if (isSame) return head.points.length > 1 ? Parts.empty("Both sides are the same commit.") : Changes.tooFew(head.machine);
-    const word = (side) => (side.core ? side.pins : side.point.word);
+    const word = (side) => (side.isApart ? side.text : side.point.word);
+    if (word(base) === word(head)) return head.points.length > 1 ? Parts.empty("Both sides are the same commit.") : Changes.tooFew(head.machine);
     return h("div", { class: "narrow" },
       h("span", { class: "note" }, `These ran apart${base.point.host === head.point.host ? "" : ", on different hosts"}. For a paired verdict`),
       Parts.command(`${Parts.setting(head.machine)}cuda-overhead compare ${word(base)} ${word(head)}`));
@@ -152,30 +151,30 @@ const Compare = (() => {
     const [base, head] = sides;
     const at = (Route.get("at") || head.point !== head.points.at(-1)) && Parts.key(head.point);
     Route.assume("base", Parts.key(base.point));
-    Route.set({ base: base.pins ?? Parts.key(base.point), head: head.pins ?? Parts.key(head.point), at: at || null });
+    Route.set({ base: base.text ?? Parts.key(base.point), head: head.text ?? Parts.key(head.point), at: at || null });
     const metrics = Parts.metrics("time", "overhead", "instructions", "value");
-    const usual = metrics.filter(([name]) => rowsOf(sides, METRICS[name]).length);
+    const counting = sides.map(({ machine }) => Data.counting({ machine, branch: machine.branches.find(({ name }) => name === context.branch?.name) }).machine);
+    const [timed, counted] = await Promise.all([sides.map(({ machine }) => machine), counting].map((machines) => Promise.all(sides.map((side, i) => Reading.load(side, machines[i])))));
+    const rowsBy = new Map(metrics.map(([name]) => [name, rowsOf(name === "instructions" ? counted : timed, METRICS[name])]));
+    const usual = metrics.filter(([name]) => rowsBy.get(name).some(({ change }) => change !== undefined)).concat(metrics.filter(([name]) => rowsBy.get(name).length));
     const metricName = () => Route.choice("metric", [...usual, ...metrics]);
     const orders = [["", "Clear changes, everyday first"], ["ratio", "Change in percent"], ["family", "Family"]];
     const [answer, body, tally] = [h("div", {}), h("div", {}), Parts.tally()];
-    const filter = Controls.filter(sides.flatMap(({ results }) => [...results.keys()]), draw);
+    const filter = Controls.filter([...rowsBy.values()].flat().map(({ name }) => name), draw);
     let shown = [];
 
     function draw() {
       const [metric, order] = [METRICS[metricName()], Route.choice("sort", orders)];
-      const rows = rowsOf(sides, metric);
-      const size = (row) => Math.abs(row.change ?? 0) / (order ? Math.max(Math.abs(row.results[0]?.[metric.keys[0]] ?? 1), 1) : 1);
-      const isGenerated = (row) => row.results.some((result) => result?.null_driver);
+      const rows = rowsBy.get(metricName());
+      const size = (row) => Math.abs(row.change ?? 0) / (order ? Math.max(Math.abs(figure(row, 0, metric) ?? 1), 1) : 1);
       const folded = Route.get("q") || Route.get("family") ? [] : rows.filter(isGenerated);
       shown = rows.filter((row) => !(folded.length && isGenerated(row))
-        && filter.accepts(row.name, row.layer, row.results.flatMap((result) => result?.driver_calls ?? [])));
+        && filter.accepts(row.name, row.layer, row.ends.flatMap(({ result }) => result?.driver_calls ?? [])));
       const rank = (row) => (order ? 0 : 2 * Boolean(row.cause) + row.isEveryday);
       if (order !== "family") shown.sort((a, b) => rank(b) - rank(a) || size(b) - size(a));
-      refill(answer, Upgrade.answer(rows.filter((row) => !isGenerated(row)), amountIn(metric)));
-      const count = (word) => `${shown.filter((row) => row.reading === word && row.cause === "code").length} ${word}`;
-      const others = shown.filter((row) => row.cause && row.cause !== "code").length;
-      tally.textContent = `${shown.length} series: ${count("higher")}, ${count("lower")}${others ? `; ${others} differ, but not by code` : ""}`;
-      const label = (side, text) => Parts.number(`${text}: ${nameOf(side).replace(",", ", ")}${side.machine.driver === "null" ? " (null driver)" : ""}`);
+      refill(answer, metric.kind === "track" && Parts.counted(head.machine, counting[1]), Upgrade.answer(rows.filter((row) => !isGenerated(row)), amountIn(metric)));
+      tally.textContent = tallyOf(shown);
+      const label = (side, text) => Parts.number(`${text}: ${nameOf(side).replaceAll(",", ", ")}${side.machine.driver === "null" || metric.kind === "track" ? " (null driver)" : ""}`);
       const headers = ["Series", label(base, "Base"), label(head, "Head"), Parts.number("Change"), ["Reading, release and cause", { class: "wide" }]];
       const none = rows.length || metric.kind === "value" ? Parts.noMatch("No series matches.", filter) : (metric.unit === "ns" ? Parts.noTimes : Parts.noCounts)(head.machine);
       refill(body, folded.length > 0 && aboutGenerated(folded),
@@ -189,16 +188,15 @@ const Compare = (() => {
       isNull: sides.some(({ machine }) => machine.driver === "null"),
       content: [
         Parts.heading("Compare", base.machine === head.machine
-          ? "What happens if you upgrade? Choose two revisions, or type your pins. Each figure pools the commits that run the same wheels, with the host taken out. A change is the head less the base."
+          ? "What happens if you upgrade? Choose two revisions, or paste your pins. Each figure pools the commits that run the same wheels, with the host taken out. A change is the head less the base."
           : `Stored results, as measured. A time reads as higher or lower when the intervals are apart and it moved by over ${Data.site.notable.ns * 100}%.`),
         h("div", { class: "sides" },
           picker(base, "base", "Base", ({ name, environment }) => Route.go({ base_machine: name, base_environment: environment, base: null })),
           picker(head, "head", "Head", (other) => Route.go({ ...stays, ...Data.address(other), branch: null, head: null, at: null }))),
-        answer,
-        caveat(sides),
-        Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), filter.nodes, Controls.select("sort", "Sort by", orders, draw), tally,
-          Csv.button(`compare-${nameOf(base)}-${nameOf(head)}`, COLUMNS, () => shown.map((row) => csvRow(row, metricName())))),
-        body,
+        h("div", { class: "answers" }, answer, caveat(sides),
+          Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), filter.nodes, Controls.select("sort", "Sort by", orders, draw), tally,
+            Csv.button(`compare-${nameOf(base)}-${nameOf(head)}`, COLUMNS, () => shown.map((row) => csvRow(row, metricName())))),
+          body),
       ],
     };
   };

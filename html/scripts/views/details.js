@@ -26,8 +26,8 @@ const Details = (() => {
       && Parts.value(result, metric, metric === METRICS.overhead && Parts.standing(Parts.standingOf(result)));
     return [
       h("h2", {}, "At ", Parts.outside(stop.url, stop.name)),
-      h("p", { class: "note" }, [Format.date(stop.date), stop.subject, Format.packages(stop.packages), !stop.heir && `measured ${stop.measured.slice(0, 10)}`].filter(Boolean).join(" · "),
-        stop.heir && ` · inherited from ${stop.heir}`),
+      h("p", { class: "note" }, [Format.date(stop.date), stop.subject, Format.packages(stop.packages), !stop.heir && `measured ${(all[0]?.[1].measured ?? stop.measured).slice(0, 10)}`].filter(Boolean).join(" · "),
+        stop.heir && ` · inherited from ${stop.heir}`, " · These are the figures of that one run, as measured."),
       Parts.table("Layers", "stacked layers",
         ["Layer", ...metrics.map(({ label }) => Parts.number(label)), ["Driver calls", { class: "wide" }]],
         all.map(([layer, result]) => h("tr", {}, h("th", { scope: "row" }, Parts.layer(layer), Parts.borrowed(result)),
@@ -45,11 +45,19 @@ const Details = (() => {
       h("th", { scope: "row" }, link, h("small", {}, `at ${point.name}`)),
       layers.map((layer) => h("td", {}, cell(results[layer]))));
     return found.length > 1 && h("section", { id }, h("h2", {}, title), h("p", { class: "note" }, note),
-      Parts.table(title, "stacked launches", [heading, ...layers.map((layer) => Parts.number(Format.layer(layer)))], found.map(row)));
+      Parts.table(title, "stacked launches", [heading, ...layers.map((layer) => Parts.number([Format.layer(layer), Parts.borrowed(found.map((each) => each.layers[layer]).find((result) => result?.environment))]))], found.map(row)));
+  }
+
+  /** The overview's data, with the layers that only another environment has timed. */
+  async function withBorrowed(context) {
+    const data = await Data.overview(context);
+    const borrowed = data.newest === null ? new Map() : await Data.borrowed(context.machine, data.points[data.newest].hash);
+    const joined = ([name, each]) => [name, each.row === data.newest ? { ...each, layers: { ...each.layers, ...Object.fromEntries(borrowed.get(name) ?? []) } } : each];
+    return { ...data, operations: Object.fromEntries(Object.entries(data.operations).map(joined)) };
   }
 
   async function conditions(context, { name, wraps }) {
-    const [data, plain] = [await Data.overview(context), wraps ?? name];
+    const [data, plain] = [await withBorrowed(context), wraps ?? name];
     const family = [{ name: plain, condition: "In a tight loop" }, ...Data.site.operations.filter((each) => each.wraps === plain)];
     const entries = (isThroughput) => family.filter((each) => Boolean(each.is_throughput) === isThroughput)
       .map((each) => [h("a", { href: Route.link("operation", each.name) }, each.condition), data, each.name]);

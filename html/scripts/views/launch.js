@@ -15,9 +15,14 @@ const Launch = (() => {
       h("p", { class: "note" }, `${Format.amount(low, metric.unit, metric.signed)} with ${from || "none"}, ${Format.amount(high, metric.unit, metric.signed)} with ${to}`));
   }
 
+  function sharedFrom({ results }) {
+    const name = [...results.values()].map((result) => result.shared_from).find(Boolean);
+    return name && h("small", { class: "shared" }, `measured at ${name}, with the same wheels`);
+  }
+
   function table(label, rows, layers, metric, about) {
     return Parts.table(label, "stacked launches", ["Launch", ...layers.map((layer) => Parts.number(Format.layer(layer)))],
-      rows.map((row) => h("tr", {}, h("th", { scope: "row" }, Parts.operation(row.name), h("small", {}, about(row))),
+      rows.map((row) => h("tr", {}, h("th", { scope: "row" }, Parts.operation(row.name), h("small", {}, about(row)), sharedFrom(row)),
         layers.map((layer) => h("td", {}, Parts.value(row.results.get(layer), metric))))));
   }
 
@@ -40,30 +45,38 @@ const Launch = (() => {
     });
   }
 
+  /** The launches that a machine has at one commit, each with its results. */
+  async function launchesAt(machine, hash, family) {
+    const point = (await Data.commits(machine)).points.find((each) => each.hash === hash);
+    const [own, borrowed] = point ? await Promise.all([Data.at(machine, point), Data.borrowed(machine, hash)]) : [new Map()];
+    const rows = family.filter(({ name }) => own.has(name)).map((each) => ({ ...each, results: Data.withBorrowed(own.get(each.name), borrowed.get(each.name)) }));
+    return { machine, point, rows };
+  }
+
   return async (context) => {
     const { machine, branch } = context;
     const [commits, overview] = await Promise.all([Data.commits(machine), Data.overview(context)]);
     const remedy = `${Parts.setting(machine)}asv run 'HEAD^!' -b '^launch' && asv publish`;
-    const family = Data.site.operations.filter(({ name, wraps }) => Format.family(wraps ?? name) === "launch");
+    const family = Data.site.operations.filter(({ name, wraps }) => Data.site.launches.families.includes(Format.family(wraps ?? name)));
     const newest = family.map(({ name }) => overview.operations[name]).find(Boolean);
     if (!newest) throw new Notice("Launch cost", "No launch has been measured on this machine and branch.", remedy);
     const points = Data.along(commits, branch).filter(Data.usable);
     const point = Data.nearest(points, commits, Route.get("at") || commits.points[newest.row].hash, machine);
-    const [own, borrowed] = await Promise.all([Data.at(machine, point), Data.borrowed(machine, point.hash)]);
-    const found = new Map(family.filter(({ name }) => own.has(name)).map(({ name }) => [name, Data.withBorrowed(own.get(name), borrowed.get(name))]));
-    const rows = family.filter(({ name }) => found.has(name)).map((operation) => ({ ...operation, results: found.get(operation.name) }));
-    const stops = rows.filter((row) => row.arguments !== undefined).sort((a, b) => a.arguments - b.arguments);
-    const others = rows.filter((row) => row.arguments === undefined);
+    const counting = Data.counting(context).machine;
+    const [timed, counted, prices] = await Promise.all([launchesAt(machine, point.hash, family), launchesAt(counting, point.hash, family), Data.launchPrices(machine, point)]);
+    const sourceOf = (name) => (name === "instructions" ? counted : timed);
     const layersOf = (some, metric) => Data.inOrder([...new Set(some.flatMap(({ results }) =>
       [...results].filter(([, result]) => metric.keys[0] in result).map(([layer]) => layer)))]);
     const metrics = Parts.metrics("time", "overhead", "instructions");
-    const metricName = () => Route.choice("metric", [...metrics.filter(([name]) => layersOf(rows, METRICS[name]).length), ...metrics]);
-    const [body, search] = [h("div", { id: "curves" }), Controls.search(draw)];
+    const metricName = () => Route.choice("metric", [...metrics.filter(([name]) => layersOf(sourceOf(name).rows, METRICS[name]).length), ...metrics]);
+    const [body, search] = [h("div", { id: "curves", class: "answers" }), Controls.search(draw)];
     const matching = (some) => some.filter((row) => (!row.wraps || search.asksFor(Format.family(row.name)))
       && search.accepts(row.name, null, [...row.results.values()].flatMap((result) => result.driver_calls ?? [])));
 
     function draw() {
-      const metric = METRICS[metricName()];
+      const [metric, { rows, machine: source }] = [METRICS[metricName()], sourceOf(metricName())];
+      const stops = rows.filter((row) => row.arguments !== undefined).sort((a, b) => a.arguments - b.arguments);
+      const others = rows.filter((row) => row.arguments === undefined);
       const [layers, plot] = [layersOf(stops, metric), h("div", {})];
       const drawChart = () => {
         const chart = chartOf(stops, layers.filter(Chart.shows), metric);
@@ -71,7 +84,7 @@ const Launch = (() => {
         chart.draw();
       };
       const missing = metric.unit === "ns" ? Parts.empty("Launches with pointer arguments were not timed at this commit.", remedy) : Parts.noCounts(machine);
-      refill(body, !layers.length ? missing : [
+      refill(body, Parts.counted(machine, source), !layers.length ? missing : [
         h("h2", {}, "The cost of each pointer"),
         h("p", { class: "note" }, "Here every layer is given the addresses as ints, and packs them anew for each launch."),
         h("div", { class: "cards slopes" }, layers.map((layer) => perArgument(stops, layer, metric))),
@@ -84,14 +97,23 @@ const Launch = (() => {
     }
 
     draw();
-    const csv = () => matching(rows).flatMap((row) => Csv.results(machine, point, row.name, row.results).map((each) => ({ ...each, arguments: row.arguments })));
+    const ranking = Ranking.view(prices, Controls.revisions("at", "Revision", points, point, (other) => Route.go({ at: Parts.key(other) })), remedy);
+    function csv() {
+      const source = sourceOf(metricName());
+      const about = { machine: machine.name, driver: machine.driver, commit: point.hash, revision: point.name };
+      return [
+        ...matching(source.rows).flatMap((row) => Csv.results(source.machine, source.point, row.name, row.results).map((each) => ({ ...each, arguments: row.arguments }))),
+        ...ranking.rows().map((way) => ({ ...way, ...about })),
+      ];
+    }
     return {
       title: "Launch",
       content: [
         Parts.heading("How should I launch?", [h("b", {}, Format.packages(point.packages))], Parts.origin(machine, point)),
-        Ranking.view(found, Controls.revisions("at", "Revision", points, point, (other) => Route.go({ at: Parts.key(other) }))),
+        ranking.node,
+        Parts.glossary(timed.rows.flatMap(({ results }) => [...results.keys()])),
         Controls.bar(Controls.tabs("metric", "Show", metrics, draw, metricName()), Controls.tabs("scale", "Scale", SCALES, draw), search.node,
-          Csv.button(`launch-${point.name}-${machine.name}`, ["arguments", ...Csv.RESULT_COLUMNS], csv)),
+          Csv.button(`launch-${point.name}-${machine.name}`, ["arguments", ...Csv.RESULT_COLUMNS, ...Ranking.COLUMNS], csv)),
         body,
       ],
     };

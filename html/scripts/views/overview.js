@@ -114,7 +114,7 @@ const Overview = (() => {
     return Data.site.operations.filter(({ name }) => Object.hasOwn(data.operations, name)).map((operation) => {
       const found = data.operations[operation.name];
       const own = Data.byLayer(found.layers);
-      for (const result of own.values()) result.version = found.version;
+      for (const result of own.values()) Object.assign(result, { version: found.version, measured: found.measured });
       const results = Data.withBorrowed(own, found.row === data.newest ? borrowed.get(operation.name) : []);
       const old = found.outdated && (operation.version === undefined ? "no longer in the suite"
         : `version ${found.version}; the suite has ${operation.version}, so the budget leaves it out`);
@@ -175,7 +175,7 @@ const Overview = (() => {
     const csv = Csv.button(`overview-${machine.name}`, Csv.RESULT_COLUMNS,
       () => shown.flatMap((row) => Csv.results(machine, row.point, row.name, row.layer ? [[row.layer, row.result]] : row.results)));
     return h("section", { id: "operations", "aria-labelledby": "every" },
-      h("h2", { id: "every" }, timed ? "Every operation" : "Instructions per call"),
+      h("h2", { id: "every", tabindex: -1 }, timed ? "Every operation" : "Instructions per call"),
       Controls.bar(filter.nodes, timed && Controls.select("standing", "Budget", standings, draw), sorter, tally, csv),
       timed && h("p", { class: "note" },
         `The upright line is the budget: C's time plus ${Format.round(Data.site.budget)}. A pointed bar runs off its scale. `,
@@ -215,7 +215,7 @@ const Overview = (() => {
     return {
       title: "Overview",
       content: [heading, failure && h("p", { class: "warning" }, failure), Summary.view(data, machine), list, ordinary(rows.filter(isOrdinary))],
-      shown: () => ["q", "family", "standing"].some(Route.get) && list.scrollIntoView(),
+      shown: () => ["q", "family", "standing"].some(Route.get) && (list.scrollIntoView(), list.firstChild.focus({ preventScroll: true })),
     };
   };
 })();

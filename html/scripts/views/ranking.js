@@ -1,93 +1,133 @@
 "use strict";
 // The Launch view's answer: every way to launch with the reader's arguments, the fastest first.
+// It adds up the price list that analysis/timing/launch_prices.py has made.
 
 const Ranking = (() => {
-  const [USUAL_COUNT, MOST_COUNT] = [16, 512];
+  const [USUAL_COUNT, MOST_COUNT, MOST_NAMED] = [16, 512, 4];
+  const COLUMNS = ["signature", "way", "prepared", "estimated_ns", "over_fastest_ns", "tie", "code"];
 
-  /** The value at `count` on the straight lines between points of [count, value]. There is none beyond them. */
-  function between(points, count) {
-    const next = points.findIndex(([at]) => at >= count);
-    if (points[next]?.[0] === count) return points[next][1];
-    if (next < 1) return undefined;
-    const [[from, low], [to, high]] = [points[next - 1], points[next]];
-    return low + ((high - low) * (count - from)) / (to - from);
+  /** What so many arguments add. It is NaN beyond the last tier. */
+  function charge(tiers, count) {
+    if (count > (tiers.at(-1)?.[0] ?? 0)) return NaN;
+    return tiers.reduce((sum, [to, ns], i) => sum + ns * Math.max(Math.min(count, to) - (tiers[i - 1]?.[0] ?? 0), 0), 0);
   }
 
-  /**
-   * A way with its time. Where the suite does not time that many arguments, the time is an estimate.
-   * The overhead grows evenly with their number, but C's own time does not, so the two are estimated apart.
-   */
-  function timed(way, count, found, timesInC) {
-    const points = way.operations.map(([at, name]) => ({ at, name, result: found.get(name)?.get(way.layer) }))
-      .filter(({ result }) => result?.overhead_ns !== undefined);
-    const own = points.filter(({ at }) => way.own.includes(at));
-    if (!own.length) return null;
-    const exact = own.find(({ at }) => at === count);
-    if (exact) return { ...way, ...exact, ns: exact.result.ns };
-    const overhead = between(points.map(({ at, result }) => [at, result.overhead_ns]), count);
-    const above = own.find(({ at }) => at > count) ?? own.at(-1);
-    const ns = overhead + between(timesInC, count);
-    return { ...way, ...above, ns: Number.isNaN(ns) ? undefined : ns, isEstimate: true };
-  }
-
-  function waysFor(kind, count, found) {
-    const { ways, without_arguments: bare } = Data.site.launches;
-    if (count === 0) {
-      const results = [...found.get("launch.Empty") ?? []].filter(([layer, { ns }]) => Object.hasOwn(bare, layer) && ns !== undefined);
-      return results.map(([layer, result]) => ({ layer, kind, name: "launch.Empty", form: "with no argument", code: bare[layer], result, ns: result.ns }));
+  /** The line of code for a signature, which is a list of {kind, count}. */
+  function code({ call, forms }, signature) {
+    const [values, types] = [[], []];
+    for (const { kind, count } of signature) {
+      const [{ converter, c_type: type }, { letter }] = [forms[kind], Data.site.launches.kinds.find(({ name }) => name === kind)];
+      const names = count > MOST_NAMED ? [] : Array.from({ length: count }, (_, i) => `${letter}${values.length + i + 1}`);
+      const many = `${letter}s${signature.length > 1 ? values.length + 1 : ""}`;
+      values.push(...(names.length ? names.map((name) => (converter ? `${converter}(${name})` : name)) : [converter ? `*map(${converter}, ${many})` : `*${many}`]));
+      types.push(...(names.length ? names.map(() => type) : [`*[${type}] * ${count}`]));
     }
-    const timesInC = Data.site.operations.filter((each) => each.arguments !== undefined)
-      .map((each) => [each.arguments, found.get(each.name)?.get("c")?.ns]).filter(([, ns]) => ns !== undefined).sort((a, b) => a[0] - b[0]);
-    return ways.filter((way) => [null, kind].includes(way.kind)).map((way) => timed(way, count, found, timesInC)).filter(Boolean);
+    const tuple = (items) => `(${items.join(", ")}${items.length === 1 ? "," : ""})`;
+    const line = call.replace("VALUES", values.join(", ")).replace("TUPLE", tuple(values));
+    return call.includes("types") ? `types = ${tuple(types)}  # once\n${line}` : line;
   }
 
-  const title = (way) => `${Format.layer(way.layer)}, ${way.form}`;
-
-  function answer(ranked) {
-    const sentence = (opening, way) => h("li", {}, opening, h("b", {}, title(way)), `, at ${way.isEstimate ? "about " : ""}`, h("b", {}, Format.time(way.ns)), ".");
-    const packing = ranked.find((way) => way.kind !== null);
-    return h("ul", { class: "card", id: "answer" }, sentence("The fastest is ", ranked[0]),
-      packing && packing !== ranked[0] && sentence("If you pass the values anew with each launch, it is ", packing));
+  /** The ways that take this signature. One whose `ns` is NaN was not timed with such arguments. */
+  function priced(signature, prices) {
+    const counts = [...Map.groupBy(signature, ({ kind }) => kind)].map(([kind, own]) => [kind, own.reduce((sum, { count }) => sum + count, 0)]);
+    const driver = prices.driver_ns + charge(prices.driver_tiers, counts.reduce((sum, [, count]) => sum + count, 0));
+    const takes = ({ forms, only_with: only }) => (counts.length ? counts.every(([kind]) => Object.hasOwn(forms, kind)) : !Object.keys(forms).length)
+      && (only?.some((kind) => counts.some(([own]) => own === kind)) ?? true);
+    return Data.site.launches.ways.map((way, i) => ({ ...way, price: prices.ways[i] })).filter((way) => way.price && takes(way)).map((way) => ({
+      ...way,
+      title: `${Format.layer(way.layer)}, ${way.words}`,
+      code: code(way, signature),
+      ns: counts.reduce((sum, [kind, count]) => sum + charge(way.price.tiers[kind], count), driver + way.price.fixed_ns),
+    }));
   }
 
-  function tableRow(way, fastest) {
-    const estimate = [h("span", { class: "value" }, `≈ ${Format.time(way.ns ?? 0)}`), h("small", {}, "estimated")];
-    const time = way.ns === undefined ? h("span", { class: "note" }, `timed only up to ${way.at}`)
-      : way.isEstimate ? estimate : Parts.value(way.result, Parts.METRICS.time);
-    return h("tr", {},
-      h("th", { scope: "row" }, h("b", {}, title(way)), h("small", {}, h("a", { href: Route.link("operation", way.name) }, way.name), Parts.borrowed(way.result))),
-      h("td", {}, time),
-      h("td", {}, way.ns !== undefined && way !== fastest && Format.time(way.ns - fastest.ns, true)),
-      h("td", {}, h("code", {}, way.code)));
+  /** Private ways come after the public ones, and those without a time last. */
+  function ranked(ways, { tie_ns: tie }) {
+    const place = (way) => (Number.isNaN(way.ns) ? 2 : Number(Boolean(way.is_private)));
+    const sorted = ways.toSorted((a, b) => place(a) - place(b) || a.ns - b.ns);
+    if (!sorted.length || place(sorted[0]) > 0) return [];
+    return sorted.map((way) => ({ ...way, over: way.ns - sorted[0].ns, isTie: place(way) === 0 && way.ns - sorted[0].ns <= tie }));
   }
 
-  /** `found` has each operation's results at one commit. */
-  function view(found, revisionControls) {
-    const { kinds } = Data.site.launches;
-    const body = h("div", {});
+  function sentence(opening, ways) {
+    const tied = ways.filter(({ isTie }) => isTie);
+    const untimed = ways.filter((way) => Number.isNaN(way.ns) && !way.is_private);
+    const names = (some) => some.map(({ title }, i) => [i > 0 && " and ", h("b", {}, title)]);
+    return tied.length > 0 && h("li", {}, opening, tied.length > 1 ? "it is a tie between " : "the fastest is ", names(tied),
+      ", at about ", h("b", {}, Format.time(tied[0].ns)), ".", untimed.length > 0 && [" Not timed with such arguments: ", untimed.map(({ title }) => title).join("; "), "."]);
+  }
+
+  function table(id, title, ways) {
+    const row = (way, i) => h("tr", {},
+      h("th", { scope: "row" }, h("b", {}, way.title), way.is_private && h("small", {}, "a private API")),
+      h("td", {}, Number.isNaN(way.ns) ? h("span", { class: "note" }, "not timed") : h("span", { class: "value" }, `≈ ${Format.time(way.ns)}`)),
+      h("td", {}, i > 0 && !Number.isNaN(way.ns) && [Format.time(way.over, true), way.isTie && h("small", {}, "a tie")]),
+      h("td", {}, h("pre", {}, h("code", {}, way.code))));
+    const headers = [title, Parts.number("Time per launch"), Parts.number("Over the first"), ["Code", { class: "wide" }]];
+    return ways.length > 0 && h("div", { id }, Parts.table(title, "stacked ways", headers, ways.map(row)));
+  }
+
+  /** The URL has the kinds and their numbers as two lists. */
+  function typedSignature() {
+    const [kinds, counts] = ["kind", "arguments"].map((name) => Route.get(name).split(","));
+    const known = Data.site.launches.kinds.map(({ name }) => name);
+    return kinds.map((kind, i) => ({ kind: known.includes(kind) ? kind : known[0], count: counts[i]?.trim() || String(i ? 1 : USUAL_COUNT) }));
+  }
+
+  /** A menu and a number for each run of arguments of one kind. */
+  function editor(changed) {
+    const [node, parts] = [h("div", { class: "signature" }), typedSignature()];
+    const options = Data.site.launches.kinds.map(({ name, words }) => [name, words]);
+    function save() {
+      Route.set({ kind: parts.map(({ kind }) => kind).join(), arguments: parts.map(({ count }) => count).join() });
+      changed();
+    }
+    const button = (id, text, edit) => h("button", { type: "button", id, onclick: () => (edit(), save(), draw(), node.querySelector(".controls:last-child select").focus()) }, text);
+    function draw() {
+      refill(node, parts.map((part, i) => Controls.bar(
+        Controls.menu(`kind${i || ""}`, i ? "And then" : "Kind of argument", options, part.kind, (kind) => save((part.kind = kind))),
+        Controls.number(`arguments${i || ""}`, "Number of arguments", part.count, MOST_COUNT, (count) => save((part.count = count || "0"))),
+        parts.length > 1 && button(`remove${i}`, "Remove", () => parts.splice(i, 1)),
+        i === parts.length - 1 && button("add", "Add another kind", () => parts.push({ kind: "floats", count: "1" })))));
+    }
+    draw();
+    return node;
+  }
+
+  /** Returns the section, and a function that gives its rows for a CSV. */
+  function view(prices, revisionControls, remedy) {
+    const body = h("div", { class: "answers" });
+    let rows = [];
 
     function draw() {
-      const typed = Route.get("arguments").trim();
-      const count = typed === "" ? USUAL_COUNT : Number(typed);
-      if (!Number.isInteger(count) || count < 0 || count > MOST_COUNT) return refill(body, Parts.empty(`Give a whole number of arguments from 0 to ${MOST_COUNT}.`));
-      const ways = waysFor(Route.choice("kind", kinds), count, found);
-      const ranked = ways.filter(({ ns }) => ns !== undefined).sort((a, b) => a.ns - b.ns);
-      if (!ranked.length) return refill(body, Parts.empty("No launch with such arguments was timed at this commit."));
-      const headers = ["Way", Parts.number("Time per launch"), Parts.number("Over the fastest"), ["Code", { class: "wide" }]];
-      return refill(body, answer(ranked),
-        Parts.table("Ways to launch", "stacked ways", headers, [...ranked, ...ways.filter(({ ns }) => ns === undefined)].map((way) => tableRow(way, ranked[0]))));
+      const parts = typedSignature().map(({ kind, count }) => ({ kind, count: Number(count) }));
+      rows = [];
+      if (parts.some(({ count }) => !Number.isInteger(count) || count < 0) || parts.reduce((sum, { count }) => sum + count, 0) > MOST_COUNT) {
+        return refill(body, Parts.empty(`Give a whole number of arguments, from 0 to ${MOST_COUNT} in all.`));
+      }
+      const signature = parts.filter(({ count }) => count > 0);
+      const ways = prices ? priced(signature, prices) : [];
+      const [plain, prepared] = [false, true].map((wanted) => ranked(ways.filter((way) => Boolean(way.is_prepared) === wanted), prices ?? {}));
+      if (!plain.length) return refill(body, Parts.empty("No launch with such arguments was timed at this commit.", remedy));
+      rows = [...plain, ...prepared].map((way) => ({
+        ...way,
+        signature: signature.map(({ kind, count }) => `${count} ${kind}`).join(", "), way: way.title, prepared: Boolean(way.is_prepared), tie: way.isTie,
+        ...(!Number.isNaN(way.ns) && { estimated_ns: Math.round(way.ns), over_fastest_ns: Math.round(way.over) }), ns: undefined,
+      }));
+      return refill(body,
+        h("ul", { class: "card", id: "answer" }, sentence("With plain values, ", plain), sentence("If you prepare them beforehand, ", prepared)),
+        table("plain", "With plain values", plain), table("prepared", "Prepared beforehand", prepared));
     }
 
     draw();
-    return h("section", { id: "ranking", "aria-label": "Ways to launch" },
-      Controls.bar(Controls.select("kind", "Kind of argument", kinds, draw), Controls.number("arguments", "Number of arguments", USUAL_COUNT, MOST_COUNT, draw), revisionControls),
+    const node = h("section", { id: "ranking", "aria-label": "Ways to launch" },
+      h("div", { class: "split" }, editor(draw), Controls.bar(revisionControls)),
       body,
       h("p", { class: "note" },
-        "“Packed once” means that you build the array of pointers to the values beforehand, and reuse it. To change a value, you write to its place, which is not timed here. ",
-        "“types” is a tuple that you make once, with an entry for each argument. ",
-        "An estimate lies between the nearest numbers of arguments that were timed."),
-      Parts.glossary([...found.values()].flatMap((results) => [...results.keys()])));
+        "Each time is an estimate: C's time for so many arguments, and the way's overhead for each kind, between the numbers of them that were timed. ",
+        "“Packed once” means that you build the array of pointers to the values beforehand, and reuse it. To change a value, you write to its place, which is not timed here."));
+    return { node, rows: () => rows };
   }
 
-  return { view };
+  return { COLUMNS, view };
 })();

@@ -1,95 +1,96 @@
 "use strict";
-// What Compare says of one series. On one machine it reads that from the history's levels and findings.
+// Looks up what Compare shows of each series. analysis/history/plateaus.py has decided it.
 
 const Reading = (() => {
-  const key = (operation, layer) => JSON.stringify([operation, layer]);
+  const key = (...parts) => JSON.stringify(parts);
   const tidy = (value) => Number(value.toPrecision(10));
 
-  /** The first of these branches that has the commit's values, with each series' pooled levels and findings. */
-  async function lineOf(machine, point, branches) {
-    const commits = await Data.commits(machine);
-    const each = branches.map((branch) => ({ branch, positions: new Map(Data.along(commits, branch).map((p) => [p.row, p.position])) }));
-    const found = each.find(({ positions }) => positions.has(point.from));
-    if (!found) return null;
-    const [curves, cards] = await Promise.all([Data.levels, Data.changes].map((load) => load({ machine, branch: found.branch })));
-    const findings = cards.flatMap(({ steps, ...card }) => Data.everyStep({ steps }).map((step) => ({ ...card, ...step, branch: found.branch.name })));
-    return {
-      ...found,
-      position: found.positions.get(point.from),
-      point: commits.points[point.from],
-      curves: new Map(curves.map((curve) => [key(curve.operation, curve.layer), curve])),
-      findings: Map.groupBy(findings, (finding) => key(finding.operation, finding.layer)),
-    };
+  /**
+   * The commit of `machine` that has a side's wheels of the packages in `runs`. That is the side's own
+   * commit, unless the side is pins, or is a release that only another machine has.
+   */
+  function pointFor(side, machine, points, runs) {
+    const among = (pins) => runs.flatMap((name) => pins.filter(([own]) => own === name));
+    if (side.pins && among(side.pins).length) return (machine === side.machine ? Pins.closest : Pins.having)(points, among(side.pins));
+    return points.find(({ hash }) => hash === side.point.hash)
+      ?? (machine.subject === "releases" && runs.length ? Pins.having(points, among(Object.entries(side.point.packages))) : undefined);
   }
 
-  /** The last position that the ways to two commits share. */
-  const fork = ([a, b]) => Math.min(a.position, b.position,
-    a.branch === b.branch ? Infinity : Math.max(...[...a.positions].filter(([row]) => b.positions.has(row)).map(([, position]) => position)));
+  /** Loads a side from one machine's history. It gives the side's end of any series. */
+  async function load(side, machine) {
+    const [commits, { groups, curves }] = await Promise.all([Data.commits(machine), Data.curves(machine)]);
+    const points = machine === side.machine ? side.points : commits.points.filter(Data.usable).sort((a, b) => a.date - b.date);
+    async function place({ runs, builds }) {
+      const point = pointFor(side, machine, points, runs);
+      return point ? { point, build: builds?.[point.row], results: await Data.at(machine, point), levels: await Data.levels(machine, point) } : {};
+    }
+    const [own, ...places] = await Promise.all([{ runs: [] }, ...groups].map(place));
+    const numbers = new Map(curves.map(({ operation, layer, kind }, number) => [key(operation, layer, kind), number]));
+    const layers = Map.groupBy(curves, ({ operation }) => operation);
 
-  /** A series' level at a side's commit: the pooled one that holds it, or else its own value without the host. */
-  function levelOf({ line, results }, name, layer, { kind }) {
-    const [levels, result] = [line?.curves.get(key(name, layer))?.[kind], results.get(name)?.get(layer)];
-    const pooled = levels?.find(({ from, to }) => from <= line.position && line.position <= to);
-    const value = result?.[{ time: "ns", track: "instructions", value: "value" }[kind]];
-    if (pooled || !levels || value === undefined || (kind === "time" && result.never_quiet)) return pooled;
-    return { value: kind === "time" ? value / Data.hostFactor(line.point, result) : value, commits: 1 };
+    function end(name, layer, { kind, signed }) {
+      const curve = curves[numbers.get(key(name, layer, kind))];
+      const { point, build, results, levels } = curve ? places[curve.group] : own;
+      const [level, c] = [layer, "c"].map((each) => levels?.[numbers.get(key(name, each, kind))]);
+      const hasLevel = level && (!signed || (c && layer !== "c"));
+      const runs = curve ? groups[curve.group].runs : [];
+      return {
+        machine, point, curve, build, runs,
+        result: results?.get(name)?.get(layer),
+        level: hasLevel ? { ...level, less: signed ? c.value : 0 } : undefined,
+        instead: (side.pins ?? []).filter(([own, version]) => point && runs.includes(own) && point.packages[own] !== version).map(([own]) => [own, point.packages[own] ?? "none"]),
+      };
+    }
+    return { end, layersOf: (name) => [...(layers.get(name) ?? []).map(({ layer }) => layer), ...own.results?.get(name)?.keys() ?? []] };
   }
 
-  /** The findings that surely lie between the two commits. Those on the base's own branch count the other way. */
-  function findingsBetween(lines, name, layer, { kind }) {
-    const start = fork(lines);
-    return lines.flatMap((line, side) => (line.findings.get(key(name, layer)) ?? [])
-      .filter((each) => each.kind === kind && each.position - each.commits >= start && each.position <= line.position)
-      .map((each) => ({ ...each, rises: each.is_slower === Boolean(side) })));
+  /** The findings that lead to one plateau and not to the other. Those of the base are turned round. */
+  function between(curve, plateaus) {
+    const [old, now] = plateaus.map(({ branch, passed }) => curve.findings[branch].slice(0, passed).map((each) => ({ ...each, branch })));
+    const only = (own, others) => own.filter(({ id }) => !others.some((other) => other.id === id));
+    const turned = (each) => ({ ...each, before: each.after, after: each.before, paired: each.paired?.toReversed() });
+    return [...only(old, now).map(turned).reverse(), ...only(now, old)];
   }
 
-  /** Where a verdict was given on just the two sides' wheels, its sizes stand for their levels. */
-  function pairedLevels({ verdict, before, after, holds_for: [first, last] }, [base, head]) {
-    const isOfThese = verdict && base.branch === head.branch && [base, head].every(({ position }) => first <= position && position <= last);
-    const ends = base.position < head.position ? [before, after] : [after, before];
-    return Boolean(isOfThese) && ends.map((value) => ({ value, paired: true }));
-  }
+  const change = (before, after, cause) => ({
+    change: tidy(after - before), cause, ratio: Format.ratio(before, after), reading: !cause ? "no clear change" : after > before ? "higher" : "lower",
+  });
 
-  const finding = (before, change, cause) =>
-    ({ change: tidy(change), cause, ratio: Format.ratio(before, before + change), reading: !cause ? "no clear change" : change > 0 ? "higher" : "lower" });
-
-  const isNotable = (before, change, metric) => Math.abs(change) > Math.abs(before) * Data.site.notable[metric.unit];
-
-  /** The change is always the head's level less the base's. Only the history's findings give it a cause. */
-  function ofOneMachine({ name, layer }, metric, sides) {
-    const runs = sides.map(({ line }) => line?.curves.get(key(name, layer))?.runs).find(Boolean);
-    const isSame = runs?.every((wheel) => sides[0].point.wheels[wheel] === sides[1].point.wheels[wheel]);
-    const unchanged = isSame && (runs.length ? "same wheels" : `no ${Data.site.project} code`);
-    const [own, c] = [layer, "c"].map((each) => sides.map((side) => levelOf(side, name, each, metric)));
-    if (!own.every(Boolean) || (metric.signed && !c.every(Boolean))) return { reading: unchanged || "not judged" };
-    const lines = sides.map(({ line }) => line);
-    const between = findingsBetween(lines, name, layer, metric);
-    const paired = between.length === 1 && pairedLevels(between[0], lines);
-    const pooled = own.map((level, i) => ({ ...level, ...paired[i] }))
-      .map((level, i) => ({ ...level, value: tidy(level.value - (metric.signed ? c[i].value : 0)) }));
-    const change = pooled[1].value - pooled[0].value;
-    const isNet = between.every(({ rises }) => rises === change > 0) || isNotable(own[0].value, change, metric);
-    const alike = between.filter(({ rises, category }) => isNet && change && rises === change > 0 && (!isSame || category === "machine"));
-    const category = ["step", "lead", "machine", "moved"].find((each) => alike.some((one) => one.category === each));
-    const found = { ...finding(pooled[0].value, change, { step: "code", lead: "code", machine: "machine" }[category]), pooled, category, between, runs };
-    return found.cause ? found : { ...found, reading: unchanged || (category ? "only moved" : found.reading) };
+  /** Each figure is a level or, where a verdict was given on just these two builds, that verdict's. */
+  function ofOneMachine(ends) {
+    const [{ curve, runs }, builds] = [ends[0], ends.map(({ build }) => build)];
+    const [from, to] = ends.map(({ level }) => curve.plateaus[level.plateau]);
+    if (from.method !== to.method) return { reading: "not compared: measured in different ways" };
+    const found = between(curve, [from, to]);
+    const paired = found.length === 1 && key(found[0].paired) === key(builds) && [found[0].before, found[0].after];
+    const pooled = ends.map(({ level }, i) => ({ value: tidy((paired[i] ?? level.value) - level.less), runs: level.runs, paired: Boolean(paired) }));
+    const [old, now] = pooled.map(({ value }) => value);
+    const cause = Data.site.causes.find((each) => (to.sums[each] - from.sums[each]) * (now - old) > 0 && (builds[0] !== builds[1] || each === "machine"));
+    const steps = cause === "code" ? found.filter(({ category }) => ["step", "lead"].includes(category)) : [];
+    const isLead = steps.length > 0 && steps.every(({ category, before, after }) => category === "lead" || (after - before) * (now - old) < 0);
+    const read = { ...change(old, now, cause === "moved" ? undefined : cause), pooled, steps, isLead, runs };
+    if (!read.cause && builds[0] === builds[1]) return { ...read, reading: runs.length ? "same wheels" : `no ${Data.site.project} code` };
+    return cause === "moved" ? { ...read, reading: "only moved" } : read;
   }
 
   /** No history joins two machines, so their intervals decide. */
-  function ofTwoMachines([old, now], metric, [base, head]) {
-    const [a, b] = [old, now].map((result) => metric.keys.map((name) => result[name]));
-    const apart = metric.unit !== "ns" || (Math.min(old.processes, now.processes) > 1 && (b[1] > a[2] || b[2] < a[1]));
+  function ofTwoMachines([base, head], metric) {
+    const [a, b] = [base, head].map(({ result }) => metric.keys.map((name) => result[name]));
+    const isApart = metric.unit !== "ns" || (Math.min(base.result.processes, head.result.processes) > 1 && (b[1] > a[2] || b[2] < a[1]));
+    const isNotable = Math.abs(b[0] - a[0]) > Math.abs(a[0]) * Data.site.notable[metric.unit];
     const cause = `${base.machine.name === head.machine.name ? "environment" : "machine"}${base.point.hash === head.point.hash ? "" : " or the code"}`;
-    return finding(a[0], b[0] - a[0], apart && isNotable(a[0], b[0] - a[0], metric) ? cause : undefined);
+    return change(a[0], b[0], isApart && isNotable ? cause : undefined);
   }
 
-  function of(row, metric, sides) {
-    const [old, now] = row.results;
-    if (row.results.some((result) => result?.[metric.keys[0]] === undefined)) return {};
-    if (old.version !== now.version) return { reading: "different versions" };
-    if (sides[0].machine.driver !== sides[1].machine.driver) return { reading: "different drivers" };
-    return sides[0].machine === sides[1].machine ? ofOneMachine(row, metric, sides) : ofTwoMachines(row.results, metric, sides);
+  /** A row that was compared has a `change`, and any other says why not. */
+  function of(ends, metric) {
+    const [base, head] = ends;
+    if (base.machine === head.machine && base.level && head.level) return ofOneMachine(ends);
+    if (ends.some(({ result }) => result?.[metric.keys[0]] === undefined)) return {};
+    if (base.result.version !== head.result.version) return { reading: "different versions" };
+    if (base.machine.driver !== head.machine.driver) return { reading: "different drivers" };
+    return base.machine === head.machine ? { reading: "not judged" } : ofTwoMachines(ends, metric);
   }
 
-  return { lineOf, of };
+  return { load, of };
 })();

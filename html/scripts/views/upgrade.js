@@ -11,7 +11,7 @@ const Upgrade = (() => {
     const part = (reading, word) => {
       const found = changed(judged, reading);
       const named = found.slice(0, MOST_NAMED).map((row, i) => [i ? ", " : "", Parts.operation(row.name), ` ${amount(row, row.change, true)} in ${Format.layer(row.layer)}`]);
-      const leads = found.filter((row) => row.category === "lead").length;
+      const leads = found.filter((row) => row.isLead).length;
       return [h("b", { class: found.length > 0 && word }, `${found.length} got ${word}`), leads > 0 && ` (${leads} with no verdict yet)`,
         found.length > MOST_NAMED ? ", most of all " : found.length > 0 && ": ", named, ". "];
     };
@@ -25,23 +25,16 @@ const Upgrade = (() => {
     return sentences.some(Boolean) && h("ul", { class: "card", id: "answer" }, sentences);
   }
 
-  /** The findings of code that lie between a row's sides, oldest first. */
-  const steps = (row) => (row.cause === "code" ? row.between.filter(({ category }) => ["step", "lead"].includes(category)) : []).sort((a, b) => a.position - b.position);
-
-  const topCause = ({ explained, driver_calls: calls = {} }) => explained?.causes[0]?.name
-    ?? Object.entries(calls).filter(([, names]) => names.length).map(([how, names]) => `${how} ${names.join(", ")}`).join("; ");
-
-  /** A line for each of a row's steps, which links to its card. */
-  const origins = (row, amount) => steps(row).map((step) => {
-    const size = Math.abs(step.after - step.before) * (step.rises ? 1 : -1);
-    const href = Route.link("changes", "", { branch: step.branch, commit: Parts.key(step.to), metric: Parts.metricOf(step.kind), q: step.series });
-    return h("small", { class: "origin" }, h("a", { href }, Changes.title(step)), ` ${amount(row, size, true)}`, step.category === "lead" && ", a lead",
-      topCause(step) ? [": ", h("code", {}, topCause(step))] : ", with no cause stored");
+  /** A line for each of the steps between a row's sides, which links to its card. */
+  const origins = ({ steps = [], ...row }, amount, metric) => steps.map((step) => {
+    const href = Route.link("changes", "", { branch: step.branch, commit: Parts.key(step.to), metric: Parts.metricOf(metric.kind), q: step.series });
+    return h("small", { class: "origin" }, h("a", { href }, Changes.title(step)), ` ${amount(row, step.after - step.before, true)}`, step.category === "lead" && ", a lead",
+      step.cause ? [": ", h("code", {}, step.cause)] : ", with no cause stored");
   });
 
-  const csvColumns = (row) => ({
-    changed_in: steps(row).map(Changes.title).join("; "),
-    explained: steps(row).map(topCause).filter(Boolean).join("; "),
+  const csvColumns = ({ steps = [] }) => ({
+    changed_in: steps.map(Changes.title).join("; "),
+    explained: steps.map(({ cause }) => cause).filter(Boolean).join("; "),
   });
 
   return { answer, origins, csvColumns };

@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+from collections import defaultdict
 from dataclasses import dataclass
 
+from cuda_overhead.analysis.history.shared_results import SharedResults
 from cuda_overhead.analysis.timing import chosen_results
-from cuda_overhead.app.history import verdicts
+from cuda_overhead.app.history import subject_results, verdicts
 from cuda_overhead.app.history.backfill import plan
 from cuda_overhead.app.history.backfill.plan import Shard
 from cuda_overhead.app.workspace import Workspace
@@ -90,7 +92,8 @@ class _Filler:
         elsewhere = self._measured_builds.get(self.recorder.identity(group[0]))
         stored = {commit: self._stored(commit) for commit in [*group, elsewhere] if commit}
         source = min(stored, key=lambda commit: len(self._missing(stored[commit])))
-        if not (missing := self._missing(stored[source])):
+        missing = self._unshared(source, self._missing(stored[source]), stored[source])
+        if stored[source] and not missing:
             self.counts["already there"] += 1
         elif stored[source] and not self._builds(source):
             self.counts["known not to build"] += 1
@@ -103,6 +106,35 @@ class _Filler:
             if not stored[commit]:
                 self._workspace.store.add(self.recorder.inherited(commit, newest))
                 self.counts["inherited"] += 1
+
+    def _unshared(self, commit: str, names: list[str], own: list[Record]) -> list[str]:
+        """Return the names without the operations for which another commit's result can stand."""
+        workspace, recorder = self._workspace, self.recorder
+        if not names or any(record.failures for record in own):
+            return names
+        results = subject_results.of(workspace)
+        stored = subject_results.histories(workspace, results.store, recorder.machine.name)
+        found = (each for each in stored if each.environment.name == recorder.environment.name)
+        if not (history := next(found, None)) or not recorder.identity(commit):
+            return names
+        log = results.log(stored)
+        shared, python = SharedResults(history, log, workspace.catalogue), recorder.platform.python
+        wheels = log.commit(commit).pins or workspace.subject.wheel_keys(commit, python)
+        begun = {name for record in own for name in (*record.operations, *record.counts)}
+        by_operation = defaultdict(list)
+        for name in names:
+            by_operation[workspace.catalogue.names[name][0].operation].append(name)
+        missing_at = functools.cache(
+            lambda row: set(self._missing(self._stored(history.points[row].commit)))
+        )
+        return [
+            name
+            for operation, lacking in by_operation.items()
+            if operation in begun
+            or (row := shared.lender(operation, wheels)) is None
+            or not missing_at(row).isdisjoint(lacking)
+            for name in lacking
+        ]
 
     @functools.cached_property
     def _measured_builds(self) -> dict[str | None, str | None]:

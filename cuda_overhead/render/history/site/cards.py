@@ -15,7 +15,7 @@ def largest_first(findings: Iterable[Finding]) -> list[Json]:
 
 def card(group: Sequence[Finding], most: int | None = None) -> Json:
     """Return the card of one group, with all of its findings or with the first few."""
-    first, slower = group[0], sum(f.series_count for f in group if f.is_slower)
+    first, slower = group[0], sum(f.series_count for f in group if f.reads_slower)
     place = plain(first.place)
     return {
         "from": place.pop("start"),
@@ -35,4 +35,13 @@ def _row(finding: Finding, *, with_alike: bool = False) -> Json:
     today = {"as_of": finding.as_of.name} if finding.as_of else {}
     if with_alike and finding.alike:
         own["alike"] = list(map(_row, finding.alike))
-    return own | today | {"series": finding.name, "lasting": finding.is_slowdown}
+    shown = {
+        "series": finding.name,
+        "is_slower": finding.reads_slower,
+        "lasting": finding.is_slowdown and finding.reads_slower,
+    }
+    if finding.sequel:
+        shown["sequel"] = str(finding.sequel)
+    if finding.is_slower != finding.reads_slower:
+        shown["work"] = "more" if finding.is_slower else "less"
+    return own | today | shown

@@ -14,7 +14,7 @@ from cuda_overhead.analysis.history.timeline import Timeline
 from cuda_overhead.model.history.finding import Finding, by_place, merged
 from cuda_overhead.render.heading import NULL_LABEL
 from cuda_overhead.render.timing.summary import causes
-from cuda_overhead.render.units import fitting
+from cuda_overhead.render.units import day, fitting
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _SERIES_SHOWN = 5
@@ -66,6 +66,7 @@ def _entry(key: tuple[str, str], seen: list[SlowdownsAtPlace], home: str) -> Fee
     rest = sum(step.series_count for step in (first, *others)) - 1
     more = f" and {rest} more" if rest else ""
     title = f"{_size(first)} in {first.name}{more}: {place.words}, on {timeline.branch}{label}"
+    title += f", {day(place.end.date)}" + (f"; {first.sequel}" if first.sequel else "")
     lines = [_anchor(place.url, place.end.subject or place.end.name)]
     if source := next((step.source for step in (first, *others) if step.source), None):
         words = "in" if source.commits == 1 else f"in one of the {source.commits} commits up to"
@@ -89,13 +90,14 @@ def _measured(timeline: Timeline, steps: list[Finding], home: str) -> Iterator[s
     slower = sum(step.series_count for step in steps)
     heading = _anchor(_link(timeline, first, home), f"{slower} slower on {machine.name}")
     label = "" if machine.gpu else f" {NULL_LABEL}"
-    yield heading + _text(f", as of {first.as_of.name}.{label}")
+    yield heading + _text(f", as of {first.as_of.name} ({day(first.as_of.date)}).{label}")
     for step in steps[:_SERIES_SHOWN]:
         name = step.name + (f" and {len(step.alike)} alike" if step.alike else "")
         ends = " → ".join(fitting(value, step.unit) for value in (step.before, step.after))
         is_partly = step.standing == "partly undone"
         left = f", {fitting(step.remaining, step.unit, '+')} left" if is_partly else ""
-        yield _text(f"{name}: {ends}, {_size(step)}{left}; {step.evidence_words}")
+        since = f"; {step.sequel}" if step.sequel else ""
+        yield _text(f"{name}: {ends}, {_size(step)}{left}; {step.evidence_words}{since}")
 
 
 def _size(step: Finding) -> str:

@@ -1,109 +1,50 @@
-"""The ways to launch a kernel that the suite times, as the Launch view ranks them."""
+"""The data of the Launch view: the ways to launch a kernel, and their prices at each commit."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from cuda_overhead.system import Json
+from cuda_overhead.analysis.history.machine_history import History
+from cuda_overhead.analysis.history.shared_results import SharedResults
+from cuda_overhead.analysis.timing import launch_prices
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.timing.launch_ways import BARE, BARE_WAYS, KINDS, POINTERS, WAYS
+from cuda_overhead.system import Json, plain
 
-KINDS = {
-    "pointers": "Pointers",
-    "doubles": "Python floats, as double",
-    "longs": "Python ints, as long long",
-    "ints": "Python ints, as int",
-    "bytes": "Python ints, as signed char",
-    "bools": "Python bools",
-    "numpy": "NumPy scalars",
-}
-"""The kinds of argument that a reader can choose."""
-
-_CURVE = re.compile(r"launch\.(?:Empty|Args(\d+))")
-_SHAPE = "kernel, 1, 1, 1, 1, 1, 1, 0, stream"
-_CALLS = {
-    "bindings": f"driver.cuLaunchKernel({_SHAPE}, {{}}, 0)",
-    "bindings_v2": f"v2.launch_kernel({_SHAPE}, {{}}, 0)",
-    "core": "launch(stream, config, kernel, {})",
-    "cupy": "kernel((1,), (1,), {}, stream=stream)",
-}
-
-
-@dataclass(frozen=True)
-class Form:
-    """One form of the arguments, which the suite times with one or more numbers of them."""
-
-    name: str
-    """The name of its operations, without `launch.` and the number."""
-    kind: str | None
-    """None if it serves for every kind."""
-    ways: Mapping[str, tuple[str, str]]
-    """For each layer that has this form: its description, and the arguments as they are written."""
-
-
-def _scalars(name: str, kind: str, c_type: str, numpy_type: str | None = None) -> Form:
-    plain, converted = ("as they are", "*values"), (f"kept as numpy.{numpy_type}", "*scalars")
-    return Form(
-        name,
-        kind,
-        {
-            "bindings": (f"with types of {c_type}", "(values, types)"),
-            "core": converted if numpy_type else plain,
-        },
-    )
-
-
-_AS_INTS = "as ints, with types of c_void_p", "(addresses, types)"
-_BY_ADDRESS = "packed once, by address", "address_of_array"
-FORMS = (
-    Form(
-        "Args",
-        "pointers",
-        {
-            "bindings": _AS_INTS,
-            "bindings_v2": _AS_INTS,
-            "core": ("as ints", "*addresses"),
-            "cupy": ("as ints", "addresses"),
-        },
-    ),
-    Form(
-        "DevicePointers",
-        "pointers",
-        {"bindings": ("as CUdeviceptr, with types of None", "(pointers, types)")},
-    ),
-    Form("Buffers", "pointers", {"core": ("as Buffer objects", "*buffers")}),
-    _scalars("Doubles", "doubles", "c_double"),
-    _scalars("LongLongs", "longs", "c_longlong"),
-    _scalars("Ints", "ints", "c_int", "int32"),
-    _scalars("Bytes", "bytes", "c_byte", "int8"),
-    _scalars("Bools", "bools", "c_bool"),
-    _scalars("NumpyScalars", "numpy", "c_float"),
-    Form("Packed", None, {"bindings": _BY_ADDRESS, "bindings_v2": _BY_ADDRESS}),
-    Form("PackedArray", None, {"bindings": ("packed once, as a ctypes array", "array")}),
-)
+FAMILIES = ("launch", "launch_values")
 
 
 def arguments_on_curve(operation: str) -> int | None:
     """Return its number of arguments, if it is one of the launches that the chart joins."""
-    found = _CURVE.fullmatch(operation)
+    found = re.fullmatch(rf"{re.escape(BARE)}|{re.escape(POINTERS)}(\d+)", operation)
     return int(found[1] or 0) if found else None
 
 
-def describe(operations: Iterable[str]) -> Json:
-    """Return the kinds and the ways. A way has the operations that time it, by their numbers.
+def describe() -> Json:
+    kinds = [{"name": name, **plain(kind)} for name, kind in KINDS.items()]
+    return {"families": FAMILIES, "kinds": kinds, "ways": list(map(plain, (*BARE_WAYS, *WAYS)))}
 
-    Each way starts at a launch that all forms share: with no argument if they are packed
-    beforehand, and otherwise with one, since that pays the fixed cost of packing.
-    """
-    names, ways = list(operations), []
-    for form in FORMS:
-        found = (re.fullmatch(rf"launch\.{form.name}(\d+)", name) for name in names)
-        first = {1: "launch.Args1"} if form.kind else {0: "launch.Empty"}
-        own = {int(each[1]): each[0] for each in found if each}
-        about = {"kind": form.kind, "operations": sorted((first | own).items())}
-        for layer, (words, written) in form.ways.items():
-            code = _CALLS[layer].format(written)
-            ways.append(about | {"own": list(own), "layer": layer, "form": words, "code": code})
-    bare = {"bindings": "0", "bindings_v2": "0", "core": "", "cupy": "()"}
-    without = {
-        layer: _CALLS[layer].format(text).replace(", )", ")") for layer, text in bare.items()
-    }
-    return {"kinds": list(KINDS.items()), "ways": ways, "without_arguments": without}
+
+class Prices:
+    def __init__(self, sources: Sequence[tuple[History, SharedResults]]) -> None:
+        """The first is the history itself. The others lend the layers that it has never timed."""
+        own = sources[0][0]
+        self._commits = [point.commit for point in own.points]
+        self._stems = launch_prices.by_stem(own.layers)
+        self._by_layer = {
+            layer: source
+            for source in reversed(sources)
+            for layer, columns in source[0].layers.get(BARE, {}).items()
+            if "ns" in columns
+        }
+
+    def at(self, row: int) -> Json | None:
+        def figure(series: Series, key: str) -> float | None:
+            if not (source := self._by_layer.get(series.layer)):
+                return None
+            history, shared = source
+            if (own := history.rows.get(self._commits[row])) is None:
+                return None
+            return history.number(series, key, shared.row_for(series.operation, own))
+
+        found = launch_prices.price_list(self._stems, figure)
+        return plain(found) if found else None

@@ -34,7 +34,7 @@ def build(timeline: Timeline, newest: Newest, findings: Sequence[Finding]) -> Js
         "main_layers": overview.main_layers(
             Series(name, layer) for name, (_, report) in written.items() for layer in report.layers
         ),
-        "units": sorted({UNITS[each] for _, each in timeline.curves}),
+        "compared": overview.commits_by_unit(timeline),
         "operations": {name: _operation(timeline, kind, *found) for name, found in written.items()},
         "points": {row: _point(timeline, row) for row in {*rows, *own[-1:]}},
         "newest": max(rows, key=timeline.positions.__getitem__, default=None),
@@ -72,7 +72,8 @@ def _operation(timeline: Timeline, kind: Kind, row: int, report: OperationReport
     layers = overview.main_layers(Series(report.name, layer) for layer in report.layers)
     sparks = {layer: _spark(timeline, Series(report.name, layer), kind) for layer in layers}
     drawn = {layer: spark for layer, spark in sparks.items() if spark}
-    return plain(report) | {"row": row, "sparks": drawn}
+    measured = timeline.history.started_at(Series(report.name, next(iter(report.layers))), row)
+    return plain(report) | {"row": row, "sparks": drawn, "measured": measured}
 
 
 def _spark(timeline: Timeline, series: Series, kind: Kind) -> list[list[float]]:

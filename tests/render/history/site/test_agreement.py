@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from dataclasses import replace
 
 from cuda_overhead.app.timing.report import Asked, Stored
 from cuda_overhead.model.timing.budget import DEFAULT_NS, Budget
@@ -48,7 +49,10 @@ def test_the_site_and_report_agree_on_every_standing(recorded):
             stored = Stored.of(workspace, entry["name"], entry["subject"])
             for commit, shown in standings(recorded, entry).items():
                 report = stored.report(commit, asked)
-                figures = ((s, f) for s, f in report.figures() if f.budget)
+                own = replace(
+                    report, operations=[o for o in report.operations if not o.shared_from]
+                )
+                figures = ((s, f) for s, f in own.figures() if f.budget)
                 told = {s: (f.overhead_ns, f.budget, f.exempt) for s, f in figures}
                 assert told == {
                     s: cost for s, cost in shown.items() if s[0] != "reference.Workload"

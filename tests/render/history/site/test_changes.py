@@ -157,7 +157,7 @@ def test_filters_order_and_copy(tab, told):
     assert tab.survives_a_reload()
     tab.click(".command button")
     assert tab.page.evaluate("String(getSelection())") == tab.texts(".command code")[0]
-    assert "only on the null driver" in tab.click("#metric-instructions").text()
+    assert "No instruction counts are stored" in tab.click("#metric-instructions").text()
 
 
 def test_the_command_beside_a_gpus_step_confirms_it_with_no_gpu(tab, recorded, space):
@@ -241,7 +241,9 @@ def test_the_feed_has_one_entry_for_each_release_whose_slowdowns_are_still_prese
 
 def test_the_feed_leaves_out_leads_the_machine_and_what_main_has_fixed(tab, told, added):
     ((title, content, link),) = feed(told)  # only on the branch `old` is event.Record still slower
-    assert re.fullmatch(r"\+20\d ns \(\+5\d%\) in event.Query.time_bindings: .*, on main", title)
+    assert re.fullmatch(
+        r"\+20\d ns \(\+5\d%\) in event.Query.time_bindings: .*, on main, 2023-11-16", title
+    )
     assert "&lt;img src=x" in content
     assert not re.search("event.Record|launch.Empty|time_core", content)
     tab.open(told, link.removeprefix("index.html#/"))

@@ -94,8 +94,10 @@ def test_cupy_is_beside_the_other_layers(tab, recorded):
     tab.open(recorded, f"overview?machine={H200}&environment=virtualenv-py3.12&q=event.Query")
     assert re.search(r"CuPy \d+ ns", tab.text(".bars"))
     assert "CuPy ran apart" in tab.text("#borrowed")
-    assert re.search(r"CuPy from a run of its own \d+ ns", tab.click("tbody a").text("#details"))
-    assert "CuPy, as ints" in tab.click("#views >> text=Launch").text(".ways")
+    assert re.search(
+        r"CuPy from a run of its own, of [\d-]+ \d+ ns", tab.click("tbody a").text("#details")
+    )
+    assert "CuPy, with pointers as ints" in tab.click("#views >> text=Launch").text(".ways")
 
 
 @pytest.mark.parametrize("width", [1280, 360])

@@ -118,7 +118,9 @@ def test_a_search_finds_the_call_that_users_type_in_every_view(tab, recorded):
         tab.click(f"#views >> text={view}")
         for typed in ("cuEventQuery()", "driver.cuEventQuery(event)", "is_done", "e.is_done"):
             names = tab.search(typed).texts("main :is(tbody, #matches) a.name")
-            assert {name for name in names if "EventQuery" not in name} == {"event.Query"}
+            assert {name for name in names if not re.search("EventQuery|api", name)} == {
+                "event.Query"
+            }
     found = tab.click("#views >> text=Launch").search("cuLaunchKernelEx(").names()
     assert "launch.ExReusedConfig" in found
 

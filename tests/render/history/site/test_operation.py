@@ -47,8 +47,7 @@ def test_each_switch_redraws_the_chart_and_is_kept_in_the_url(tab, recorded):
     assert layers(tab) == ["bindings", "bindings_v2", "cupy"]
     assert tab.choose("operation", "event.Record").text("h1") == "event.Record"
     assert tab.query["order"] == "date"
-    tab.click("#metric-instructions").click(".empty a").page.wait_for_selector("#chart")
-    assert tab.query["machine"] == COUNTED
+    assert COUNTED in tab.click("#metric-instructions").text("#counted")
     assert len(corners(tab, "bindings")) > 60
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.render.history.site.tab import COUNTED, H200
+
 OLD, NEW = "cuda-bindings==13.1.1,cuda-core==0.5.0", "cuda-bindings==13.2.0,cuda-core==0.6.0"
 
 
@@ -46,14 +48,15 @@ def test_pins_that_were_never_measured_together_take_each_layer_from_its_release
     ("typed", "message"),
     [
         ("cuda-core==9", "cuda-core==9 has no results"),
-        ("cuda-core==0.5.0,cuda-bindings>=13", "“cuda-bindings>=13” is no pin"),
+        ("cuda-core==0.5.0,cuda-bindings=13", "“cuda-bindings=13” is no pin"),
+        ("cuda-core==0.5.0,cuda-bindigs==13.1.1", "cuda-bindigs==13.1.1 has no results"),
         ("cuda-core==0.5.0 cuda-core==0.6.0", "one version of cuda-core"),
     ],
 )
 def test_a_bad_pin_is_named_in_the_box_and_in_a_link(tab, recorded, typed, message):
     before = tab.open(recorded, "compare").query
     assert type_sides(tab, base=typed).query == before
-    assert message in tab.page.eval_on_selector("#base-typed", "(box) => box.validationMessage")
+    assert message in tab.text("#base-refusal")
     assert message in tab.open(recorded, f"compare?base={typed}").text()
 
 
@@ -80,4 +83,63 @@ def test_the_csv_has_the_rows_and_figures_on_screen_and_the_environment(tab, rec
     assert {(row["base_environment"], row["head_environment"]) for row in rows} == {
         ("virtualenv-py3.12",) * 2
     }
-    assert "cuda-core==0.5.0" in rows[0]["base_packages"]
+    assert all("cuda-core==0.5.0" in row["base_packages"] for row in rows if row["layer"] == "core")
+
+
+FREEZE = "numpy==2.3.1\r\ncuda-bindings==13.1.1\r\nCuda_Core==0.5.0\r\nmine @ file:///x\r\n"
+COMPILED = """# via pip-compile, for cuda-core==9
+--extra-index-url https://example.invalid/simple
+cuda-bindings[all]==13.1.1 ; sys_platform == "linux" \\
+    --hash=sha256:00
+    # via cuda-python
+cuda-core >= 0.5, <0.5.1
+cuda-python==13.1.1
+"""
+LOCK = "".join(
+    f'[[package]]\nname = "{name}"\nversion = "{version}"\n\n'
+    for name, version in [("cuda-bindings", "13.1.1"), ("cuda-core", "0.5.0"), ("numpy", "2")]
+)
+
+
+@pytest.mark.parametrize("text", [FREEZE, COMPILED, LOCK, "cuda-python==13.1.0 cuda-core==0.5.0"])
+def test_a_pasted_file_gives_its_pins(tab, recorded, text):
+    tab.open(recorded, "compare").page.focus("#base-typed")
+    tab.page.keyboard.insert_text(text)
+    assert tab.press("Enter").query["base"] == OLD
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("numpy==2\nscipy==1\n", "names none of cuda-bindings"),
+        ("-r base.txt\ncuda-core==0.5.0", "includes another"),
+        ("numpy==2\ncuda-core @ https://s3cret@example.invalid/c.whl", "is no release"),
+        ("v99", "“v99” has no results"),
+    ],
+)
+def test_a_refusal_stays_and_no_answer_stands_beneath_it(tab, recorded, text, message):
+    tab.open(recorded, f"compare?base={OLD}")
+    type_sides(tab, base=text).page.focus("#head")
+    assert message in tab.text("#base-refusal")
+    assert "s3cret" not in tab.text("#base-refusal") + str(tab.query)
+    assert not any(map(tab.page.is_visible, ("#answer", ".tally", "table")))
+    assert type_sides(tab, base=OLD).page.is_visible("#answer")
+
+
+@pytest.mark.parametrize("version", ["1.3.3", "1.10.2", "1.4.3"])
+def test_a_pin_of_pathfinder_changes_only_the_rows_that_run_it(tab, recorded, version):
+    def rows(base):
+        found = tab.open(recorded, f"compare?base={base}&head={NEW}").csv()
+        keys = "operation", "layer", "base", "head", "reading"
+        return [[row[key] for key in keys] for row in found if "startup" not in row["operation"]]
+
+    plain = rows(OLD)
+    assert rows(f"{OLD},cuda-pathfinder=={version}") == plain
+    assert sum(row[-1] == "higher" for row in plain) > 3
+
+
+def test_pins_that_another_machine_lacks_are_dropped_on_the_way_there(tab, recorded):
+    tab.open(recorded, f"compare?machine={COUNTED}&base=cuda-bindings==12.9.11")
+    assert tab.choose("machine", H200).text("h1") == "Compare"
+    assert "==" not in tab.query["base"]
+    assert tab.open(recorded, f"compare?base={OLD}").choose("machine", COUNTED).query["base"] == OLD

@@ -1,0 +1,91 @@
+"""Work out what any mix of arguments costs in each way to launch, from the timed launches.
+
+Every way is charged the same time for the driver, since the twins of different operations differ by
+noise. A kind's price runs on straight lines through its measured overheads, and never beyond them.
+"""
+
+import itertools
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from cuda_overhead.model.series import Series
+from cuda_overhead.model.timing.launch_ways import (
+    BARE,
+    BARE_WAYS,
+    POINTERS,
+    WAYS,
+    Price,
+    PriceList,
+    Tiers,
+    Way,
+)
+
+FEW_ARGUMENTS = 16
+"""Launches with up to so many give the fixed part of a price, and the noise."""
+TIE_SHARE = 0.02
+"""Of a bare launch. Smaller differences turn round from one host to the next."""
+
+Lookup = Callable[[Series, str], float | None]
+"""Takes a series and the name of one of its figures, such as `overhead_ns`."""
+
+
+def by_stem(operations: Iterable[str]) -> dict[str, dict[int, str]]:
+    """Return the operations whose names end in a number, by the rest of the name and the number."""
+    found: dict[str, dict[int, str]] = defaultdict(dict)
+    for name in operations:
+        if parts := re.fullmatch(r"(launch\w*\.[A-Za-z]+)(\d+)", name):
+            found[parts[1]][int(parts[2])] = name
+    return dict(found)
+
+
+def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceList | None:
+    def measured(own: Iterable[str], layer: str, key: str) -> dict[int, float]:
+        names = (pair for stem in own for pair in stems.get(stem, {}).items())
+        values = ((count, figure(Series(name, layer), key)) for count, name in names)
+        return {count: value for count, value in values if value is not None}
+
+    def price(way: Way) -> Price | None:
+        if way.is_packed or not way.forms:
+            fixed_ns = figure(Series(BARE, way.layer), "overhead_ns")
+        else:
+            fixed_ns = _with_no_argument(measured([POINTERS], way.layer, "overhead_ns"))
+        if fixed_ns is None:
+            return None
+        tiers = {
+            kind: _tiers(fixed_ns, measured(form.stems, way.layer, "overhead_ns"))
+            for kind, form in way.forms.items()
+        }
+        return Price(round(fixed_ns, 1), tiers)
+
+    if (driver_ns := figure(Series(BARE, "c"), "ns")) is None:
+        return None
+    widths = [
+        high - measured([POINTERS], layer, "overhead_low")[count]
+        for layer in ("bindings", "core")
+        for count, high in measured([POINTERS], layer, "overhead_high").items()
+        if count <= FEW_ARGUMENTS
+    ]
+    return PriceList(
+        driver_ns,
+        _tiers(driver_ns, measured([POINTERS], "c", "ns")),
+        [price(way) for way in (*BARE_WAYS, *WAYS)],
+        round(max(TIE_SHARE * driver_ns, statistics.median(widths or [0.0])), 1),
+    )
+
+
+def _with_no_argument(overheads: Mapping[int, float]) -> float | None:
+    """Return where the line through the small launches starts.
+
+    That is more than a bare launch costs, which has no array of arguments to set up.
+    """
+    few = {count: ns for count, ns in overheads.items() if count <= FEW_ARGUMENTS}
+    if len(few) < 2:
+        return None
+    return statistics.linear_regression(list(few), list(few.values())).intercept
+
+
+def _tiers(fixed_ns: float, measured: Mapping[int, float]) -> Tiers:
+    steps = itertools.pairwise([(0, fixed_ns), *sorted(measured.items())])
+    return [(to, round((high - low) / (to - start), 3)) for (start, low), (to, high) in steps]
