@@ -8,7 +8,7 @@ from cuda_overhead.system.errors import exit_status
 
 CHECKS = ["truth", "speed", "steady", "bias", "kills", "verdicts", "others", "commits", "publish"]
 CHECKS += ["conditions", "why", "replay", "nights", "selection", "statement", "gates", "rare"]
-CHECKS += ["driver_share", "profiles", "sampler"]
+CHECKS += ["driver_share", "profiles", "sampler", "launches"]
 
 parser = argparse.ArgumentParser("python -m tools.check", description=__doc__)
 commands = parser.add_subparsers(required=True, metavar="NAME")

@@ -13,13 +13,13 @@ class ArgumentKind:
 
 KINDS = {
     "pointers": ArgumentKind("Pointers", "p"),
-    "ints": ArgumentKind("Python ints, as int", "i"),
-    "floats": ArgumentKind("Python floats, as float", "x"),
-    "doubles": ArgumentKind("Python floats, as double", "d"),
-    "longs": ArgumentKind("Python ints, as long long", "n"),
-    "bytes": ArgumentKind("Python ints, as signed char", "c"),
-    "bools": ArgumentKind("Python bools", "b"),
-    "numpy": ArgumentKind("NumPy scalars, as float", "s"),
+    "ints": ArgumentKind("int, from Python ints", "i"),
+    "floats": ArgumentKind("float, from Python floats", "x"),
+    "doubles": ArgumentKind("double, from Python floats", "d"),
+    "longs": ArgumentKind("long long, from Python ints", "n"),
+    "bytes": ArgumentKind("signed char, from Python ints", "c"),
+    "bools": ArgumentKind("bool, from Python bools", "b"),
+    "numpy": ArgumentKind("float, from NumPy scalars", "s"),
 }
 """The kinds of argument that a reader can mix."""
 BARE, POINTERS = "launch.Empty", "launch.Args"

@@ -153,7 +153,7 @@ const Changes = (() => {
     cause: group.category === "machine" ? "machine" : "code", shared_by: step.excuse, fate: step.standing,
     from: group.from.name, to: group.to.name, date: Format.date(group.to.date), subject: group.to.subject,
     packages: [...group.packages, ...group.dependencies ?? []].map(([name, before, after]) => `${name} ${before ?? "none"} to ${after ?? "none"}`).join(", "),
-    ratio: Format.ratio(step.before, step.after), driver_calls: changedCalls(step), source_commit: step.source?.commit.hash,
+    ratio: step.before > 0 ? Number((step.after / step.before).toFixed(4)) : undefined, driver_calls: changedCalls(step), source_commit: step.source?.commit.hash,
     causes: step.explained?.causes.map(({ name, base, head }) => `${name}: ${Format.amount(head - base, step.explained.unit, true)}`).join("; "),
     change: Number(group.kind === "value" ? change(step).toPrecision(6) : change(step).toFixed(2)),
   })));

@@ -68,6 +68,21 @@ def test_a_stopped_backfill_resumes_with_what_is_missing(space):
     assert "4 already there" in space.cli("backfill", "HEAD~4..HEAD", *SMALL).out
 
 
+def test_a_release_is_timed_only_where_its_wheels_can_have_changed_something(space):
+    """The two newest releases are of cuda-pathfinder."""
+    space.seek_no_leads()
+    space.add_families("pathfinder")
+    selected = "-b", toy.SERIES, "-b", "pathfinder.FindHeaders.time_"
+    space.cli("backfill", "HEAD~2..HEAD", *selected, "--repeat=1")
+    newest, older = space.runs()
+    assert newest.operations.keys() - older.operations.keys() == {"event.Query"}
+    assert "2 already there" in space.cli("backfill", "HEAD~2..HEAD", *selected).out
+    query, search = space.cli("report", "HEAD^", *selected, "--format=json").json["operations"]
+    assert (query["shared_from"], search.get("shared_from")) == (newest.commit, None)
+    assert query["layers"] == space.layers()["event.Query"]
+    assert search["layers"]["pathfinder"]["ns"] > 1000
+
+
 def test_shards_merge_by_copying_and_share_one_commit(space, tmp_path):
     space.seek_no_leads()
     other = space.copy_to(tmp_path / "other")

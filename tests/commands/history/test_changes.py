@@ -238,3 +238,23 @@ def test_confirming_narrows_a_range_to_its_commit_and_steps_round_a_broken_one(s
     (step,) = (each for each in space.cli(*asked, status=1).json["changes"] if each["slowdown"])
     assert (step["commit"], step["commits"]) == (repo.commits[toy.SLOWER], 1)
     assert "Judging" not in space.cli(*asked, status=1).err
+
+
+@pytest.mark.no_worker
+def test_the_slowdowns_come_first_and_a_long_rest_is_folded(space):
+    commits = store_history(space, [400] * 3 + [800] * 3 + [600] * 3)
+    store_verdict(space, commits[2:4], 6931)
+    assert "--all" not in space.cli(*ON_GPU).out
+    names = ("Record", "Synchronize", "ElapsedTime", "CreateDestroy")
+    for n, commit in enumerate(commits):
+        zigzag = made.result(bindings=[400 + 400 * (n % 2)] * 5)
+        loudness = Loudness(9000, 0.5, 1.5, False)
+        operations = {f"event.{name}": zigzag for name in names}
+        Store(space.root / "results/releases").add(
+            made.record(operations, commit, made.GPU, loudness=loudness)
+        )
+    folded, whole = space.cli(*ON_GPU).out, space.cli(*ON_GPU, "--all").out
+    assert (folded.count(NAME + " "), folded.count("a lead")) == (1, 0)
+    assert "other leads: 33" in " ".join(folded.split())
+    assert whole.count("a lead") == 33
+    assert whole.index("confirmed") < whole.index("a lead")

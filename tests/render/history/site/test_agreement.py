@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cuda_overhead.app.timing.report import Asked, Stored
 from cuda_overhead.model.timing.budget import DEFAULT_NS, Budget
-from tests.render.history.site.tab import COUNTED
+from tests.render.history.site.tab import COUNTED, H200
 
 
 def data(space, name):
@@ -106,3 +106,37 @@ def test_no_step_in_c_or_on_unchanged_wheels_is_put_down_to_a_commit(recorded):
             if step["operation"].startswith("startup."):
                 runs.add("cuda-pathfinder")
             assert changed & runs, step
+
+
+def test_each_view_has_the_figures_of_report_and_changes_on_a_history_with_gaps(tab, added):
+    """The pathfinder release has results of its own for only a few operations."""
+    head, gap = "cuda-pathfinder-v1.10.2", "cuda-pathfinder-v1.8.1"
+
+    def told(revision):
+        flags = "-m", H200, "-E", "virtualenv-py3.12", "--format=json"
+        operations = added.cli("report", revision, *flags).json["operations"]
+        times = {(o["name"], k): f.get("ns") for o in operations for k, f in o["layers"].items()}
+        return times, {each["name"] for each in operations if each.get("shared_from")}
+
+    def agrees(view, times, column="ns", **wanted):
+        rows = [row for row in tab.open(added, view).csv() if wanted.items() <= row.items()]
+        timed = (row for row in rows if row[column] and row["layer"] != "cupy")
+        shown = {(row["operation"], row["layer"]): float(row[column]) for row in timed}
+        shown = {key: ns for key, ns in shown.items() if key[0] != "reference.Workload"}
+        return shown and shown.items() <= times.items()
+
+    (newest, _), (at_gap, shared) = told(head), told(gap)
+    assert "launch.Empty" in shared
+    assert agrees("overview", newest)
+    assert agrees("api", newest)
+    assert agrees("operation/event.Query", newest, revision=head)
+    assert agrees(f"launch?at={gap}", at_gap)
+    assert agrees(f"compare?base={gap}&head={head}", at_gap, "base_measured")
+    assert agrees(f"compare?base={gap}&head={head}", newest, "head_measured")
+
+    listed = added.cli("changes", "-m", H200, "--format=json").json["changes"]
+    times = [each for each in listed if each["unit"] == "ns" and each["branch"] == "main"]
+    rows = [row for row in tab.open(added, "changes").csv() if row["cause"] == "code"]
+    assert sorted((r["operation"], float(r["before"]), float(r["after"])) for r in rows) == sorted(
+        (each["operation"], each["before"], each["after"]) for each in times
+    )

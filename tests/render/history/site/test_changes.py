@@ -210,7 +210,7 @@ def test_a_long_list_comes_in_parts(tab, recorded):
 
 def test_the_feed_has_one_entry_for_each_release_whose_slowdowns_are_still_present(tab, recorded):
     entries = feed(recorded)
-    places = [re.search(r": (.*), on (\S+)", title).groups() for title, _, _ in entries]
+    places = [re.search(r": (.*), on ([^\s,]+)", title).groups() for title, _, _ in entries]
     assert len({place.split()[-1] for place, _ in places}) == len(entries) > 10
     assert all(
         re.match(r"\+[\d.,]{1,9} (ns|µs|ms|instructions) ", title) for title, _, _ in entries
@@ -253,3 +253,48 @@ def test_the_feed_leaves_out_leads_the_machine_and_what_main_has_fixed(tab, told
         "https://example.invalid/bench",
         "https://github.com/NVIDIA",
     }
+
+
+def test_the_feed_dates_a_commits_slowdown_and_says_what_the_releases_show_since(tab, recorded):
+    ((title, content, link),) = (entry for entry in feed(recorded) if "acc78f7c" in entry[0])
+    assert "in graph.Launch.time_core" in title
+    assert "2026-01-10; released in cuda-core-v0.6.0, and partly fixed as of" in title
+    assert "(2026-02-17)" in content
+    assert re.search(r"graph.CaptureInstantiate.time_core: [^<]*, and fixed in cuda-core", content)
+    assert "and fixed in cuda-core" in tab.open(recorded, link.partition("#/")[2]).text(".sequel")
+
+
+def test_a_change_has_one_size_and_one_sign_from_the_figures_that_are_shown(tab, recorded):
+    rows = tab.open(recorded, "changes?kind=slower").csv()
+    assert min(float(row["change"]) for row in rows if not row["fault"]) > 0
+    gains = tab.choose("kind", "Gains").csv()
+    assert max(float(row["change"]) for row in gains) <= 0
+    assert any(row["work"] == "more" for row in gains)
+    narrow = [r for r in rows + gains if r["commits"] == "1" and r["cause"] == "code"]
+    checked = 0
+    for base, head in {(row["from"], row["to"]) for row in narrow if row["work"]}:
+        compared = tab.open(recorded, f"compare?base={base}&head={head}").csv()
+        changes = {(row["operation"], row["layer"]): row["change"] for row in compared}
+        for row in (each for each in narrow if each["to"] == head and each["evidence"] != "moved"):
+            if change := changes.get((row["operation"], row["layer"])):
+                assert float(change) == pytest.approx(float(row["change"]), abs=0.02), row
+                checked += 1
+    assert checked > 20
+
+
+def test_the_csv_has_the_causes_and_the_commit_that_a_card_shows(tab, recorded):
+    (row,) = tab.open(recorded, "changes?commit=v13.2.0&q=event.Query.time_bindings").csv()
+    assert row["causes"].startswith("FastEnum.__new__")
+    assert row["source_commit"].startswith("03b613b3e")
+    assert f"{float(row['ratio']) - 1:+.0%}" == tab.text(".ratio")
+
+
+def test_a_gpus_pages_have_the_counts_and_say_whose_they_are(tab, recorded):
+    for view in ("changes", "compare", "launch", "operation/event.Query"):
+        asked = f"{view}?metric=instructions&base=v13.1.1&head=v13.2.0&at=v13.2.0"
+        theirs = tab.open(recorded, f"{asked}&machine={COUNTED}").csv()
+        ours = tab.open(recorded, f"{asked}&machine={H200}").csv()
+        assert (
+            [r for r in ours if not r.get("way")] == [r for r in theirs if not r.get("way")] != []
+        )
+        assert "null driver with Python 3.11" in tab.text("#counted")

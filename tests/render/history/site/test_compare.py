@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.render.history.site import story
@@ -85,3 +87,11 @@ def test_two_gpus_at_one_commit(tab, told):
 def test_it_says_when_the_sides_had_different_hosts(tab, told):
     base, head = (told.commits[story.NEW_HOST + n] for n in (-1, 1))
     assert "on different hosts" in tab.open(told, f"compare?base={base}&head={head}").text()
+
+
+def test_what_was_not_compared_never_reads_as_no_change(tab, added):
+    said = tab.open(added, "compare?base=v13.1.1").text("#generated")
+    assert re.search(r"null driver: \d+ not compared\.", said)
+    tab.choose("family", "api")
+    assert set(tab.texts("tbody td:last-child")) == {"not compared"}
+    assert "higher" not in tab.text(".tally")

@@ -6,7 +6,7 @@ import pytest
 
 from cuda_overhead.render import terminal
 from cuda_overhead.render.units import fitting
-from tests.render.history.site.tab import H100, H200
+from tests.render.history.site.tab import H100, H200, VIEWS
 from tests.render.history.site.test_agreement import entries
 
 
@@ -135,3 +135,33 @@ def test_the_focus_goes_to_the_heading_of_a_new_view(tab, told):
     tab.page.go_back()
     tab.settle()
     assert focused() == "What each call costs over C"
+
+
+def test_the_link_to_the_calls_over_the_budget_takes_the_focus_to_their_list(tab, recorded):
+    tab.open(recorded).page.focus("#budget .more a")
+    assert tab.press("Enter").page.evaluate("document.activeElement.id") == "every"
+    assert -1 < tab.top("#every") < 200
+
+
+def test_every_view_can_be_reached_on_a_phone(tab, recorded):
+    tab.page.set_viewport_size({"width": 320, "height": 700})
+    boxes = [link.bounding_box() for link in tab.open(recorded).page.locator("#views a").all()]
+    assert len(boxes) == len(VIEWS)
+    assert max(box["x"] + box["width"] for box in boxes) <= 320
+
+
+def test_cupy_is_among_the_conditions_and_its_rows_have_the_date_of_its_own_run(tab, recorded):
+    (run,) = (r for r in recorded.records() if "cupy" in r.libraries and r.machine.name == H200)
+    assert "CuPy" in tab.open(recorded, "operation/event.Query").text("#conditions thead")
+    assert "CuPy" in tab.text("#throughput thead")
+    for view in ("operation/event.Query", "overview", "launch"):
+        rows = [row for row in tab.open(recorded, view).csv() if row["ns"]]
+        dates = {(row["layer"] == "cupy", row["measured_at"] == run.started_at) for row in rows}
+        assert dates == {(True, True), (False, False)}
+
+
+def test_each_figure_of_one_release_says_what_it_is(tab, recorded):
+    tab.open(recorded, "operation/event.Query?at=v13.2.0").page.focus("#chart")
+    assert "340 ns → 489 ns, by its paired verdict" in tab.text("#steps")
+    assert "Corrected for the host" in tab.press("ArrowLeft", "ArrowRight").text(".tip")
+    assert "of that one run, as measured" in tab.text("#details")
