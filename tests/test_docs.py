@@ -157,7 +157,7 @@ def test_the_tutorials_commands_print_what_it_shows(anywhere):
     """tests/test_install.py covers installing."""
     steps = follow("docs/tutorial.md", anywhere)
     assert (anywhere.root / "overhead/.asv/html/index.html").is_file()
-    first_command, *first_answer = sessions(ROOT / "README.md")[1]
+    first_command, *first_answer = sessions(ROOT / "README.md")[0]
     assert [first_command, *first_answer] == steps[0][: 1 + len(first_answer)]
 
 
