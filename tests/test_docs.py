@@ -140,12 +140,14 @@ def test_the_guide_takes_a_library_to_a_failing_pull_request_and_a_history(tmp_p
         )
     page.close()
 
+    checked = git.run(repo, "rev-parse", "checked").strip()
+    git.run(repo, "branch", "--delete", "--force", "checked")  # the runner checks out main alone
     nightly = workflows.load("overhead-nightly", repo / ".github/workflows")["jobs"]["nightly"]
     night = ["Note", "Measure", "Confirm", "Publish"]
     assert workflows.run_steps(repo / "overhead", nightly, night, {}) == [0] * 4
     git.run(repo, "checkout", "--quiet", "--detach")
-    git.run(repo, "merge", "--quiet", "--no-edit", "checked")
-    git.run(repo, "branch", "--delete", "--force", "main", "checked")
+    git.run(repo, "merge", "--quiet", "--no-edit", checked)
+    git.run(repo, "branch", "--delete", "--force", "main")
     job = workflows.load("overhead", repo / ".github/workflows")["jobs"]["overhead"]
     assert workflows.run_steps(repo, job, ["Compare"], {}) == [1]
     assert "The top line is mylib/launching.py" in (tmp_path / "summary").read_text()

@@ -237,4 +237,4 @@ def test_a_layer_that_the_null_driver_cannot_run_is_shown_as_a_skip(space):
     space.add_sample("unmodelled_layer")
     done = space.asv("run", "HEAD^!", "-b", "Idle.time_", "-a", "repeat=1")
     assert "unmodelled_layer.Idle mylib skip" in done.said
-    assert "Skipped: the null driver does not model cuCtxGetCacheConfig" in done.said
+    assert "Skipped: the null driver does not model cuCtxResetPersistingL2Cache" in done.said

@@ -58,7 +58,7 @@ class LeavesACapture(Operation):
 
 class Unmodelled(Operation):
     def time_bindings(self):
-        driver.cuCtxGetCacheConfig()
+        driver.cuCtxResetPersistingL2Cache()
 """
 MOODY = """
 class Moody(Operation):
@@ -109,7 +109,7 @@ def test_a_fault_fails_its_operation_alone(space):
         (layer,) = layers[f"extra.{name}"].values()
         assert reason in layer["failed"]
         assert reason in done.said
-    assert "cuCtxGetCacheConfig" in layers["extra.Unmodelled"]["bindings"]["skipped"]
+    assert "cuCtxResetPersistingL2Cache" in layers["extra.Unmodelled"]["bindings"]["skipped"]
     assert layers["event.Query"]["bindings"]["processes"] == 1
     assert layers["stream.Query"]["bindings"]["processes"] == 1
 

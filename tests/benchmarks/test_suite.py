@@ -12,7 +12,8 @@ from tests.helpers import ROOT
 
 OPERATIONS = {n: k for n, k in discovery.discover(ROOT / "benchmarks").items() if not k.generated}
 GOOD_REASONS = re.compile(
-    "this release has no |(cupy|torch|cuda.core|cuda.bindings._v2.driver) is not installed"
+    "this release has no |this release's `launch` takes no stream|"
+    "(cupy|torch|cuda.core|cuda.pathfinder|cuda.bindings._v2.driver) is not installed"
     "|cuda-core supports cuda-bindings 13 from 0.3.2"
     "|it needs a GPU, since the CUDA runtime|needs \\d cores"
 )

@@ -123,7 +123,10 @@ def test_only_rm_removes_records_and_it_asks(measured):
     assert files_in(measured.root / "results") == before
     head = measured.records()[0].commit
     measured.asv("rm", f"commit_hash={head[:8]}", "benchmark=event.Query.*", stdin="y\n")
-    assert measured.layers().keys() == {"event.Record"}
+    shown = measured.cli("report", "--format=json").json["operations"]
+    assert {each["name"] for each in shown if not each.get("shared_from")} == {"event.Record"}
+    left = (name for record in measured.records() if record.commit == head for name in record.ends)
+    assert not [name for name in left if name.startswith("event.Query.")]
     assert measured.layers("report", "HEAD^").keys() == {"event.Query", "event.Record"}
     assert "event.Query.time_c" not in measured.asv_results()[head]
 

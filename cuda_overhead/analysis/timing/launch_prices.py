@@ -16,10 +16,10 @@ from cuda_overhead.model.timing.launch_ways import (
     BARE_WAYS,
     POINTERS,
     WAYS,
+    LaunchWay,
     Price,
     PriceList,
     Tiers,
-    Way,
 )
 
 FEW_ARGUMENTS = 16
@@ -46,7 +46,7 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
         values = ((count, figure(Series(name, layer), key)) for count, name in names)
         return {count: value for count, value in values if value is not None}
 
-    def price(way: Way) -> Price | None:
+    def price(way: LaunchWay) -> Price | None:
         if way.is_packed or not way.forms:
             fixed_ns = figure(Series(BARE, way.layer), "overhead_ns")
         else:

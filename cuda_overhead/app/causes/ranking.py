@@ -5,16 +5,18 @@ from dataclasses import replace
 
 from cuda_overhead.analysis.causes.waste import ranking
 from cuda_overhead.measure.causes import surveyor
-from cuda_overhead.measure.causes.surveyor import Surveyed
-from cuda_overhead.model.causes.waste import Place
+from cuda_overhead.measure.causes.surveyor import DividedWork
+from cuda_overhead.model.causes.waste import WastePlace
 from cuda_overhead.model.causes.why import Why
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.subject.line_tables import LineTables
 
 
-def added_to(found: Why, work: Mapping[Series, Surveyed], suite: Suite, tables: LineTables) -> Why:
-    def text_of(place: Place) -> str:
+def added_to(
+    found: Why, work: Mapping[Series, DividedWork], suite: Suite, tables: LineTables
+) -> Why:
+    def text_of(place: WastePlace) -> str:
         file, line = tables.files.get(place.file or ""), place.line or 0
         return "".join(file.lines[line - 1 : line]).strip() if file else ""
 

@@ -23,7 +23,7 @@ from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.work import counter
 from cuda_overhead.measure.work.auditor import Auditor
 from cuda_overhead.measure.work.count_cache import CountCache
-from cuda_overhead.model.causes.waste import Place, Spending
+from cuda_overhead.model.causes.waste import Spending, WastePlace
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite, layers_of
 from cuda_overhead.model.work.work import Work
@@ -40,9 +40,9 @@ _SAY_EVERY_S = 10
 
 
 @dataclass(frozen=True)
-class Surveyed(Work):
+class DividedWork(Work):
     ns: float | None = None
-    places: tuple[tuple[Place, float], ...] = ()
+    places: tuple[tuple[WastePlace, float], ...] = ()
 
 
 class Divider:
@@ -67,7 +67,7 @@ class Divider:
             filter(samples.can_run, wanted), start, _rough_ns, timed.can_run
         )
 
-    def surveyed(self, series: Series, profile: Profile) -> Surveyed:
+    def surveyed(self, series: Series, profile: Profile) -> DividedWork:
         samples, roots = self._samples, profile.roots
         audit, twin = samples.audits[series], samples.audits.get(Series(series.operation, "c"))
         around = places.Surroundings(
@@ -77,10 +77,10 @@ class Divider:
             kinds.needless_calls(audit, twin),
         )
         found = places.of_profile(profile, around)
-        return Surveyed(profile.instructions, audit=audit, ns=self._ns.get(series), places=found)
+        return DividedWork(profile.instructions, audit=audit, ns=self._ns.get(series), places=found)
 
 
-def spending(series: Series, found: Surveyed) -> Spending:
+def spending(series: Series, found: DividedWork) -> Spending:
     calls = tuple(found.audit.names if found.audit else ())
     return Spending(series, found.instructions or 0.0, found.ns, calls, found.places)
 
@@ -92,18 +92,20 @@ def _rough_ns(session: sessions.Session, series: Series) -> float | None:
 
 
 class Surveyor(profiler.NamingCounter):
-    finds = Surveyed
+    finds = DividedWork
 
     def __init__(self, platform: Platform, suite: Suite, timeout_s: float) -> None:
         super().__init__([platform], suite, timeout_s, reuses=True)
 
     def survey(
         self, side: Samples, tables: LineTables, wanted: list[Series]
-    ) -> dict[Series, Surveyed]:
+    ) -> dict[Series, DividedWork]:
         """A series that does not run has its reason in place of its instructions."""
         self._tables = tables
         (found,) = self.count([counter.CountTask(side, wanted)])
-        return {s: w if isinstance(w, Surveyed) else Surveyed(**vars(w)) for s, w in found.items()}
+        return {
+            s: w if isinstance(w, DividedWork) else DividedWork(**vars(w)) for s, w in found.items()
+        }
 
     def _fill(
         self, task: counter.CountTask, cache: CountCache, found: counter.WorkBySeries, cores: int
@@ -111,7 +113,7 @@ class Surveyor(profiler.NamingCounter):
         super()._fill(task, cache, found, cores)
         for series in task.wanted:  # or a second run would start a worker to find the skips again
             if reason := found[series].skipped:
-                cache.put(task.counting(series), Surveyed(skipped=reason), [])
+                cache.put(task.counting(series), DividedWork(skipped=reason), [])
 
     def _prepare(self, samples: Samples, wanted: list[Series], cores: int) -> list[list[Series]]:
         self._divider = Divider(samples, self._tables, self._suite, wanted, self._timeout_s)

@@ -26,7 +26,7 @@ EVERYDAY_WEIGHT = 10
 
 
 @dataclass(frozen=True)
-class Place:
+class WastePlace:
     kind: WasteKind
     package: str
     function: str
@@ -57,7 +57,7 @@ class Spending:
     ns: float | None
     """From a few batches on the null driver. It only turns instructions into an estimate."""
     driver_calls: tuple[str, ...]
-    places: tuple[tuple[Place, float], ...]
+    places: tuple[tuple[WastePlace, float], ...]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Saving:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Waste(Place):
+class Waste(WastePlace):
     """One entry of the ranking. A record never has the text of its line."""
 
     score: FiniteFloat

@@ -39,7 +39,7 @@ class Form:
 
 
 @dataclass(frozen=True)
-class Way:
+class LaunchWay:
     layer: str
     words: str
     call: str
@@ -81,42 +81,44 @@ _BINDINGS, _V2 = f"driver.cuLaunchKernel({_SHAPE}, {{}}, 0)", f"v2.launch_kernel
 _CORE = "launch(stream, config, kernel, VALUES)"
 
 
-def _packed(layer: str, words: str, call: str, stem: str) -> Way:
+def _packed(layer: str, words: str, call: str, stem: str) -> LaunchWay:
     forms, is_private = dict.fromkeys(KINDS, Form((stem,))), layer == "bindings_v2"
-    return Way(layer, words, call, forms, is_prepared=True, is_packed=True, is_private=is_private)
+    return LaunchWay(
+        layer, words, call, forms, is_prepared=True, is_packed=True, is_private=is_private
+    )
 
 
 WAYS = (
-    Way("bindings", "with a tuple of types", _BINDINGS.format("(TUPLE, types)"), _TYPED),
-    Way(
+    LaunchWay("bindings", "with a tuple of types", _BINDINGS.format("(TUPLE, types)"), _TYPED),
+    LaunchWay(
         "bindings",
         "with pointers as CUdeviceptr",
         _BINDINGS.format("(TUPLE, types)"),
         _TYPED | {"pointers": Form(("launch.DevicePointers",), c_type="None")},
         only_with=("pointers",),
     ),
-    Way("core", "with plain values", _CORE, _IN_CORE),
-    Way(
+    LaunchWay("core", "with plain values", _CORE, _IN_CORE),
+    LaunchWay(
         "core",
         "with pointers as Buffer objects",
         _CORE,
         _IN_CORE | {"pointers": Form(("launch.Buffers",))},
         only_with=("pointers",),
     ),
-    Way(
+    LaunchWay(
         "cupy",
         "with pointers as ints",
         "kernel((1,), (1,), TUPLE, stream=stream)",
         {"pointers": Form((POINTERS,))},
     ),
-    Way(
+    LaunchWay(
         "bindings_v2",
         "with a tuple of types",
         _V2.format("(TUPLE, types)"),
         _TYPED,
         is_private=True,
     ),
-    Way(
+    LaunchWay(
         "core",
         "with NumPy scalars that you keep",
         _CORE,
@@ -134,10 +136,10 @@ WAYS = (
     _packed("bindings_v2", "packed once, by address", _V2.format("address"), "launch.Packed"),
 )
 BARE_WAYS = (
-    Way("bindings", "with no argument", _BINDINGS.format(0), {}),
-    Way("core", "with no argument", "launch(stream, config, kernel)", {}),
-    Way("cupy", "with no argument", "kernel((1,), (1,), (), stream=stream)", {}),
-    Way("bindings_v2", "with no argument", _V2.format(0), {}, is_private=True),
+    LaunchWay("bindings", "with no argument", _BINDINGS.format(0), {}),
+    LaunchWay("core", "with no argument", "launch(stream, config, kernel)", {}),
+    LaunchWay("cupy", "with no argument", "kernel((1,), (1,), (), stream=stream)", {}),
+    LaunchWay("bindings_v2", "with no argument", _V2.format(0), {}, is_private=True),
 )
 
 Tiers = list[tuple[int, float]]

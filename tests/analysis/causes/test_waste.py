@@ -3,14 +3,14 @@
 import pytest
 
 from cuda_overhead.analysis.causes.waste import kinds, ranking
-from cuda_overhead.model.causes.waste import Place, Spending
+from cuda_overhead.model.causes.waste import Spending, WastePlace
 from cuda_overhead.model.record import Audit, Call
 from cuda_overhead.model.series import Series
 from cuda_overhead.suite import Operation
 
 
 def place(line, kind="other"):
-    return Place(kind, "lib", "f", "lib/a.py", line)
+    return WastePlace(kind, "lib", "f", "lib/a.py", line)
 
 
 def ranked(calls, texts=None):

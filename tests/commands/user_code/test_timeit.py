@@ -24,9 +24,17 @@ EVENT = (
     *("-s", "_, event = cu.cuEventCreate(0)"),
 )
 QUERY = (*EVENT, "cu.cuEventQuery(event)")
-LINEAR = "at = cu.CUDA_RESOURCE_DESC(); at.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_LINEAR"
-TEXTURE = f"{LINEAR}; cu.cuTexObjectCreate(at, cu.CUDA_TEXTURE_DESC(), None)"
-SURFACE = f"{LINEAR}; cu.cuSurfObjectCreate(at)"
+ARRAY_RESOURCE = """
+shape = cu.CUDA_ARRAY3D_DESCRIPTOR()
+shape.Width, shape.Height, shape.NumChannels = 8, 8, 1
+shape.Format = cu.CUarray_format.CU_AD_FORMAT_FLOAT
+shape.Flags = cu.CUDA_ARRAY3D_SURFACE_LDST
+resource = cu.CUDA_RESOURCE_DESC()
+resource.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
+resource.res.array.hArray = cu.cuArray3DCreate(shape)[1]
+"""
+TEXTURE = "cu.cuTexObjectCreate(resource, cu.CUDA_TEXTURE_DESC(), None)"
+SURFACE = "cu.cuSurfObjectCreate(resource)"
 DEFERRED = """
 from __future__ import annotations
 import dataclasses
@@ -78,7 +86,7 @@ def test_a_statement_is_measured_in_any_folder_with_the_users_own_modules(anywhe
     ("statement", "status", "message"),
     [
         ("cu.cuEventQuery(0)", 2, "cuEventQuery returned CUDA_ERROR_INVALID_HANDLE"),
-        ("cu.cuGraphClone(0)", 2, "the null driver does not model cuGraphClone"),
+        ("cu.cuIpcCloseMemHandle(0)", 2, "the null driver does not model cuIpcCloseMemHandle"),
         ("cu.cuEventCreate(0)", 1, "leaves behind one event"),
         (
             "import time; time.sleep(0.02); kept.append(bytes(10**7))",
@@ -98,6 +106,8 @@ def test_an_error_path_or_a_leak_gets_no_time(anywhere, statement, status, messa
         *EVENT,
         "-s",
         "kept = []",
+        "-s",
+        ARRAY_RESOURCE,
         statement,
         status=status,
         traceback=message == "EOFError",

@@ -5,7 +5,7 @@ from cuda_overhead.suite import Operation, driver, gpu, twins
 
 class Idle(Operation):
     def setup_mylib(self) -> None:
-        gpu.cu.cuCtxGetCacheConfig()
+        gpu.cu.cuCtxResetPersistingL2Cache()
 
     def time_c(self, calls: int = 1) -> None:
         twins.stream_query(calls, self.stream)

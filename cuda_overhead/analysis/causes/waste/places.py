@@ -16,7 +16,7 @@ from cuda_overhead.analysis.causes.boundary import Frame, Profile
 from cuda_overhead.analysis.causes.waste import kinds
 from cuda_overhead.analysis.work.callgrind import Node
 from cuda_overhead.model.causes.source_files import SourceFile, SourceLine
-from cuda_overhead.model.causes.waste import Place, WasteKind
+from cuda_overhead.model.causes.waste import WasteKind, WastePlace
 
 LEAST_INSTRUCTIONS = 20
 """A place that costs a call less is left out."""
@@ -75,14 +75,14 @@ class _Inside:
         return "function" if "function" in started else None
 
 
-def of_profile(profile: Profile, around: Surroundings) -> tuple[tuple[Place, float], ...]:
+def of_profile(profile: Profile, around: Surroundings) -> tuple[tuple[WastePlace, float], ...]:
     """Return each place with its instructions in one call."""
     walker = _Walker(profile, around)
     walker.visit(profile.body, {}, below_compiled=False)
     # Telling Python's functions apart makes their calls dearer, so the whole is scaled back.
     told_apart = boundary.size(profile.body) / profile.calls - profile.empty
     factor = min(1.0, profile.instructions / told_apart) if told_apart > 0 else 1.0
-    by_callee = defaultdict[Place, Counter[str]](Counter)
+    by_callee = defaultdict[WastePlace, Counter[str]](Counter)
     for payer, cost in walker.with_whole_lines():
         by_callee[_place(payer, around)][payer.callee] += round(cost)
     found = []
@@ -94,20 +94,20 @@ def of_profile(profile: Profile, around: Surroundings) -> tuple[tuple[Place, flo
     return tuple(found)
 
 
-def _place(payer: _Payer, around: Surroundings) -> Place:
+def _place(payer: _Payer, around: Surroundings) -> WastePlace:
     frame, kind = payer.frame, payer.kind
     package = next(
         p for module, p in around.packages.items() if symbols.is_within(frame.place, [module])
     )
     if payer.line:
-        return Place(kind, package, frame.function, *payer.line)
+        return WastePlace(kind, package, frame.function, *payer.line)
     if frame.kind == "python":
         file, ran = around.files.get(frame.place), around.python_lines.get(frame.place, ())
         line, *more = (file and kinds.lines_in_python(kind, file, frame.line, ran)) or [frame.line]
-        return Place(kind, package, frame.function, frame.place, line, other_lines=tuple(more))
+        return WastePlace(kind, package, frame.function, frame.place, line, other_lines=tuple(more))
     function = f"{frame.function} in {frame.place}" if frame.function else frame.place
     is_apart = kind == "driver" or (kind == "other" and not frame.function)
-    return Place(
+    return WastePlace(
         kind, package, function, callee=payer.callee if is_apart and payer.callee else None
     )
 

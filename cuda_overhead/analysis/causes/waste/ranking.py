@@ -14,11 +14,11 @@ from dataclasses import replace
 from cuda_overhead.model.causes.waste import (
     EVERYDAY_WEIGHT,
     KindOfWaste,
-    Place,
     Saving,
     Spending,
     Waste,
     WasteKind,
+    WastePlace,
 )
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
@@ -29,11 +29,11 @@ STORED_PLACES, STORED_SHARE = 50, 0.05
 
 
 def ranked(
-    spendings: Sequence[Spending], suite: Suite, text_of: Callable[[Place], str]
+    spendings: Sequence[Spending], suite: Suite, text_of: Callable[[WastePlace], str]
 ) -> list[Waste]:
     everyday = {kind.wraps for kind in suite.values() if kind.wraps}
     weights = _weights(spendings, suite, everyday)
-    payers: dict[object, list[tuple[Spending, Place, float]]] = defaultdict(list)
+    payers: dict[object, list[tuple[Spending, WastePlace, float]]] = defaultdict(list)
     for spending in spendings:
         for place, instructions in spending.places:
             payers[_identity(place, text_of)].append((spending, place, instructions))
@@ -80,7 +80,7 @@ def worth_storing(entries: Iterable[Waste]) -> tuple[Waste, ...]:
     return tuple(kept)
 
 
-def _identity(place: Place, text_of: Callable[[Place], str]) -> object:
+def _identity(place: WastePlace, text_of: Callable[[WastePlace], str]) -> object:
     """A line is one place, whichever function it was inlined into and whatever it calls.
 
     A wasteful statement that a file repeats word for word takes one fix, so it is one place too.

@@ -14,14 +14,14 @@ from cuda_overhead.model.commits import CommitLog
 from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.render.history.site import cards, launches, overview
 from cuda_overhead.render.history.site.compared import Compared
-from cuda_overhead.render.history.site.data_files import DataFiles, file_name
+from cuda_overhead.render.history.site.page_data import PageData, file_name
 from cuda_overhead.system import Json, parallel, plain
 
 ROWS_IN_A_FILE = 25
 
 
 def write(
-    files: DataFiles,
+    files: PageData,
     folder: str,
     sources: Sequence[tuple[History, SharedResults]],
     log: CommitLog,

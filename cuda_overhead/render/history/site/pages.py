@@ -21,14 +21,14 @@ from cuda_overhead.model.suite.twins import TwinSources
 from cuda_overhead.model.timing import budget
 from cuda_overhead.model.timing.report import ENOUGH_PROCESSES
 from cuda_overhead.render.history.site import history_files, launches, rankings, sources
-from cuda_overhead.render.history.site.data_files import DataFiles, file_name
+from cuda_overhead.render.history.site.page_data import PageData, file_name
 from cuda_overhead.system import Json
 
 
 class Pages:
     def __init__(self, folder: Path, suite: Catalogue, twins: Path, own: str | None) -> None:
         """`own` names the machine that publishes."""
-        self._folder, self._files, self._own = folder, DataFiles(folder), own
+        self._folder, self._files, self._own = folder, PageData(folder), own
         self._suite, self._operations = suite, suite.operations
         self._twins = TwinSources(twins)
         self._machines: list[Json] = []

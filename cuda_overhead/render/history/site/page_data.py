@@ -10,7 +10,7 @@ from pathlib import Path
 from cuda_overhead.system.json_data import numbers_as_json
 
 
-class DataFiles:
+class PageData:
     def __init__(self, site: Path) -> None:
         self._folder = site / "data"
 
