@@ -16,6 +16,9 @@ ATOMIC_INSTRUCTIONS = 50
 GROWTH_BYTES = 1024
 """Allocating counts as more work once its bytes double and grow by this much. Up to this size,
 glibc serves all blocks equally fast."""
+DEAREST_ATOMIC, DEAREST_BYTE = 500, 1
+"""In plain instructions: an atomic one that cores contend for, and a byte of a page that is new to
+the process. Fewer instructions make up for those only at these prices."""
 RARE_SHARE = 0.1
 """A rare cost is timed and not counted, so it must grow by this part of the call to be more work.
 The instructions tell a smaller one."""
@@ -29,10 +32,10 @@ def difference(base: Work, head: Work) -> WorkDifference:
     calls = driver_calls.change(old, new) if old and new else None
     cycles = tuple(name for name in new.cycles if name not in old.cycles) if old and new else ()
     faults = list(_faults(counts, calls, old, new))
-    hidden = [*faults, *_hidden_from_instructions(counts)]
+    hidden = list(_hidden_from_instructions(counts))
     rare = _rare_change(base, head)
     direction: Literal["same", "more", "less", "other", "unknown"]
-    if hidden or cycles or rare > 0 or _rose(counts.instructions):
+    if faults or hidden or cycles or rare > 0 or _rose(counts.instructions):
         direction = "more"
     elif counts.instructions or rare < 0:
         direction = "less"
@@ -40,8 +43,9 @@ def difference(base: Work, head: Work) -> WorkDifference:
         direction = "other"
     else:
         direction = "unknown" if None in (base.instructions, head.instructions) else "same"
+    by_counts = faults if _is_made_up_for(counts) else faults + hidden
     return WorkDifference(
-        direction, counts, calls, cycles, "; ".join(faults) or None, "; ".join(hidden) or None
+        direction, counts, calls, cycles, "; ".join(faults) or None, "; ".join(by_counts) or None
     )
 
 
@@ -91,6 +95,13 @@ def _hidden_from_instructions(counts: CountChanges) -> Iterator[str]:
         yield "more atomic instructions"
     if _rose(counts.allocated_bytes):
         yield "larger allocations"
+
+
+def _is_made_up_for(counts: CountChanges) -> bool:
+    """Return whether the instructions fell by more than new atomics and bytes could ever cost."""
+    before, after = counts.instructions or (0, 0)
+    priced = (counts.atomics, DEAREST_ATOMIC), (counts.allocated_bytes, DEAREST_BYTE)
+    return before - after > sum(max(pair[1] - pair[0], 0) * price for pair, price in priced if pair)
 
 
 def _rare_change(base: Work, head: Work) -> int:

@@ -99,3 +99,20 @@ def test_a_newer_way_to_load_code_is_no_new_wait():
 def test_what_costs_more_than_its_instructions_fails_only_where_nothing_is_timed(other):
     found = difference({}, other)
     assert (found.fault, bool(found.fault_by_counts)) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("other", "fails"),
+    [
+        ({"atomics": 9}, False),
+        ({"atomics": 11}, True),
+        ({"allocated_bytes": 4_000}, False),
+        ({"allocated_bytes": 6_000}, True),
+        ({"atomics": 9, "allocated_bytes": 4_000}, True),
+        ({"system_calls": 1}, True),
+    ],
+)
+def test_a_call_of_half_the_instructions_may_spend_them_on_atomics_or_bytes(other, fails):
+    found = difference({}, {"instructions": 5_000, **other})
+    assert bool(found.fault_by_counts) == fails
+    assert found.direction == "more", "so its time is never excused"
