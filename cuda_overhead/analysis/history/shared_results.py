@@ -5,7 +5,7 @@ that any of its layers runs must be the same.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.history.machine_history import NONE, History
@@ -15,8 +15,20 @@ from cuda_overhead.model.suite.catalogue import Catalogue
 
 
 class SharedResults:
-    def __init__(self, history: History, log: CommitLog, suite: Catalogue) -> None:
+    def __init__(
+        self,
+        history: History,
+        log: CommitLog,
+        suite: Catalogue,
+        among: Container[str] | None = None,
+    ) -> None:
+        """`among` has the commits that may lend their results, if not all may."""
         self._history, self._log, self._suite = history, log, suite
+        self._may_lend = [
+            row
+            for row, point in enumerate(history.points)
+            if among is None or point.commit in among
+        ]
         self._spared = functools.cache(
             functools.partial(wheels.spared_by_operation, suite=suite.operations)
         )
@@ -76,5 +88,5 @@ class SharedResults:
                 -history.points[row].date_ms,
             )
 
-        ranked = sorted((own, row) for row in range(len(keys)) if (own := rank(row)))
+        ranked = sorted((own, row) for row in self._may_lend if (own := rank(row)))
         return {keys[row]: row for _, row in ranked}

@@ -83,6 +83,21 @@ def test_a_release_is_timed_only_where_its_wheels_can_have_changed_something(spa
     assert search["layers"]["pathfinder"]["ns"] > 1000
 
 
+def test_a_branch_is_measured_though_another_has_results_for_the_same_wheels(space):
+    """cuda-pathfinder 1.8.3 is on main, and on 12.9.x beside 12.9.10."""
+    space.seek_no_leads()
+    space.add_families("pathfinder")
+    selected = "-b", "pathfinder.FindHeaders.time_", "--repeat=1"
+    space.cli("backfill", "cuda-pathfinder-v1.8.3^..cuda-pathfinder-v1.8.3", *selected)
+    space.cli("backfill", "v12.9.10^..v12.9.11", *selected)
+    timed = [run for run in space.runs() if "pathfinder.FindHeaders" in run.operations]
+    assert [(run.revision, run.packages["cuda-pathfinder"]) for run in timed] == [
+        ("cuda-pathfinder-v1.8.3", "1.8.3"),
+        ("v12.9.11", "1.9.1"),
+        ("v12.9.10", "1.8.3"),
+    ]
+
+
 def test_shards_merge_by_copying_and_share_one_commit(space, tmp_path):
     space.seek_no_leads()
     other = space.copy_to(tmp_path / "other")

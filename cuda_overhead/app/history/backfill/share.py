@@ -118,7 +118,11 @@ class _Filler:
         if not (history := next(found, None)) or not recorder.identity(commit):
             return names
         log = results.log(stored)
-        shared, python = SharedResults(history, log, workspace.catalogue), recorder.platform.python
+        # Steps are sought along each branch alone, so a result on another would leave a gap.
+        through = [set(along) for along in log.branches.values() if commit in along]
+        among = set.intersection(*through) if through else set()
+        shared = SharedResults(history, log, workspace.catalogue, among)
+        python = recorder.platform.python
         wheels = log.commit(commit).pins or workspace.subject.wheel_keys(commit, python)
         begun = {name for record in own for name in (*record.operations, *record.counts)}
         by_operation = defaultdict(list)
