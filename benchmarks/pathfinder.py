@@ -4,6 +4,7 @@ They search a made-up environment with NVIDIA's wheels, so what this host has in
 part. There is no twin, since C has nothing like them.
 """
 
+import importlib
 import site
 import sys
 import tempfile
@@ -41,6 +42,8 @@ class _Search(Operation):
         for file in (nvidia / folder / name for folder in _WHEELS_FOLDERS for name in _INSTALLED):
             file.parent.mkdir(parents=True)
             file.touch(0o755)
+        loaded_already = importlib.import_module("_cffi_backend").__file__
+        (nvidia / "cu13/lib/libcurand.so.10").symlink_to(str(loaded_already))
 
     def empty_caches(self) -> None:
         for clear in self.clears:
@@ -69,7 +72,7 @@ class FindStaticLibrary(_Search):
     function, wanted = "find_static_lib", "cudadevrt"
 
 
-class FindLoadedLibrary(_Search):
-    """NVRTC, which the process has loaded already."""
+class FindLibrary(_Search):
+    """cuRAND, whose name is the same in CUDA 12 and 13. Loading it takes no work."""
 
-    function, wanted = "load_nvidia_dynamic_lib", "nvrtc"
+    function, wanted = "load_nvidia_dynamic_lib", "curand"

@@ -64,6 +64,11 @@ def missing(names: list[str], records: Sequence[Record], versions: Mapping[str, 
     """
     if not any(record.has_values for record in records):
         return names
+    return untried(names, records, versions)
+
+
+def untried(names: list[str], records: Sequence[Record], versions: Mapping[str, int]) -> list[str]:
+    """Return the series that have neither a value nor a skip of the suite's version."""
     done = {
         entry.name
         for entry in entries(records, versions, skipped_runs=True)

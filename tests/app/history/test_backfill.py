@@ -83,6 +83,20 @@ def test_a_release_is_timed_only_where_its_wheels_can_have_changed_something(spa
     assert search["layers"]["pathfinder"]["ns"] > 1000
 
 
+def test_a_release_that_shares_all_but_its_skips_is_not_measured_again(space):
+    space.seek_no_leads()
+    space.add_family("""
+        class Never(Operation):
+            def setup_pathfinder(self):
+                raise Skip("not here")
+            def time_pathfinder(self):
+                pass
+    """)
+    words = "backfill", "HEAD~2..HEAD", "-b", toy.SERIES, "-b", "Never.time_", "--repeat=1"
+    assert "2 measured" in space.cli(*words).out
+    assert "2 already there" in space.cli(*words).out
+
+
 def test_a_branch_is_measured_though_another_has_results_for_the_same_wheels(space):
     """cuda-pathfinder 1.8.3 is on main, and on 12.9.x beside 12.9.10."""
     space.seek_no_leads()

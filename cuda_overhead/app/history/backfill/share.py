@@ -131,7 +131,7 @@ class _Filler:
         missing_at = functools.cache(
             lambda row: set(self._missing(self._stored(history.points[row].commit)))
         )
-        return [
+        unshared = [
             name
             for operation, lacking in by_operation.items()
             if operation in begun
@@ -139,6 +139,10 @@ class _Filler:
             or not missing_at(row).isdisjoint(lacking)
             for name in lacking
         ]
+        if not own or len(unshared) == len(names):
+            return unshared
+        # It has values, though they are shared, so its skips are no sign of a run gone wrong.
+        return chosen_results.untried(unshared, own, workspace.catalogue.versions)
 
     @functools.cached_property
     def _measured_builds(self) -> dict[str | None, str | None]:
