@@ -85,12 +85,19 @@ class StoredEvidence:
 
     def needs_gpu(self, series: Series, sides: CommitPair) -> bool:
         """Return whether the null driver is known to skip the series, on either side."""
-        if self._suite.operations[series.operation].uncounted:  # it is skipped only as a count
-            return False
         return any(
-            not self._skips(history, series).isdisjoint(self._keys(history, series, sides))
+            self.is_skipped(history, series, commit)
             for history in self._on_null()
+            for commit in sides
         )
+
+    def is_skipped(self, history: History, series: Series, commit: str) -> bool:
+        """Return whether that machine is known to skip the series on the commit's wheels."""
+        operations = self._suite.operations
+        if operations[series.operation].uncounted:  # it may be skipped only as a count
+            return False
+        key = self._key(history, wheels.spared_by(series, operations), commit)
+        return key in self._skips(history, series)
 
     def _does_same_work(self, history: History, series: Series, sides: CommitPair) -> bool:
         """Tell from stored counts and audits, for a verdict that was given without counting."""

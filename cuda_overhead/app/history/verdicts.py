@@ -79,7 +79,12 @@ class Judge:
         firsts = search.first_of_each_build(range(start, stop), keys.__getitem__)
         between = (timeline.commits[i] for i in firsts if keys[i] not in (keys[start], keys[stop]))
         commits = [step.measured[0], *between, step.measured[1]]
-        for half in search.halves(commits, lambda commit: commit not in self._broken):
+
+        def can_measure(commit: str) -> bool:
+            is_skipped = found.stored_evidence.is_skipped(timeline.history, step.series, commit)
+            return not is_skipped and commit not in self._broken
+
+        for half in search.halves(commits, can_measure):
             sides = half[0], half[-1]
             if not found.stored_evidence.verdict(timeline.history, step.series, step.kind, sides):
                 yield StepQuestion(step.environment, sides, step.name)
