@@ -277,7 +277,7 @@ def write_wheel(folder, name, version, code="", *metadata):
         lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
         wheel.writestr(f"{info}/METADATA", "\n".join(lines))
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr(f"{info}/RECORD", "")
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,")
     return path
 
 

@@ -27,11 +27,17 @@ enum { SHARED = sizeof runners / sizeof *runners - 1 }; /* by the functions that
 
 static PyObject *codes;
 
-static PyObject *dispatch(PyThreadState *thread, struct _PyInterpreterFrame *frame, int raising) {
-    PyObject *code = PyUnstable_InterpreterFrame_GetCode(frame);
+/* Returns the length of `codes` for a code that is not in it. */
+static inline Py_ssize_t place_of(PyObject *code) {
     Py_ssize_t number = 0, known = PyList_GET_SIZE(codes);
     while (number < known && PyList_GET_ITEM(codes, number) != code) number++;
-    if (number == known && number < SHARED) PyList_Append(codes, code);
+    return number;
+}
+
+static PyObject *dispatch(PyThreadState *thread, struct _PyInterpreterFrame *frame, int raising) {
+    PyObject *code = PyUnstable_InterpreterFrame_GetCode(frame);
+    Py_ssize_t number = place_of(code);
+    if (number == PyList_GET_SIZE(codes) && number < SHARED) PyList_Append(codes, code);
     Py_DECREF(code);
     return runners[number](thread, frame, raising);
 }
@@ -61,40 +67,70 @@ PyObject *run_in_part(int number, PyObject *function, void (*toggle)(void)) {
     return result;
 }
 
-/* Python's tracing, with a count from each event to the next. `begin` and `end` are counter.c's. */
-enum { MOST_EVENTS = 500 };
-static PyObject *events;
-static void (*begin)(void), (*end)(void);
+/* Counting by line. In one round, each function of `codes` is counted only while its one chosen line
+   runs. Those functions have their python_N, so a single dump holds that line of them all. Any other
+   function is counted with the line that calls it. */
+static PyThreadState *traced;
+static const int *chosen;
+static Py_ssize_t running; /* the place in `codes` of the innermost frame, if it has one */
+static int is_counting;
+static void (*toggle_counting)(void);
+
+static void set_counting(int is_wanted) {
+    if (is_wanted != is_counting) toggle_counting();
+    is_counting = is_wanted;
+}
+
+static int is_listed(void) { return running < PyList_GET_SIZE(codes); }
+
+static PyObject *dispatch_by_line(PyThreadState *thread, struct _PyInterpreterFrame *frame, int raising) {
+    if (thread != traced) return _PyEval_EvalFrameDefault(thread, frame, raising);
+    int was_counting = is_counting;
+    set_counting(0);
+    Py_ssize_t caller = running;
+    PyObject *code = PyUnstable_InterpreterFrame_GetCode(frame);
+    running = place_of(code);
+    Py_DECREF(code);
+    set_counting(was_counting && !is_listed());
+    PyObject *result = (is_listed() ? runners[running] : _PyEval_EvalFrameDefault)(thread, frame, raising);
+    running = caller;
+    set_counting(was_counting);
+    return result;
+}
+
+/* Runs once for each event of the tracing, so its own instructions tell how many were counted. */
+__attribute__((noinline)) void traced_event(void) { __asm__ volatile(""); }
 
 static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *value) {
     (void)unused, (void)value;
-    const char *name = what == PyTrace_CALL ? "call" : what == PyTrace_LINE ? "line" : "return";
-    if (what != PyTrace_CALL && what != PyTrace_LINE && what != PyTrace_RETURN) return 0;
-    if (!events || PyList_GET_SIZE(events) == MOST_EVENTS) return 0;
-    end();
-    PyObject *event = Py_BuildValue("sNi", name, PyFrame_GetCode(frame), PyFrame_GetLineNumber(frame));
-    int status = event ? PyList_Append(events, event) : -1;
-    Py_XDECREF(event);
-    begin();
-    return status;
+    int goes_on = is_counting;
+    set_counting(0);
+    if (is_listed() && what == PyTrace_LINE) goes_on = PyFrame_GetLineNumber(frame) == chosen[running];
+    if (is_listed() && what == PyTrace_RETURN) goes_on = 0;
+    set_counting(goes_on);
+    traced_event();
+    return 0;
 }
 
-/* Python prepares each function for tracing when it first runs, so the first call is left out. */
-PyObject *trace_lines(PyObject *body, PyObject *list, void (*starts)(void), void (*ends)(void)) {
-    begin = starts, end = ends;
+/* `lines` has a row for each round, with a line or 0 for each code of the list. The first round
+   leaves no dump: Python prepares each function for tracing when it first runs. `toggle` and `dump`
+   are counter.c's. */
+PyObject *count_lines(PyObject *body, PyObject *list, const int *lines, int rounds, int calls,
+                      void (*toggle)(void), void (*dump)(void)) {
+    codes = list, traced = PyThreadState_Get(), toggle_counting = toggle, chosen = lines;
+    running = PyList_GET_SIZE(codes);
+    _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), dispatch_by_line);
     PyEval_SetTrace(on_event, NULL);
-    PyObject *result = PyObject_CallNoArgs(body);
-    if (result) {
-        Py_DECREF(result);
-        events = list;
-        begin();
-        result = PyObject_CallNoArgs(body);
-        end();
-        events = NULL;
+    PyObject *result = Py_NewRef(Py_None);
+    for (int round = 0; result && round < rounds; round++) {
+        chosen = lines + round * PyList_GET_SIZE(codes);
+        for (int call = 0; result && call < calls; call++) Py_SETREF(result, PyObject_CallNoArgs(body));
+        if (round) dump();
     }
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     PyEval_SetTrace(NULL, NULL);
+    name_frames(Py_None);
     PyErr_Restore(type, error, traceback);
     return result;
 }

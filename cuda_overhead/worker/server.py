@@ -15,6 +15,7 @@ from typing import Any
 from cuda_overhead.worker import loading, speed
 from cuda_overhead.worker.causes import observations
 from cuda_overhead.worker.causes.function_marks import FunctionMarker
+from cuda_overhead.worker.causes.line_marks import LineMarker
 from cuda_overhead.worker.causes.sampled_loop import repeat_batches
 from cuda_overhead.worker.compare import tripwire_runs
 from cuda_overhead.worker.compare.tripwires import Tripwires
@@ -159,6 +160,7 @@ class Server:
 
     def start_naming(self, counter_library: str, frames_library: str) -> dict[str, Any]:
         self._functions = FunctionMarker(counter_library, frames_library)
+        self._lines = LineMarker(counter_library, frames_library)
         return {}
 
     def count_empty_call(self) -> dict[str, Any]:
@@ -177,10 +179,11 @@ class Server:
         return self._attempt(count, series)
 
     def count_idle_lines(self) -> dict[str, Any]:
-        return self._functions.count_idle_lines()
+        return self._lines.count_idle_lines()
 
-    def count_by_line(self, **series: Any) -> dict[str, Any]:
-        return self._attempt(self._functions.count_by_line, series)
+    def count_by_line(self, files: list[str], calls: int, **series: Any) -> dict[str, Any]:
+        count = functools.partial(self._lines.count_by_line, files=files, calls=calls)
+        return self._attempt(count, series)
 
     def import_path(self) -> dict[str, Any]:
         return {"folders": sys.path}

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cuda_overhead.analysis.causes import symbols
+from cuda_overhead.analysis.causes import symbols, traced_lines
+from cuda_overhead.analysis.causes.traced_lines import TracedLine
 from cuda_overhead.analysis.work.callgrind import Node
 from cuda_overhead.model.causes.explanation import CauseKind
 from cuda_overhead.model.causes.source_files import SourceLine
@@ -74,10 +75,10 @@ class Profile:
     """What an empty body costs in that state."""
     instructions: float
     """The series' count, which is taken without that."""
-    python_lines: Mapping[Frame, Mapping[int, float]] = field(default_factory=dict)
-    """For the body and the project's Python functions: weights that divide each among its lines."""
-    body_lines: Mapping[int, float] = field(default_factory=dict)
-    """Weights that divide the whole call among the body's lines."""
+    python_lines: Mapping[Frame, Mapping[int, TracedLine]] = field(default_factory=dict)
+    """Those of the body, and of the project's Python functions."""
+    body_lines: Mapping[int, TracedLine] = field(default_factory=dict)
+    """Those of the body again, each with all that it calls."""
     python_callers: Mapping[Frame, SourceLine] = field(default_factory=dict)
     rare_lines: Mapping[Frame, int] = field(default_factory=dict)
     """For a Python function that has lines which run only now and then: the first of those."""
@@ -150,23 +151,29 @@ def _by_line(
     totals = defaultdict[Spot, float](float)
     for _, spot, cost in parts:
         totals[spot] += cost
+    places = {spot: _places(profile, spot, total) for spot, total in totals.items()}
     found: dict[tuple[Stack, SourceLine | None], float] = defaultdict(float)
     for stack, spot, cost in parts:
-        if not isinstance(spot, Frame):
-            found[stack, spot] += cost
-            continue
-        weights = _line_weights(profile, spot, totals[spot])
-        for line, weight in weights.items():
-            found[stack, SourceLine(spot.place, line)] += cost * weight / sum(weights.values())
+        for place, share in places[spot].items():
+            found[stack, place] += cost * share
     return found
 
 
-def _line_weights(profile: Profile, function: Frame, cost: float) -> Mapping[int, float]:
-    """The weights are of one usual call. The rest of the cost goes to the first rare line."""
-    weights = dict(profile.python_lines.get(function, {}))
-    if function in profile.rare_lines and cost > sum(weights.values()):
-        weights[profile.rare_lines[function]] = cost - sum(weights.values())
-    return weights or {function.line: 1.0}
+def _places(profile: Profile, spot: Spot, cost: float) -> Mapping[SourceLine | None, float]:
+    """Return the lines that pay a spot's whole cost, with their shares.
+
+    A Python function's traced lines are of usual calls. The rest goes to its first rare line.
+    """
+    if not isinstance(spot, Frame):
+        return {spot: 1.0}
+    lines = profile.python_lines.get(spot, {})
+    rare = max(0.0, cost - traced_lines.usual_cost(lines)) if spot in profile.rare_lines else 0.0
+    parts = traced_lines.divide(cost - rare, lines)
+    if rare:
+        parts[profile.rare_lines[spot]] = rare
+    if not (parts and cost):
+        return {SourceLine(spot.place, spot.line): 1.0}
+    return {SourceLine(spot.place, line): part / cost for line, part in parts.items()}
 
 
 def _as_shares(amounts: Shares) -> Shares:

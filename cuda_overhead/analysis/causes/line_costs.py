@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from cuda_overhead.analysis.causes import traced_lines
 from cuda_overhead.analysis.causes.boundary import Costs, Frame, Profile, Stack
 from cuda_overhead.analysis.causes.source_diff import SourceDiff
 from cuda_overhead.model.causes.explanation import LineCost
@@ -46,28 +47,19 @@ class LineCosts:
     def with_statement(
         self, listed: Sequence[LineCost], base: Profile | None, head: Profile
     ) -> tuple[LineCost, ...]:
-        """Return the lines, with those of a user's statement now holding all that they call.
-
-        Both sides' weights get one factor, so that a line which has not changed reads the same.
-        """
+        """Return the lines, with those of a user's statement now holding all that they call."""
         others = [line for line in listed if line.file != STATEMENT_FILE]
-        sides = [base, head] if base else [head]
-        if not all(side.body_lines for side in sides):
-            return tuple(others)
-        weight = sum(sum(side.body_lines.values()) for side in sides)
-        factor, old = (
-            sum(side.instructions for side in sides) / weight,
-            base.body_lines if base else {},
-        )
+        old = traced_lines.divide(base.instructions, base.body_lines) if base else {}
+        new = traced_lines.divide(head.instructions, head.body_lines)
         own = (
             LineCost(
                 STATEMENT_FILE,
                 line,
-                round(factor * old.get(line, 0.0), 1),
-                round(factor * head.body_lines.get(line, 0.0), 1),
+                round(old.get(line, 0.0), 1),
+                round(new.get(line, 0.0), 1),
                 function="statement",
             )
-            for line in {*old, *head.body_lines}
+            for line in {*old, *new}
         )
         return worth_listing([*others, *own])
 

@@ -1,18 +1,19 @@
-"""Weigh the lines of Python functions, from a call that was counted from each event to the next."""
+"""Read the lines of Python functions from calls that were counted in rounds.
 
-from collections import defaultdict
+cuda_overhead/worker/causes/line_marks.py makes those rounds.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from cuda_overhead.analysis.causes.boundary import Frame
+from cuda_overhead.analysis.causes.traced_lines import TracedLine
 from cuda_overhead.analysis.work import callgrind
 from cuda_overhead.model.causes.source_files import SourceLine
 
-Event = tuple[Literal["call", "line", "return"], int, int]
-"""What Python's tracing reported, with the function's number and the line."""
-_LEAST = 10.0
-"""Instructions. No line that runs is free, whatever is left once the tracing is taken off."""
+_EVENT = "traced_event"
+"""A function of cbaseline/counter/frames.c whose cost is in proportion to that of the tracing."""
 
 
 def first_rare_lines(
@@ -31,58 +32,39 @@ def first_rare_lines(
 
 
 @dataclass(frozen=True)
-class Trace:
+class Rounds:
+    """Some calls of a body, counted once for each line. The Nth dump has each function's Nth."""
+
     functions: Sequence[Frame]
-    """The body comes first."""
-    events: Sequence[Event]
+    """The body comes first. A function that is not among these is part of its caller's line."""
+    runs: Sequence[Sequence[tuple[int, int]]]
+    """Each function's lines, with how often they run in those calls."""
+    callers: Mapping[Frame, SourceLine]
+    """The line of Python that first calls each function."""
+    calls: int
     dumps: Sequence[str]
-    """Callgrind's, of what followed each event."""
 
-    def costs(self, compiled: Collection[str]) -> Iterator[int]:
-        """Yield what followed each event, without what ran under these C functions."""
-        own = {
-            f"python_{number:03}" for number in range(len(self.functions)) if self._is_own(number)
-        }
-        return (callgrind.cost_under(dump, own, compiled) for dump in self.dumps)
+    def tracing_factor(self) -> float:
+        """Of lines that do nothing: return all their instructions for each of those in _EVENT."""
+        return min(costs.total() / costs[_EVENT] for *_, costs in self._counted(()))
 
-    def weigh(
-        self, compiled: Collection[str], idle: float
-    ) -> tuple[dict[Frame, dict[int, float]], dict[Frame, SourceLine]]:
-        """Return each function's weights by line, and the line of Python that first calls it.
+    def lines(
+        self, compiled: Collection[str], tracing_factor: float
+    ) -> dict[Frame, dict[int, TracedLine]]:
+        """Return each function's lines, without what runs under these C functions."""
+        found: dict[Frame, dict[int, TracedLine]] = defaultdict(dict)
+        for function, line, runs, costs in self._counted(compiled):
+            amounts = costs.total() - tracing_factor * costs[_EVENT], costs[_EVENT], runs
+            found[function][line] = TracedLine(*(amount / self.calls for amount in amounts))
+        return found
 
-        `idle` is what tracing a line costs. A function outside the project is part of its caller.
-        """
-        weights: dict[Frame, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        callers: dict[Frame, SourceLine] = {}
-        running: list[tuple[int, int]] = []
-        for (what, number, line), cost in zip(self.events, self.costs(compiled), strict=False):
-            if what == "call":
-                if caller := self._innermost(running):
-                    callers.setdefault(
-                        self.functions[number], SourceLine(caller[0].place, caller[1])
-                    )
-                running.append((number, 0))
-            else:
-                running[-1:] = [(number, line)] if what == "line" else []
-            if (payer := self._innermost(running)) and payer[1]:
-                weights[payer[0]][payer[1]] += max(cost - idle, _LEAST if what == "line" else 0.0)
-        return weights, callers
-
-    def weigh_body(self, idle: float) -> dict[int, float]:
-        """Return each line of the body with all that it calls, or nothing if the trace was cut."""
-        every = {f"python_{number:03}" for number in range(len(self.functions))}
-        weights, depth, body_line = defaultdict[int, float](float), 0, 0
-        for index, (what, _, line) in enumerate(self.events):
-            depth += (what == "call") - (what == "return")
-            body_line = line if depth == 1 and what == "line" else body_line
-            if depth and body_line and index < len(self.dumps):
-                cost = callgrind.cost_under(self.dumps[index], every, ())
-                weights[body_line] += max(cost - idle, _LEAST if what == "line" else 0.0)
-        return {} if depth else dict(weights)
-
-    def _innermost(self, running: list[tuple[int, int]]) -> tuple[Frame, int] | None:
-        own = ((self.functions[n], line) for n, line in reversed(running) if self._is_own(n))
-        return next(own, None)
-
-    def _is_own(self, number: int) -> bool:
-        return number == 0 or self.functions[number].is_project
+    def _counted(self, compiled: Collection[str]) -> Iterator[tuple[Frame, int, int, Counter[str]]]:
+        """Yield each line that ran in its round: its function, number, runs and costs."""
+        names = [f"python_{number:03}" for number in range(len(self.functions))]
+        for turn, dump in enumerate(self.dumps):
+            under = callgrind.costs_under(dump, {*names, *compiled})
+            if len(names) == 1:  # it has called even what lies too deep for Callgrind to say so
+                under[names[0]] += under[""]
+            for name, function, lines in zip(names, self.functions, self.runs, strict=True):
+                if turn < len(lines) and under[name][_EVENT]:
+                    yield function, *lines[turn], under[name]

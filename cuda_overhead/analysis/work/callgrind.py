@@ -1,7 +1,7 @@
 """Read Callgrind's dumps."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -80,17 +80,19 @@ def addresses(dump: str, below: tuple[str, ...]) -> dict[str, list[int]]:
     return {path: sorted(int(address, 16) for address in own) for path, own in found.items()}
 
 
-def cost_under(dump: str, wanted: Collection[str], unwanted: Collection[str]) -> int:
-    """Return the instructions whose nearest caller of either kind is a wanted function.
+def costs_under(dump: str, callers: Collection[str]) -> dict[str, Counter[str]]:
+    """Return each function's own instructions, grouped by which of those callers is nearest to it.
 
-    It needs --separate-callers, which puts a function's callers into its name.
+    A function counts as its own nearest caller, and "" stands for none of them. It needs
+    --separate-callers, which puts a function's callers into its name.
     """
     nodes, chains = _graph(dump)
-    nearest = (
-        (node, next((f for f in chains[node] if f in wanted or f in unwanted), ""))
-        for node in nodes
-    )
-    return sum(node.own for node, function in nearest if function in wanted)
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for node in nodes:
+        found[next((name for name in chains[node] if name in callers), "")][node.function] += (
+            node.own
+        )
+    return found
 
 
 def tree(dump: str, root: str) -> Node:

@@ -1,5 +1,6 @@
 """Count a build's instructions by function and by line, for `why`."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,18 +10,23 @@ from typing import Any
 from cbaseline import build as native
 from cuda_overhead.analysis.causes import boundary, symbols
 from cuda_overhead.analysis.causes.boundary import Profile
-from cuda_overhead.analysis.causes.python_lines import Trace, first_rare_lines
+from cuda_overhead.analysis.causes.python_lines import Rounds, first_rare_lines
 from cuda_overhead.analysis.work import callgrind
 from cuda_overhead.measure.causes.observations import import_roots, python_frame
 from cuda_overhead.measure.platform import Platform
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.work import counter, recounts, valgrind
 from cuda_overhead.measure.work.count_cache import CountCache, Counting
+from cuda_overhead.model.causes.source_files import SourceLine
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.line_tables import LineTables
+from cuda_overhead.worker.work.callgrind_marks import CALLS
+
+_INSTRUCTIONS_IN_A_ROUND = 100_000
+"""A cheap call is made several times in each round of lines, so that its branches are met."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +99,14 @@ class Profiler(NamingCounter):
     def _count_group(
         self, session: counter.CountingSession, job: counter.Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
-        counts = dict(super()._count_group(session, job, group))
+        counts = {}
+        for series, work in super()._count_group(session, job, group):
+            if (work.instructions or 0.0) < job.task.lowest.get(series, math.inf):
+                counts[series] = work
+            else:
+                yield series, work
+        if not counts:
+            return
         worker, samples, roots = session.worker, job.samples, import_roots(session)
         under_test = list(samples.command.build.under_test)
 
@@ -102,46 +115,68 @@ class Profiler(NamingCounter):
 
         self._start_naming(session)
         empty_calls = worker.start("count_empty_call")["calls"]
-        empty, profiles = boundary.size(take()) / empty_calls, {}
+        empty, profiles, own_files = boundary.size(take()) / empty_calls, {}, {}
         for series, work in counts.items():
             if reply := session.ask("count_by_function", series, calls=work.calls):
                 named = [python_frame(each, roots, under_test) for each in reply["functions"]]
+                both = zip(named, reply["functions"], strict=True)
+                own_files[series] = [path for frame, (_, path, _) in both if frame.is_project]
                 instructions = work.instructions or 0.0
                 profiles[series] = Profile(
                     take(), work.calls, named, roots, empty, instructions, under_test=under_test
                 )
         # Last, because tracing slows a function for good.
-        idle = min(list(_trace(worker.start("count_idle_lines"), session, roots).costs(()))[1:-1])
+        tracing = _rounds(worker.start("count_idle_lines"), 1, session, roots).tracing_factor()
         for series, profile in profiles.items():
-            if reply := session.ask("count_by_line", series):
-                trace = _trace(reply, session, roots)
-                weights, callers = trace.weigh(_compiled(profile), idle)
-                lined = replace(profile, python_lines=weights, python_callers=callers)
-                if self._runs_users_code:
-                    lined = replace(lined, body_lines=trace.weigh_body(idle))
-                if samples.has_rare_cost(series):
-                    ran = {
-                        symbols.file(p, roots): n for p, n in samples.python_lines[series].items()
-                    }
-                    lined = replace(
-                        lined, rare_lines=first_rare_lines(profile.functions, weights, ran)
-                    )
+            if lined := self._with_lines(session, series, profile, own_files[series], tracing):
                 yield series, Profiled(**vars(counts[series]), profile=lined)
+
+    def _with_lines(
+        self,
+        session: counter.CountingSession,
+        series: Series,
+        profile: Profile,
+        own_files: list[str],
+        tracing_factor: float,
+    ) -> Profile | None:
+        """Return the profile with its lines of Python, or None if the series fails."""
+        samples, roots = session.samples, list(profile.roots)
+        calls = max(1, min(CALLS, int(_INSTRUCTIONS_IN_A_ROUND / max(1, profile.instructions))))
+
+        def count_lines(files: list[str]) -> Rounds | None:
+            reply = session.ask("count_by_line", series, files=files, calls=calls)
+            return _rounds(reply, calls, session, roots) if reply else None
+
+        if not (rounds := count_lines(own_files)):
+            return None
+        lines = rounds.lines(_compiled(profile), tracing_factor)
+        profile = replace(profile, python_lines=lines, python_callers=rounds.callers)
+        if samples.has_rare_cost(series):
+            ran = {symbols.file(path, roots): n for path, n in samples.python_lines[series].items()}
+            profile = replace(profile, rare_lines=first_rare_lines(profile.functions, lines, ran))
+        if not self._runs_users_code:
+            return profile
+        if not (whole := count_lines([]) if own_files else rounds):
+            return None
+        return replace(profile, body_lines=whole.lines((), tracing_factor)[whole.functions[0]])
 
 
 def _first_count(cache: CountCache, series: Series) -> Work | None:
     return cache.get(Counting(series, layout=0, calls=None))
 
 
-def _trace(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Trace:
-    """Pair each event of a traced call with the dump of the instructions that led up to it.
-
-    The last dump is left out, because it holds all that ran after the last recorded event.
-    """
-    dumps = counter.take_dumps(session.dumps, len(reply["events"]))[:-1]
+def _rounds(
+    reply: Mapping[str, Any], calls: int, session: counter.CountingSession, roots: list[str]
+) -> Rounds:
+    """Join a worker's reply about lines with the dumps that it has left."""
+    dumps = counter.take_dumps(session.dumps, max(map(len, reply["runs"])))
     under_test = session.samples.command.build.under_test
     functions = [python_frame(each, roots, under_test) for each in reply["functions"]]
-    return Trace(functions, reply["events"], dumps)
+    callers = {
+        functions[callee]: SourceLine(functions[caller].place, line)
+        for callee, caller, line in reply["callers"]
+    }
+    return Rounds(functions, reply["runs"], callers, calls, dumps)
 
 
 def _compiled(profile: Profile) -> set[str]:

@@ -64,6 +64,8 @@ class CountTask(NamedTuple):
     layout: int = 0
     calls: Mapping[Series, int] = {}
     """How many calls to count, where the series' own long loop is not to decide."""
+    lowest: Mapping[Series, float] = {}
+    """For a recount: the instructions so far. Only a lower count will be used."""
 
     def counting(self, series: Series) -> Counting:
         return Counting(series, self.layout, self.calls.get(series))

@@ -82,7 +82,8 @@ def _try_layouts(
     tasks, owners = [], []
     for side, own, suspects in zip(sides, found, wanted, strict=True):
         calls = {series: each.calls for series, each in own.items() if series in suspects}
-        tasks += [CountTask(side, list(calls), layout, calls) for layout in layouts]
+        lowest = {series: own[series].instructions or 0.0 for series in calls}
+        tasks += [CountTask(side, list(calls), layout, calls, lowest) for layout in layouts]
         owners += [own] * len(layouts)
     for own, again in zip(owners, counter.count(tasks), strict=True):
         own |= {series: _lowest(own[series], each) for series, each in again.items()}

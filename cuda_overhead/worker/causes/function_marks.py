@@ -1,4 +1,4 @@
-"""Run a series between Callgrind's marks, so that its Python functions and lines are told apart."""
+"""Run a series between Callgrind's marks, so that its Python functions are told apart."""
 
 import contextlib
 import ctypes
@@ -13,7 +13,7 @@ from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.work.callgrind_marks import CALLS, checked_body, mark, warm_loop
 
 MOST_PARTS = 400
-"""In one dump, as in cbaseline/counter/frames.c."""
+"""In one dump, as in cbaseline/counter/frames.c. It tells as many functions apart."""
 
 
 class FunctionMarker:
@@ -30,20 +30,11 @@ class FunctionMarker:
         with checked_body(series) as body:
             return self._mark_by_function(body, calls)
 
-    def count_idle_lines(self) -> dict[str, Any]:
-        """Count lines that do next to nothing as `count_by_line` would."""
-        return self._mark_by_line(_idle_lines)
-
-    def count_by_line(self, series: Runner) -> dict[str, Any]:
-        """Count one call in parts: from each call, line or return of Python to the next."""
-        with checked_body(series) as body:
-            return self._mark_by_line(body)
-
     def count_part(self, series: Runner | None, part: int, *, by_function: bool) -> dict[str, Any]:
         """Count a series, or else the empty call, as one part of a dump that comes later."""
         empty = contextlib.nullcontext(speed.Empty().method)
         made: contextlib.AbstractContextManager[Any] = checked_body(series) if series else empty
-        with made as body, _without_collections():
+        with made as body, without_collections():
             run_in_part = self._frames.run_in_part
             run_in_part.restype = ctypes.py_object
             with contextlib.ExitStack() as stack:
@@ -62,16 +53,6 @@ class FunctionMarker:
             mark(body, self._callgrind, (CALLS, calls))
         return {"calls": calls, "functions": list(map(describe, codes))}
 
-    def _mark_by_line(self, body: Callable[[], None]) -> dict[str, Any]:
-        events: list[tuple[str, types.CodeType, int]] = []
-        trace, marks = self._frames.trace_lines, (self._callgrind.begin, self._callgrind.end)
-        trace.restype = ctypes.py_object
-        with self._naming(body) as codes, _without_collections():
-            trace(ctypes.py_object(body), ctypes.py_object(events), *marks)
-        numbers = {id(code): number for number, code in enumerate(codes)}
-        numbered = [(what, numbers.get(id(code), len(codes) - 1), n) for what, code, n in events]
-        return {"events": numbered, "functions": list(map(describe, codes))}
-
     @contextlib.contextmanager
     def _naming(self, body: Callable[[], None]) -> Iterator[list[types.CodeType]]:
         """Yield the list of the functions that run meanwhile. The Nth runs in python_N."""
@@ -81,12 +62,6 @@ class FunctionMarker:
             yield codes
         finally:
             self._frames.name_frames(ctypes.py_object(None))
-
-
-def _idle_lines() -> None:
-    _ = None
-    _ = None
-    _ = None
 
 
 def describe(code: types.CodeType) -> tuple[str, str, int]:
@@ -111,7 +86,7 @@ def _class_with(code: types.CodeType) -> type | None:
 
 
 @contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
+def without_collections() -> Iterator[None]:
     gc.disable()
     try:
         yield

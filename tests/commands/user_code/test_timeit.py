@@ -249,6 +249,33 @@ def test_a_long_step_gets_totals_and_its_causes(anywhere):
     assert re.search(r"in ns, each with all .*? \d+% [\d,]+ 2 time.sleep", said)
 
 
+LONG_CALL = """import posixpath
+def numbers(count):
+    yield from range(count)
+def launch(count):
+    total = 0
+    for each in numbers(count):
+        total += each
+    try:
+        posixpath.normpath(None)
+    except TypeError:
+        posixpath.normpath("a/../b")
+    return sum(range({}))
+"""
+
+
+@needs("valgrind")
+def test_a_slower_line_is_named_after_thousands_of_others_have_run(anywhere, tmp_path):
+    wheels = (write_wheel(tmp_path, "longlib", size, LONG_CALL.format(size)) for size in (9, 500))
+    words = "-s", "import longlib", "count = 1000", "longlib.launch(count)", "--why"
+    sides = (f"--on={wheel}" for wheel in wheels)
+    found = anywhere.cli("timeit", *words, *sides, "--format=json", status=1).json
+    counted = found["why"]["series"][0]
+    change = pytest.approx(counted["head"] - counted["base"], rel=0.02)
+    grew = {(x["file"], x["line"]): x["head"] - x["base"] for x in counted["lines"]}
+    assert grew == {("<statement>", 2): change, ("longlib.py", 12): change}
+
+
 @pytest.mark.slow
 def test_a_library_that_would_take_minutes_to_count_is_explained_by_samples(anywhere, tmp_path):
     code = (
