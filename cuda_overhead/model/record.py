@@ -97,6 +97,8 @@ class Audit:
     """The types of the objects that every call leaves for the garbage collector to free."""
     threads: int = 0
     """The threads of Python that the imports or this series have started and left running."""
+    shares_work: bool = False
+    """Other threads do part of its work, so it has no count."""
 
     @property
     def names(self) -> list[str]:

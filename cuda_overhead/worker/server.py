@@ -78,7 +78,7 @@ class Server:
         def seek(runner: Runner) -> dict[str, Any]:
             if loading.spec.is_traced:
                 return self._tracer.seek_rare_cost(runner, renews)
-            return {"loop": long_loop.search(runner, renews), "calls_per_call": {}}
+            return {"loop": long_loop.search(runner, renews)}
 
         return self._attempt(seek, series)
 

@@ -166,13 +166,11 @@ class Inquiry:
             counter = profiler.Profiler(self._platforms, self._suite, self._workspace.timeout_s)
         except CannotMeasure as error:
             self._problems.append(str(error))
-            running = {each.series for each in observed}
-            timed = [
-                s for s in self._selected if s in running and not self._suite[s.operation].generated
-            ]
-            self.left_to_samples += timed if len(timed) <= MOST_SAMPLED_UNCOUNTED else []
+            self._leave_to_samples({each.series for each in observed})
             return
         counts = counter.profile(self.sides, [each.series for each in observed])
+        audits = (each for side in self.sides for each in side.audits.items())
+        self._leave_to_samples({series for series, audit in audits if audit.shares_work})
         by_side = (
             profiler.with_compiled_lines([each[side].profile for each in counts.values()], tables)
             for side, tables in enumerate(self._tables)
@@ -200,6 +198,12 @@ class Inquiry:
                 "which function of a module ran, or made a call, so each is taken whole. A build "
                 "from a checkout has symbols and lines."
             )
+
+    def _leave_to_samples(self, uncounted: set[Series]) -> None:
+        timed = [
+            s for s in self._selected if s in uncounted and not self._suite[s.operation].generated
+        ]
+        self.left_to_samples += timed if len(timed) <= MOST_SAMPLED_UNCOUNTED else []
 
     def _has_changed(self, series: Series, difference: WorkDifference) -> bool:
         """Return whether there is a change to explain, and note what the causes will not show."""

@@ -98,7 +98,7 @@ class Survey:
         if not (self._is_null and self._only_touched):
             return {}
         counted = (series for series in self._series if self._call(series) in self._found[0])
-        both = ((series, *self.work_of(series)) for series in counted)
+        both = ((s, *self.work_of(s)) for s in counted if not self._is_shared(s))
         return {s: head.skipped for s, base, head in both if base.skipped and head.skipped}
 
     def uncounted(self) -> dict[Series, str]:
@@ -170,9 +170,11 @@ class Survey:
 
     def _has_count(self, series: Series) -> bool:
         """Return whether counting could be tried, and this machine's records can hold the count."""
-        return not self._obstacle and (
-            self._is_null or bool(self._suite[series.operation].generated)
-        )
+        is_storable = self._is_null or bool(self._suite[series.operation].generated)
+        return is_storable and not (self._obstacle or self._is_shared(series))
+
+    def _is_shared(self, series: Series) -> bool:
+        return any(side.is_shared for side in self.work_of(series))
 
     def _as_timed(self, series: Series, sides: Sequence[Samples]) -> list[Work]:
         """Return its work with the sides' own audits and long loops. A GPU takes other paths."""

@@ -88,8 +88,12 @@ class Auditor:
         # A long loop would fill the device with what the series leaks there.
         may_loop = self.suite[series.operation].is_hot_loop and not found.leaked_resources
         may_loop &= self.seeks_rare_costs
-        if may_loop and (calls_per_call := rare_costs.seek(session, series)) is not None:
-            found = replace(found, rare_calls=_beyond_the_usual(calls_per_call, found))
+        if may_loop and (in_loop := rare_costs.seek(session, series)):
+            found = replace(
+                found,
+                rare_calls=_beyond_the_usual(in_loop["calls_per_call"], found),
+                shares_work=found.shares_work or in_loop["shares_work"],
+            )
             lines = self._follow_up(session, series) or lines
         samples.variables.update(session.worker.start("variables_read")["names"])
         if samples.can_run(series):

@@ -54,6 +54,7 @@ _WORTH_SAYING = 200
 """So many series take long enough for a silent log to look stuck."""
 _PERIODS = 4
 """A count holds a rare cost at least this often, if a long loop does."""
+_SHARED = "other threads do part of its work, and only one thread can be counted"
 
 
 class CountTask(NamedTuple):
@@ -161,6 +162,8 @@ class Counter:
     def _fill(self, task: CountTask, cache: CountCache, found: WorkBySeries, cores: int) -> None:
         samples = task.side.with_audits_alone()
         prepared = self._prepare(samples, list(task.wanted), cores)
+        shared = {series: audit for series, audit in samples.audits.items() if audit.shares_work}
+        samples.ended |= dict.fromkeys(shared, Layer(skipped=_SHARED))
         audited = (series for series in task.wanted if series in samples.audits)
         calls = {s: task.calls.get(s) or self._calls_to_count(samples, s) for s in audited}
         waiting = sorted(map(tuple, filter(None, prepared)), key=len, reverse=True)
@@ -172,6 +175,8 @@ class Counter:
         for series in task.wanted:
             ended = samples.ended.get(series)
             uncounted = ended and Work(skipped=ended.skipped, failed=ended.failed)
+            if uncounted and series in shared:
+                uncounted = replace(uncounted, audit=shared[series], loop=samples.long_loop(series))
             found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
 
     def _prepare(self, samples: Samples, wanted: list[Series], cores: int) -> list[list[Series]]:
@@ -179,6 +184,8 @@ class Counter:
         auditor = Auditor(samples, self._suite, self._timeout_s)
         auditor.audit(wanted, cores)
         every = _groups(self._suite, set(wanted) & samples.audits.keys())
+        # One that only sets the state must not wait for a library's thread either.
+        auditor.audit([s for group in every for s in group if self._may_start_slowly(s)], cores)
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
         runnable = set(auditor.runnable([series for group in every for series in group]))
         return [[series for series in group if series in runnable] for group in every]

@@ -5,6 +5,7 @@ Each loop is added to the session's samples. A series that fails in one ends the
 
 import contextlib
 from dataclasses import replace
+from typing import Any
 
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.sessions import Restart, Session
@@ -12,8 +13,8 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.work.work import LongLoop
 
 
-def seek(session: Session, series: Series) -> dict[str, float] | None:
-    """Run the series' first loop, and return how often a call calls each driver function.
+def seek(session: Session, series: Series) -> dict[str, Any] | None:
+    """Run the series' first loop, and return the worker's reply with what its audit has seen.
 
     An operation need not bear more calls on one set-up than a batch has. If it fails there, it
     may have left anything behind, so a new worker gives it a new set-up for every batch.
@@ -32,7 +33,7 @@ def seek(session: Session, series: Series) -> dict[str, float] | None:
     if not reply:
         return None
     samples.loops[series] = [LongLoop(**reply["loop"])]
-    return dict(reply["calls_per_call"])
+    return reply
 
 
 def repeat(session: Session, series: Series) -> None:

@@ -60,6 +60,11 @@ class Work:
         return cls(count.lowest or count.instructions, count.system_calls)
 
     @property
+    def is_shared(self) -> bool:
+        """Whether the series runs, and has no count because other threads do part of its work."""
+        return bool(self.audit and self.audit.shares_work)
+
+    @property
     def count(self) -> Count:
         """The part that a record keeps."""
         if self.instructions is None:

@@ -17,7 +17,7 @@ from cuda_overhead.worker.suite.fresh_process import FreshProcess
 from cuda_overhead.worker.suite.operation import Operation
 from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.suite.snippet import Snippet
-from cuda_overhead.worker.work import driver_hook, gil, long_loop, python_leaks
+from cuda_overhead.worker.work import driver_hook, gil, long_loop, other_threads, python_leaks
 from cuda_overhead.worker.work.call_arguments import Pointer, Reader, function_name
 from cuda_overhead.worker.work.python_lines import python_lines
 from cuda_overhead.worker.work.resources import Resources
@@ -84,11 +84,13 @@ class Tracer:
         """Return what a long loop finds, with the mean number of each function's calls in it."""
         calls_per_call = collections.defaultdict[str, float](float)
         with self._hook.paused():
+            threads = other_threads.Watch()
             found = long_loop.search(series, renews, self._watch)
             for symbol, calls in self._watch.take_tally():
                 calls_per_call[function_name(symbol)] += calls / found["calls"]
         calls_per_call.pop("cuGetProcAddress", None)
-        return {"loop": found, "calls_per_call": calls_per_call}
+        shares_work = threads.others_have_worked()
+        return {"loop": found, "calls_per_call": calls_per_call, "shares_work": shares_work}
 
     def lines_run(self, series: Runner, calls: int) -> dict[str, Any]:
         with self._hook.paused(), series.checked() as instance:
@@ -100,9 +102,11 @@ class Tracer:
         with self._hook.paused():
             releases = self._watch.releases(body, most)
             lines = python_lines(body, min(_CALLS_FOR_LINES, max(1, most // 4)))
+            shares_work = other_threads.work_for(body, _traced_calls(series))
         # With the hook on, so that the census sees what the collector gives back to the driver.
         cycles = python_leaks.left_to_the_collector(body, _traced_calls(series))
-        return {"gil_releases": releases, "python_lines": lines, "cycles": cycles}
+        found = {"gil_releases": releases, "python_lines": lines, "cycles": cycles}
+        return found | {"shares_work": shares_work}
 
     def _usual_calls(self, series: Runner) -> list[dict[str, Any]]:
         """Return the driver calls of one call. Where calls differ, the fewest are the usual."""

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.helpers import write_wheel
+from tests.helpers import Space, needs, write_wheel
 from tools.check import toy, toy_library
 
 pytestmark = pytest.mark.slow
@@ -57,9 +57,9 @@ def test_a_range_of_releases_names_the_step_and_the_dependency_that_came_with_it
     (index := tmp_path / "index").mkdir()
     for version, work in (("1", 5), ("2", 400)):
         write_wheel(index, "toy_helper", version, f"def work(): return sum(range({work}))")
-    for version, needs in (("1.0", "<2"), ("1.1", "<2"), ("2.0", ">=2"), ("3.0", ">=2")):
+    for version, allowed in (("1.0", "<2"), ("1.1", "<2"), ("2.0", ">=2"), ("3.0", ">=2")):
         code = "import toy_helper\ndef launch(): toy_helper.work()"
-        write_wheel(index, "toy_launcher", version, code, f"Requires-Dist: toy-helper{needs}")
+        write_wheel(index, "toy_launcher", version, code, f"Requires-Dist: toy-helper{allowed}")
     env = {"PIP_FIND_LINKS": index}
     statement = ("timeit", "--no-counts", "-s", "import toy_launcher", "toy_launcher.launch()")
     found = anywhere.cli(*statement, "--on=toy-launcher==1.0..2.0", "--format=json", env=env).json
@@ -90,6 +90,51 @@ def test_a_packed_release_finds_its_dependencies_with_no_index(space, tmp_path):
     command = ("--", sys.executable, "-c", "import toy_packed")
     said = space.cli("exec", "--on=toy-packed==1.0", *command, env=no_index).said
     assert "imported toy-packed 1.0" in said
+
+
+QUEUE = """
+import concurrent.futures
+pool = concurrent.futures.ThreadPoolExecutor(1)
+pool.submit(int).result()
+def work(): return sum(range(100))
+def waiting(): pool.submit(work).result()
+def plain(): return 1
+"""
+QUEUE_BENCHMARKS = """
+from cuda_overhead.suite import Operation
+
+class Waiting(Operation):
+    calls = 16
+    def setup_python(self):
+        from mylib import queued
+        self.lib = queued
+    def time_python(self):
+        self.lib.waiting()
+
+class Plain(Waiting):
+    def time_python(self):
+        self.lib.plain()
+"""
+
+
+@needs("valgrind")
+def test_a_call_that_hands_its_work_to_a_thread_is_judged_by_time_and_never_by_counts(anywhere):
+    toy_library.start(repo := anywhere.root / "repo")
+    (repo / "src/mylib/queued.py").write_text(QUEUE)
+    toy.commit(repo, "Add a queue")
+    toy.edit(repo, "src/mylib/queued.py", "range(100)", "range(9000)")
+    toy.commit(repo, "Slow its thread")
+    anywhere.cli("init", "--repo", repo)
+    space = Space(repo / "overhead")
+    (space.root / "benchmarks/queued.py").write_text(QUEUE_BENCHMARKS)
+    asked = "compare", "HEAD^", "HEAD", "--format=json"
+    rows = space.cli(*asked, status=1).json["series"]
+    assert [row["name"] for row in rows if row["verdict"] == "slower"] == [
+        "queued.Waiting.time_python"
+    ]
+    counted = space.cli(*asked, "--instructions", "-b", "queued", status=2).json
+    assert [row["name"] for row in counted["series"]] == ["queued.Plain.track_python"]
+    assert "other threads do part of its work" in " ".join(counted["problems"])
 
 
 MESON = {
