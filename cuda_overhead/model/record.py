@@ -99,6 +99,8 @@ class Audit:
     """The threads of Python that the imports or this series have started and left running."""
     shares_work: bool = False
     """Other threads do part of its work, so it has no count."""
+    leaves_work: bool = False
+    """It does not wait for those threads, so its time leaves their work out too."""
 
     @property
     def names(self) -> list[str]:

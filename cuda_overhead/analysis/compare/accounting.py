@@ -38,6 +38,10 @@ class Account:
 
 
 _NOTHING = "Nothing was measured on both sides."
+_PARTLY_UNSEEN = (
+    "could not be judged: the call leaves work to another thread, which its time does not show. "
+    "Have the timed code wait for that work."
+)
 
 
 def settle(
@@ -60,6 +64,8 @@ def settle(
             found.gaps[name] = gap
         elif series.is_control:
             continue
+        elif (work := surveyed.differences.get(series)) and work.is_partly_unseen:
+            found.gaps[name] = _PARTLY_UNSEEN
         elif (series, kind) in judged or (name not in head.ends and (series, "time") in judged):
             found.judged.append(name)
         elif (series, kind) in untouched:

@@ -45,7 +45,13 @@ def difference(base: Work, head: Work) -> WorkDifference:
         direction = "unknown" if None in (base.instructions, head.instructions) else "same"
     by_counts = faults if _is_made_up_for(counts) else faults + hidden
     return WorkDifference(
-        direction, counts, calls, cycles, "; ".join(faults) or None, "; ".join(by_counts) or None
+        direction,
+        counts,
+        calls,
+        cycles,
+        "; ".join(faults) or None,
+        "; ".join(by_counts) or None,
+        is_partly_unseen=bool(new and new.leaves_work),
     )
 
 

@@ -98,3 +98,5 @@ class WorkDifference:
     """What makes the series slower whatever its time, such as a new wait for the GPU."""
     fault_by_counts: str | None = None
     """The same where nothing is timed. It adds what costs more than its instructions say."""
+    is_partly_unseen: bool = False
+    """The head leaves work to other threads, which neither its time nor a count shows."""

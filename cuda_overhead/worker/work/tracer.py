@@ -89,7 +89,7 @@ class Tracer:
             for symbol, calls in self._watch.take_tally():
                 calls_per_call[function_name(symbol)] += calls / found["calls"]
         calls_per_call.pop("cuGetProcAddress", None)
-        shares_work = threads.others_have_worked()
+        shares_work = threads.others_ns() > 0
         return {"loop": found, "calls_per_call": calls_per_call, "shares_work": shares_work}
 
     def lines_run(self, series: Runner, calls: int) -> dict[str, Any]:
@@ -102,11 +102,10 @@ class Tracer:
         with self._hook.paused():
             releases = self._watch.releases(body, most)
             lines = python_lines(body, min(_CALLS_FOR_LINES, max(1, most // 4)))
-            shares_work = other_threads.work_for(body, _traced_calls(series))
+            threads = other_threads.during(body, _traced_calls(series))
         # With the hook on, so that the census sees what the collector gives back to the driver.
         cycles = python_leaks.left_to_the_collector(body, _traced_calls(series))
-        found = {"gil_releases": releases, "python_lines": lines, "cycles": cycles}
-        return found | {"shares_work": shares_work}
+        return {"gil_releases": releases, "python_lines": lines, "cycles": cycles, **threads}
 
     def _usual_calls(self, series: Runner) -> list[dict[str, Any]]:
         """Return the driver calls of one call. Where calls differ, the fewest are the usual."""

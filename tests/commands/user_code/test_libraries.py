@@ -93,12 +93,15 @@ def test_a_packed_release_finds_its_dependencies_with_no_index(space, tmp_path):
 
 
 QUEUE = """
-import concurrent.futures
+import concurrent.futures, queue, threading
 pool = concurrent.futures.ThreadPoolExecutor(1)
 pool.submit(int).result()
 def work(): return sum(range(100))
 def waiting(): pool.submit(work).result()
 def plain(): return 1
+jobs = queue.SimpleQueue()
+threading.Thread(target=lambda: [job() for job in iter(jobs.get, None)], daemon=True).start()
+def leaving(): jobs.put(work)
 """
 QUEUE_BENCHMARKS = """
 from cuda_overhead.suite import Operation
@@ -115,6 +118,7 @@ class Plain(Waiting):
     def time_python(self):
         self.lib.plain()
 """
+LEAVING = "-s", "from mylib import queued", "queued.leaving()"
 
 
 @needs("valgrind")
@@ -135,6 +139,8 @@ def test_a_call_that_hands_its_work_to_a_thread_is_judged_by_time_and_never_by_c
     counted = space.cli(*asked, "--instructions", "-b", "queued", status=2).json
     assert [row["name"] for row in counted["series"]] == ["queued.Plain.track_python"]
     assert "other threads do part of its work" in " ".join(counted["problems"])
+    sides = "--repo", repo, "--on=HEAD^", "--on=HEAD", "--no-counts"
+    assert "wait for that work" in anywhere.cli("timeit", *LEAVING, *sides, status=2).said
 
 
 MESON = {

@@ -140,6 +140,8 @@ class StatementTimer:
                 "not wait for it. The time is that of queuing alone. The queue was emptied after "
                 "each short batch."
             )
+        if any(trial.audit.leaves_work for trial in self.trials):
+            yield "Each call leaves work to another thread, and that work is not in the time."
         leaks = dict.fromkeys(kind for trial in self.trials for kind in trial.audit.leaks)
         if kept_bytes := max(trial.kept_bytes for trial in self.trials):
             yield f"Each call keeps about {in_bytes(kept_bytes)} of memory."
