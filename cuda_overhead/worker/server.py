@@ -181,8 +181,8 @@ class Server:
     def count_idle_lines(self) -> dict[str, Any]:
         return self._lines.count_idle_lines()
 
-    def count_by_line(self, files: list[str], calls: int, **series: Any) -> dict[str, Any]:
-        count = functools.partial(self._lines.count_by_line, files=files, calls=calls)
+    def count_by_line(self, files: list[str], **series: Any) -> dict[str, Any]:
+        count = functools.partial(self._lines.count_by_line, files=files)
         return self._attempt(count, series)
 
     def import_path(self) -> dict[str, Any]:

@@ -19,13 +19,14 @@ _EVENT = "traced_event"
 def first_rare_lines(
     functions: Collection[Frame],
     usual: Mapping[Frame, Collection[int]],
-    in_long_loop: Mapping[str, Collection[int]],
+    in_many_calls: Mapping[str, Collection[int]],
 ) -> dict[Frame, int]:
-    """Return each function's first line that a long loop runs, and a usual call does not."""
+    """Return each function's first line that some of many calls run, and a usual one does not."""
     found: dict[Frame, int] = {}
-    for file, lines in in_long_loop.items():
+    for file, lines in in_many_calls.items():
         own = [function for function in functions if function.place == file]
-        for line in sorted(set(lines).difference(*(usual.get(each, ()) for each in own))):
+        known = ({function.line, *usual.get(function, ())} for function in own)
+        for line in sorted(set(lines).difference(*known)):
             if above := [function for function in own if function.line < line]:
                 found.setdefault(max(above, key=lambda function: function.line), line)
     return found
@@ -37,8 +38,8 @@ class Rounds:
 
     functions: Sequence[Frame]
     """The body comes first. A function that is not among these is part of its caller's line."""
-    runs: Sequence[Sequence[tuple[int, int]]]
-    """Each function's lines, with how often they run in those calls."""
+    runs: Sequence[Sequence[tuple[int, float]]]
+    """Each function's lines, with how often they run in one call."""
     callers: Mapping[Frame, SourceLine]
     """The line of Python that first calls each function."""
     calls: int
@@ -54,11 +55,13 @@ class Rounds:
         """Return each function's lines, without what runs under these C functions."""
         found: dict[Frame, dict[int, TracedLine]] = defaultdict(dict)
         for function, line, runs, costs in self._counted(compiled):
-            amounts = costs.total() - tracing_factor * costs[_EVENT], costs[_EVENT], runs
-            found[function][line] = TracedLine(*(amount / self.calls for amount in amounts))
+            whole, events = costs.total() / self.calls, costs[_EVENT] / self.calls
+            found[function][line] = TracedLine(whole - tracing_factor * events, events, runs)
         return found
 
-    def _counted(self, compiled: Collection[str]) -> Iterator[tuple[Frame, int, int, Counter[str]]]:
+    def _counted(
+        self, compiled: Collection[str]
+    ) -> Iterator[tuple[Frame, int, float, Counter[str]]]:
         """Yield each line that ran in its round: its function, number, runs and costs."""
         names = [f"python_{number:03}" for number in range(len(self.functions))]
         for turn, dump in enumerate(self.dumps):

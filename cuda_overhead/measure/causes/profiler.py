@@ -23,10 +23,6 @@ from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.line_tables import LineTables
-from cuda_overhead.worker.work.callgrind_marks import CALLS
-
-_INSTRUCTIONS_IN_A_ROUND = 100_000
-"""A cheap call is made several times in each round of lines, so that its branches are met."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +122,7 @@ class Profiler(NamingCounter):
                     take(), work.calls, named, roots, empty, instructions, under_test=under_test
                 )
         # Last, because tracing slows a function for good.
-        tracing = _rounds(worker.start("count_idle_lines"), 1, session, roots).tracing_factor()
+        tracing = _rounds(worker.start("count_idle_lines"), session, roots).tracing_factor()
         for series, profile in profiles.items():
             if lined := self._with_lines(session, series, profile, own_files[series], tracing):
                 yield series, Profiled(**vars(counts[series]), profile=lined)
@@ -141,19 +137,19 @@ class Profiler(NamingCounter):
     ) -> Profile | None:
         """Return the profile with its lines of Python, or None if the series fails."""
         samples, roots = session.samples, list(profile.roots)
-        calls = max(1, min(CALLS, int(_INSTRUCTIONS_IN_A_ROUND / max(1, profile.instructions))))
 
         def count_lines(files: list[str]) -> Rounds | None:
-            reply = session.ask("count_by_line", series, files=files, calls=calls)
-            return _rounds(reply, calls, session, roots) if reply else None
+            reply = session.ask("count_by_line", series, files=files)
+            return _rounds(reply, session, roots) if reply else None
 
         if not (rounds := count_lines(own_files)):
             return None
         lines = rounds.lines(_compiled(profile), tracing_factor)
-        profile = replace(profile, python_lines=lines, python_callers=rounds.callers)
-        if samples.has_rare_cost(series):
-            ran = {symbols.file(path, roots): n for path, n in samples.python_lines[series].items()}
-            profile = replace(profile, rare_lines=first_rare_lines(profile.functions, lines, ran))
+        ran = {symbols.file(path, roots): n for path, n in samples.python_lines[series].items()}
+        rare = first_rare_lines(profile.functions, lines, ran)
+        profile = replace(
+            profile, python_lines=lines, python_callers=rounds.callers, rare_lines=rare
+        )
         if not self._runs_users_code:
             return profile
         if not (whole := count_lines([]) if own_files else rounds):
@@ -165,9 +161,7 @@ def _first_count(cache: CountCache, series: Series) -> Work | None:
     return cache.get(Counting(series, layout=0, calls=None))
 
 
-def _rounds(
-    reply: Mapping[str, Any], calls: int, session: counter.CountingSession, roots: list[str]
-) -> Rounds:
+def _rounds(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Rounds:
     """Join a worker's reply about lines with the dumps that it has left."""
     dumps = counter.take_dumps(session.dumps, max(map(len, reply["runs"])))
     under_test = session.samples.command.build.under_test
@@ -176,7 +170,7 @@ def _rounds(
         functions[callee]: SourceLine(functions[caller].place, line)
         for callee, caller, line in reply["callers"]
     }
-    return Rounds(functions, reply["runs"], callers, calls, dumps)
+    return Rounds(functions, reply["runs"], callers, reply["calls"], dumps)
 
 
 def _compiled(profile: Profile) -> set[str]:

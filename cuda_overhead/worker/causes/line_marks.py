@@ -16,6 +16,9 @@ from cuda_overhead.worker.causes.function_marks import MOST_PARTS, describe, wit
 from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.work.callgrind_marks import checked_body
 
+_PLANNED_CALLS = 12
+"""So many calls are traced to find the lines. It is a multiple of the shortest periods."""
+
 
 class LineMarker:
     def __init__(self, counter_library: str, frames_library: str) -> None:
@@ -26,21 +29,20 @@ class LineMarker:
 
     def count_idle_lines(self) -> dict[str, Any]:
         """Count lines that do next to nothing as `count_by_line` would."""
-        return self._count(_idle_lines, (), calls=1)
+        return self._count(_idle_lines, ())
 
-    def count_by_line(self, series: Runner, files: list[str], calls: int) -> dict[str, Any]:
-        """Count each line of the body, and of the functions in these files, for that many calls.
+    def count_by_line(self, series: Runner, files: list[str]) -> dict[str, Any]:
+        """Count each line of the body, and of the functions in these files.
 
         Any other function is part of the line that calls it.
         """
         with checked_body(series) as body:
-            return self._count(body, set(files), calls)
+            return self._count(body, set(files))
 
-    def _count(
-        self, body: Callable[[], None], files: Collection[str], calls: int
-    ) -> dict[str, Any]:
+    def _count(self, body: Callable[[], None], files: Collection[str]) -> dict[str, Any]:
         with without_collections():
-            plan = _Plan(body, files, calls)
+            plan = _Plan(body, files)
+            calls = 1 if plan.are_calls_alike else _PLANNED_CALLS
             rounds = list(itertools.zip_longest(*plan.runs, fillvalue=0))
             table = [0] * len(plan.codes) + list(itertools.chain(*rounds))
             self._count_lines(
@@ -54,7 +56,8 @@ class LineMarker:
             )
         return {
             "functions": list(map(describe, plan.codes)),
-            "runs": [list(own.items()) for own in plan.runs],
+            "calls": calls,
+            "runs": [[(line, n / _PLANNED_CALLS) for line, n in own.items()] for own in plan.runs],
             "callers": [(callee, *caller) for callee, caller in plan.callers.items()],
         }
 
@@ -62,7 +65,7 @@ class LineMarker:
 class _Plan:
     """The functions whose lines are to be counted, found by tracing some calls of the body."""
 
-    def __init__(self, body: Callable[[], None], files: Collection[str], calls: int) -> None:
+    def __init__(self, body: Callable[[], None], files: Collection[str]) -> None:
         self.codes: list[CodeType] = []
         self.runs: list[collections.Counter[int]] = []
         """How often each line of each of those ran."""
@@ -70,6 +73,14 @@ class _Plan:
         """For a function's place in `codes`: the place and the line of its first caller there."""
         self._files, self._places = files, dict[int, int]()
         self._add(body.__code__)
+        self._trace(body, 1)
+        first = [own.copy() for own in self.runs]
+        self._trace(body, _PLANNED_CALLS - 1)
+        repeated = [{line: n * _PLANNED_CALLS for line, n in own.items()} for own in first]
+        self.are_calls_alike = self.runs == repeated
+        """One call runs each line as often as the mean of them all does."""
+
+    def _trace(self, body: Callable[[], None], calls: int) -> None:
         sys.settrace(self._on_call)
         try:
             for _ in range(calls):

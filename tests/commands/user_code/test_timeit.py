@@ -249,7 +249,8 @@ def test_a_long_step_gets_totals_and_its_causes(anywhere):
     assert re.search(r"in ns, each with all .*? \d+% [\d,]+ 2 time.sleep", said)
 
 
-LONG_CALL = """import posixpath
+LONG_CALL = """import itertools, posixpath
+turns = itertools.count()
 def numbers(count):
     yield from range(count)
 def launch(count):
@@ -260,20 +261,21 @@ def launch(count):
         posixpath.normpath(None)
     except TypeError:
         posixpath.normpath("a/../b")
-    return sum(range({}))
+    if next(turns) % 2:
+        return sum(range({}))
 """
 
 
 @needs("valgrind")
-def test_a_slower_line_is_named_after_thousands_of_others_have_run(anywhere, tmp_path):
-    wheels = (write_wheel(tmp_path, "longlib", size, LONG_CALL.format(size)) for size in (9, 500))
+def test_a_slower_line_is_named_though_it_runs_late_and_in_every_other_call(anywhere, tmp_path):
+    wheels = (write_wheel(tmp_path, "longlib", size, LONG_CALL.format(size)) for size in (9, 2000))
     words = "-s", "import longlib", "count = 1000", "longlib.launch(count)", "--why"
     sides = (f"--on={wheel}" for wheel in wheels)
     found = anywhere.cli("timeit", *words, *sides, "--format=json", status=1).json
     counted = found["why"]["series"][0]
     change = pytest.approx(counted["head"] - counted["base"], rel=0.02)
     grew = {(x["file"], x["line"]): x["head"] - x["base"] for x in counted["lines"]}
-    assert grew == {("<statement>", 2): change, ("longlib.py", 12): change}
+    assert grew == {("<statement>", 2): change, ("longlib.py", 14): change}
 
 
 @pytest.mark.slow
