@@ -112,19 +112,20 @@ static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *
     return 0;
 }
 
-/* `lines` has a row for each round, with a line or 0 for each code of the list. The first round
-   leaves no dump: Python prepares each function for tracing when it first runs. `toggle` and `dump`
-   are counter.c's. */
-PyObject *count_lines(PyObject *body, PyObject *list, const int *lines, int rounds, int calls,
-                      void (*toggle)(void), void (*dump)(void)) {
-    codes = list, traced = PyThreadState_Get(), toggle_counting = toggle, chosen = lines;
+/* `table` has a row for each round: its number of calls, and a line or 0 for each code of the list.
+   The first round leaves no dump: Python prepares each function for tracing when it first runs.
+   `toggle` and `dump` are counter.c's. */
+PyObject *count_lines(PyObject *body, PyObject *list, const int *table, int rounds, void (*toggle)(void),
+                      void (*dump)(void)) {
+    codes = list, traced = PyThreadState_Get(), toggle_counting = toggle;
     running = PyList_GET_SIZE(codes);
     _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), dispatch_by_line);
     PyEval_SetTrace(on_event, NULL);
     PyObject *result = Py_NewRef(Py_None);
     for (int round = 0; result && round < rounds; round++) {
-        chosen = lines + round * PyList_GET_SIZE(codes);
-        for (int call = 0; result && call < calls; call++) Py_SETREF(result, PyObject_CallNoArgs(body));
+        const int *row = table + round * (1 + PyList_GET_SIZE(codes));
+        chosen = row + 1;
+        for (int call = 0; result && call < row[0]; call++) Py_SETREF(result, PyObject_CallNoArgs(body));
         if (round) dump();
     }
     PyObject *type, *error, *traceback;

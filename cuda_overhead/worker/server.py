@@ -181,8 +181,12 @@ class Server:
     def count_idle_lines(self) -> dict[str, Any]:
         return self._lines.count_idle_lines()
 
-    def count_by_line(self, files: list[str], **series: Any) -> dict[str, Any]:
-        count = functools.partial(self._lines.count_by_line, files=files)
+    def count_by_line(
+        self, lines: dict[str, list[int]], calls: int, most_calls: int, **series: Any
+    ) -> dict[str, Any]:
+        count = functools.partial(
+            self._lines.count_by_line, lines=lines, calls=calls, most_calls=most_calls
+        )
         return self._attempt(count, series)
 
     def import_path(self) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 cuda_overhead/worker/causes/line_marks.py makes those rounds.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from cuda_overhead.analysis.causes.boundary import Frame
@@ -34,40 +34,37 @@ def first_rare_lines(
 
 @dataclass(frozen=True)
 class Rounds:
-    """Some calls of a body, counted once for each line. The Nth dump has each function's Nth."""
+    """A body that was counted in rounds. Each round's dump has one line of every function."""
 
     functions: Sequence[Frame]
     """The body comes first. A function that is not among these is part of its caller's line."""
-    runs: Sequence[Sequence[tuple[int, float]]]
+    runs: Sequence[Mapping[int, float]]
     """Each function's lines, with how often they run in one call."""
     callers: Mapping[Frame, SourceLine]
     """The line of Python that first calls each function."""
-    calls: int
+    chosen: Sequence[tuple[int, Sequence[int]]]
+    """For each round: its number of calls, and its line or 0 for each function."""
     dumps: Sequence[str]
 
     def tracing_factor(self) -> float:
         """Of lines that do nothing: return all their instructions for each of those in _EVENT."""
-        return min(costs.total() / costs[_EVENT] for *_, costs in self._counted(()))
+        counted = self.lines((), tracing_factor=0.0)[self.functions[0]].values()
+        return min(line.instructions / line.events for line in counted)
 
     def lines(
         self, compiled: Collection[str], tracing_factor: float
     ) -> dict[Frame, dict[int, TracedLine]]:
         """Return each function's lines, without what runs under these C functions."""
         found: dict[Frame, dict[int, TracedLine]] = defaultdict(dict)
-        for function, line, runs, costs in self._counted(compiled):
-            whole, events = costs.total() / self.calls, costs[_EVENT] / self.calls
-            found[function][line] = TracedLine(whole - tracing_factor * events, events, runs)
-        return found
-
-    def _counted(
-        self, compiled: Collection[str]
-    ) -> Iterator[tuple[Frame, int, float, Counter[str]]]:
-        """Yield each line that ran in its round: its function, number, runs and costs."""
         names = [f"python_{number:03}" for number in range(len(self.functions))]
-        for turn, dump in enumerate(self.dumps):
+        for (calls, lines), dump in zip(self.chosen, self.dumps, strict=True):
             under = callgrind.costs_under(dump, {*names, *compiled})
             if len(names) == 1:  # it has called even what lies too deep for Callgrind to say so
                 under[names[0]] += under[""]
-            for name, function, lines in zip(names, self.functions, self.runs, strict=True):
-                if turn < len(lines) and under[name][_EVENT]:
-                    yield function, *lines[turn], under[name]
+            for name, function, line, runs in zip(
+                names, self.functions, lines, self.runs, strict=True
+            ):
+                if line and (events := under[name][_EVENT] / calls):
+                    untraced = under[name].total() / calls - tracing_factor * events
+                    found[function][line] = TracedLine(untraced, events, runs[line])
+        return found

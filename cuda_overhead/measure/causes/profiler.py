@@ -24,6 +24,9 @@ from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.line_tables import LineTables
 
+_MOST_TRACED_INSTRUCTIONS = 100_000_000
+"""For all the lines that only some calls run. Each of those takes many calls to count."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profiled(Work):
@@ -138,14 +141,20 @@ class Profiler(NamingCounter):
         """Return the profile with its lines of Python, or None if the series fails."""
         samples, roots = session.samples, list(profile.roots)
 
+        audited = samples.python_lines[series]
+        most_calls = int(_MOST_TRACED_INSTRUCTIONS / max(1, profile.instructions))
+
         def count_lines(files: list[str]) -> Rounds | None:
-            reply = session.ask("count_by_line", series, files=files)
+            known = {file: audited.get(file, []) for file in files}
+            reply = session.ask(
+                "count_by_line", series, lines=known, calls=profile.calls, most_calls=most_calls
+            )
             return _rounds(reply, session, roots) if reply else None
 
         if not (rounds := count_lines(own_files)):
             return None
         lines = rounds.lines(_compiled(profile), tracing_factor)
-        ran = {symbols.file(path, roots): n for path, n in samples.python_lines[series].items()}
+        ran = {symbols.file(path, roots): n for path, n in audited.items()}
         rare = first_rare_lines(profile.functions, lines, ran)
         profile = replace(
             profile, python_lines=lines, python_callers=rounds.callers, rare_lines=rare
@@ -163,14 +172,14 @@ def _first_count(cache: CountCache, series: Series) -> Work | None:
 
 def _rounds(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Rounds:
     """Join a worker's reply about lines with the dumps that it has left."""
-    dumps = counter.take_dumps(session.dumps, max(map(len, reply["runs"])))
+    dumps = counter.take_dumps(session.dumps, len(reply["rounds"]))
     under_test = session.samples.command.build.under_test
     functions = [python_frame(each, roots, under_test) for each in reply["functions"]]
     callers = {
         functions[callee]: SourceLine(functions[caller].place, line)
         for callee, caller, line in reply["callers"]
     }
-    return Rounds(functions, reply["runs"], callers, reply["calls"], dumps)
+    return Rounds(functions, list(map(dict, reply["runs"])), callers, reply["rounds"], dumps)
 
 
 def _compiled(profile: Profile) -> set[str]:
