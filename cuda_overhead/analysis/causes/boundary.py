@@ -76,9 +76,9 @@ class Profile:
     instructions: float
     """The series' count, which is taken without that."""
     python_lines: Mapping[Frame, Mapping[int, TracedLine]] = field(default_factory=dict)
-    """Those of the body, and of the project's Python functions."""
+    """The lines of the body, and of the project's Python functions."""
     body_lines: Mapping[int, TracedLine] = field(default_factory=dict)
-    """Those of the body again, each with all that it calls."""
+    """The lines of the body again, each with all that it calls."""
     python_callers: Mapping[Frame, SourceLine] = field(default_factory=dict)
     rare_lines: Mapping[Frame, int] = field(default_factory=dict)
     """For a Python function that has lines which run only now and then: the first of those."""

@@ -47,7 +47,10 @@ class Rounds:
     dumps: Sequence[str]
 
     def tracing_factor(self) -> float:
-        """Of lines that do nothing: return all their instructions for each of those in _EVENT."""
+        """Return how many instructions tracing costs for each one that it spends in _EVENT.
+
+        The body must be lines that do nothing, so that their whole cost is the tracing's.
+        """
         counted = self.lines((), tracing_factor=0.0)[self.functions[0]].values()
         return min(line.instructions / line.events for line in counted)
 
@@ -59,7 +62,8 @@ class Rounds:
         names = [f"python_{number:03}" for number in range(len(self.functions))]
         for (calls, lines), dump in zip(self.chosen, self.dumps, strict=True):
             under = callgrind.costs_under(dump, {*names, *compiled})
-            if len(names) == 1:  # it has called even what lies too deep for Callgrind to say so
+            # Callgrind cuts a long chain of callers. If only the body is listed, it is the caller.
+            if len(names) == 1:
                 under[names[0]] += under[""]
             for name, function, line, runs in zip(
                 names, self.functions, lines, self.runs, strict=True

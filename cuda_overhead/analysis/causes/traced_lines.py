@@ -11,12 +11,14 @@ class TracedLine(NamedTuple):
     """What one call of a series spends on a line."""
 
     instructions: float
-    """Less what the tracing of as many idle lines costs."""
+    """As counted under tracing, less what that many events cost on lines that do nothing."""
     events: float
-    """In proportion to how often the tracing broke in, also within what the line calls."""
+    """In proportion to the number of tracing events in the line, and in what it calls."""
     runs: float
+    """How often the line runs."""
 
     def fitted(self, per_event: float) -> float:
+        """Return the instructions with this correction added for each event."""
         return max(self.instructions + per_event * self.events, _LEAST_IN_A_RUN * self.runs)
 
 
@@ -29,19 +31,16 @@ def divide(cost: float, lines: Mapping[int, TracedLine]) -> dict[int, float]:
     if not lines:
         return {}
     low = -max(line.instructions / line.events for line in lines.values())
-    high = max(low, (cost - sum(x.instructions for x in lines.values())) / _events(lines))
-    for _ in range(60):
+    unexplained = cost - sum(line.instructions for line in lines.values())
+    high = max(low, unexplained / sum(line.events for line in lines.values()))
+    for _ in range(60):  # bisect for the correction at which the lines add up to the cost
         middle = (low + high) / 2
         is_over = sum(line.fitted(middle) for line in lines.values()) > cost
         low, high = (low, middle) if is_over else (middle, high)
     parts = {number: line.fitted(low) for number, line in lines.items()}
-    whole = sum(parts.values())  # more than the cost only if that is less than the lines' least
+    whole = sum(parts.values())  # exceeds the cost only if the lines' minimums already do
     return {number: part * cost / whole for number, part in parts.items()}
 
 
 def usual_cost(lines: Mapping[int, TracedLine]) -> float:
     return sum(line.fitted(0.0) for line in lines.values())
-
-
-def _events(lines: Mapping[int, TracedLine]) -> float:
-    return sum(line.events for line in lines.values())

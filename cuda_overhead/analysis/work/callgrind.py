@@ -89,9 +89,8 @@ def costs_under(dump: str, callers: Collection[str]) -> dict[str, Counter[str]]:
     nodes, chains = _graph(dump)
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for node in nodes:
-        found[next((name for name in chains[node] if name in callers), "")][node.function] += (
-            node.own
-        )
+        nearest = next((name for name in chains[node] if name in callers), "")
+        found[nearest][node.function] += node.own
     return found
 
 

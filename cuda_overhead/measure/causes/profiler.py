@@ -25,7 +25,7 @@ from cuda_overhead.model.work.work import Work
 from cuda_overhead.subject.line_tables import LineTables
 
 _MOST_TRACED_INSTRUCTIONS = 100_000_000
-"""For all the lines that only some calls run. Each of those takes many calls to count."""
+"""A line that only some calls run takes many calls to count. This bounds their sum."""
 
 
 @dataclass(frozen=True, kw_only=True)

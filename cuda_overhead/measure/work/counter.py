@@ -184,7 +184,8 @@ class Counter:
         auditor = Auditor(samples, self._suite, self._timeout_s)
         auditor.audit(wanted, cores)
         every = _groups(self._suite, set(wanted) & samples.audits.keys())
-        # One that only sets the state must not wait for a library's thread either.
+        # A series that runs only to set the state could wait for a library's thread too. Its audit
+        # shows that, and it is then left out.
         auditor.audit([s for group in every for s in group if self._may_start_slowly(s)], cores)
         # A plain worker finds the skips, and compiles the kernels, a hundred times faster.
         runnable = set(auditor.runnable([series for group in every for series in group]))

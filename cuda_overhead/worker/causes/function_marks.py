@@ -13,7 +13,7 @@ from cuda_overhead.worker.suite.runner import Runner
 from cuda_overhead.worker.work.callgrind_marks import CALLS, checked_body, mark, warm_loop
 
 MOST_PARTS = 400
-"""In one dump, as in cbaseline/counter/frames.c. It tells as many functions apart."""
+"""In one dump, as in cbaseline/counter/frames.c. That file also tells this many functions apart."""
 
 
 class FunctionMarker:

@@ -10,12 +10,13 @@ from collections.abc import Callable
 from cuda_overhead.worker import loading
 
 _LEAST_SHARE = 0.005
-"""Of this thread's time on the processor. It is the margin of a count."""
+"""Other threads matter if they take this share of the calling thread's time on the processor."""
 _LEAST_NS = 5000
-"""The two clocks are not read at the same moment."""
+"""Less may come from reading the thread's clock and the process's at different moments."""
 _TRIES, _THEIR_TURN_S = 3, 0.0002
 _LATE_SHARE = 0.75
-"""Of their work. A thread that was waited for still has to get back to sleep."""
+"""The calls do not wait if this share of the other threads' work comes after they have returned.
+Some always does, since a thread that was waited for still has to get back to sleep."""
 
 
 class Watch:
@@ -25,7 +26,7 @@ class Watch:
         self._own_ns, self._whole_ns = time.thread_time_ns(), time.process_time_ns()
 
     def others_ns(self) -> int:
-        """Return how long they have worked, or 0 if that is negligible.
+        """Return how long the other threads have worked, or 0 if that is negligible.
 
         Only the null driver can tell, since a real one has threads of its own.
         """
