@@ -127,3 +127,14 @@ def test_a_librarys_tests_see_the_calls_that_reach_nvidias_driver(space):
     command = ("--", sys.executable, "-m", "pytest", "-q", "test_calls.py")
     for counting in ((), ("--calls",)):
         assert "2 passed" in space.cli("exec", *counting, *command, env=GPU).out
+
+
+def test_work_that_is_left_to_a_thread_is_seen_beside_the_drivers_own_threads(space):
+    (space.root / "queued.py").write_text(test_libraries.QUEUE.replace("100", "9000"))
+    setup = "import queued; from cuda.core import Device; d = Device(); d.set_current()"
+
+    def is_left(statement):
+        found = space.cli("timeit", "-s", setup, statement, "--format=json", env=GPU).json
+        return any("leaves work to another thread" in note for note in found["notes"])
+
+    assert (is_left("queued.leaving()"), is_left("d.sync()")) == (True, False)
