@@ -17,6 +17,7 @@ from cuda_overhead.measure.timing.sampler import PROCESSES, Options, Sampler
 from cuda_overhead.measure.timing.speeds import Speeds
 from cuda_overhead.measure.work import auditor, counter, valgrind
 from cuda_overhead.measure.work.counter import WorkBySeries
+from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.commits import Commit
 from cuda_overhead.model.record import (
@@ -126,6 +127,9 @@ class Recorder:
         distinct = auditor.distinct(selection.operations)
         wanted = [s for s in selection.sampled if s.operation in distinct and not s.is_ordinary]
         audited = [side.with_audits_alone() for side in sides]
+        known_loops = options.known_loops or KnownLoops()
+        for side in sides:
+            known_loops.lend(side, selection.suite, selection.sampled)
 
         def audit(samples: Samples) -> CannotMeasure | None:
             try:
@@ -140,6 +144,7 @@ class Recorder:
         for error in dict.fromkeys(map(str, filter(None, errors))):
             warn(f"The times stand, but the driver calls were not audited. {error}")
         for side, samples in zip(sides, audited, strict=True):
+            known_loops.keep(side, selection.suite)
             for series, ended in samples.ended.items():
                 if ended.failed is not None and side.measured(series):
                     warn(f"{series.name()} was not audited: {ended.failed}")

@@ -19,6 +19,7 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.timing.sampler import Options
+from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.model.record import Record
 from cuda_overhead.subject.base import UnmeasurableCommit
@@ -50,6 +51,8 @@ class Judge:
         self._workspace, self._machine, self._recorder_for = workspace, machine, recorder_for
         self._asked: set[StepQuestion] = set()
         self._broken: set[str] = set()
+        self._known_loops = defaultdict[str, KnownLoops](KnownLoops)
+        """By environment."""
         self.problems: dict[StepQuestion, list[str]] = {}
         """What went wrong in the comparison that each question was part of."""
 
@@ -104,7 +107,7 @@ class Judge:
                 self._broken.add(commit)
                 return [str(error)]
         selection = workspace.catalogue.named(question.name for question in questions)
-        options = Options(timeout_s=workspace.timeout_s)
+        options = Options(timeout_s=workspace.timeout_s, known_loops=self._known_loops[environment])
         how = compare.Request(selection, options, value_factor=VALUE_FACTOR, only_touched=True)
         paired = compare.judge(workspace, recorder, sides, how)
         return comparison.reasons(paired.comparisons)

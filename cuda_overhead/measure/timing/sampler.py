@@ -17,6 +17,7 @@ from cuda_overhead.measure.timing import cores, progress
 from cuda_overhead.measure.timing.speeds import Speeds
 from cuda_overhead.measure.timing.starter import WorkerStarter
 from cuda_overhead.measure.work import rare_costs
+from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.record import Layer
 from cuda_overhead.model.series import Series
@@ -39,6 +40,8 @@ class Options:
     affinity: Collection[int] | None = None
     recounts: bool = False
     """Count the work anew, even where an earlier command has."""
+    known_loops: KnownLoops | None = None
+    """For the commits of a history, which trusts a series to run only the wheels of its layer."""
 
 
 class Sampler:

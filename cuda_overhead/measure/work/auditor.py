@@ -87,7 +87,8 @@ class Auditor:
         lines, found = reply.pop("python_lines", {}), audit_of(reply)
         # A long loop would fill the device with what the series leaks there.
         may_loop = self.suite[series.operation].is_hot_loop and not found.leaked_resources
-        may_loop &= self.seeks_rare_costs
+        is_known_to_have_none = series in samples.loops and not samples.has_rare_cost(series)
+        may_loop &= self.seeks_rare_costs and not is_known_to_have_none
         if may_loop and (in_loop := rare_costs.seek(session, series)):
             found = replace(
                 found,

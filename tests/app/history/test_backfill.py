@@ -16,6 +16,27 @@ from tests.helpers import ROOT, needs, wait_for, write_program
 from tools.check import toy
 
 SMALL = ("-b", toy.SERIES, "--repeat=1")
+LOOPED = """
+class Plain(Operation):
+    calls, batches = 500, 1
+    def setup(self):
+        self.made, self.name = 0, type(self).__name__
+    def time_bindings(self):
+        self.made += 1
+    def time_pathfinder(self):
+        self.made, self.name = self.made + 1, "Loader"
+    def teardown(self):
+        from cuda.pathfinder import __version__
+        if self.made > 10_000:
+            with open(LOG, "a") as log:
+                print(self.name, __version__, file=log)
+
+class Rare(Plain):
+    def time_bindings(self):
+        self.made += 1
+        if self.made % 1000 == 0:
+            sum(range(50_000))
+"""
 
 
 @pytest.fixture
@@ -95,6 +116,21 @@ def test_a_release_that_shares_all_but_its_skips_is_not_measured_again(space):
     words = "backfill", "HEAD~2..HEAD", "-b", toy.SERIES, "-b", "Never.time_", "--repeat=1"
     assert "2 measured" in space.cli(*words).out
     assert "2 already there" in space.cli(*words).out
+
+
+def test_a_long_loop_is_repeated_only_on_new_wheels_or_where_it_has_met_something(space):
+    """The two newest releases are of cuda-pathfinder, and have the same bindings."""
+    space.seek_no_leads()
+    space.add_family(LOOPED.replace("LOG", repr(str(log := space.root / "log"))))
+    space.cli("backfill", "HEAD~2..HEAD", "-b", "extra.*time_", "--repeat=1")
+    looped = set(log.read_text().splitlines())
+    assert {line for line in looped if "1.10.1" in line} >= {"Rare 1.10.1", "Loader 1.10.1"}
+    assert "Plain 1.10.2" in looped
+    for run in space.runs():
+        assert run.operations["extra.Rare"].layers["bindings"].rare_cost.every == 1000
+    # A loud host can make the first loop meet something.
+    has_met = space.runs()[0].operations["extra.Plain"].layers["bindings"].rare_cost
+    assert ("Plain 1.10.1" in looped) == bool(has_met)
 
 
 def test_a_branch_is_measured_though_another_has_results_for_the_same_wheels(space):

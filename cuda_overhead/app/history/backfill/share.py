@@ -13,6 +13,7 @@ from cuda_overhead.app.history.backfill.plan import Shard
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.timing.sampler import Options
+from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.suite.catalogue import Selection
 from cuda_overhead.subject.base import BrokenCommit, UnmeasurableCommit
@@ -71,7 +72,7 @@ class _Filler:
         self, workspace: Workspace, recorder: Recorder, selection: Selection, repeat: int | None
     ) -> None:
         self._workspace, self.recorder, self._selection = workspace, recorder, selection
-        self._options = Options(repeat, timeout_s=workspace.timeout_s)
+        self._options = Options(repeat, timeout_s=workspace.timeout_s, known_loops=KnownLoops())
         self.made: list[Record] = []
         self.counts = dict.fromkeys(
             ("measured", "inherited", "already there", "failed", "known not to build"), 0
