@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cuda_overhead.app.base_workspace import BaseWorkspace
 from cuda_overhead.app.config import Config
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.work import valgrind
+from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.model.record import Environment, Record
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Catalogue, Selection
@@ -34,6 +36,8 @@ class Workspace(BaseWorkspace):
         self.store = Store(self.folders.records / self.subject.name)
         self.branches = self._branches()
         self.asv = connect(self)
+        self.known_loops = defaultdict[str, KnownLoops](KnownLoops)
+        """By environment: what this command's backfill and verdicts need not search again."""
         self._store_errors: list[OSError] | None = None
 
     @functools.cached_property

@@ -20,6 +20,8 @@ def nominated(timeline: Timeline, curve: Curve, threshold: float) -> dict[Span, 
 
     The value says whether it got slower. Work decides that only where the time does not.
     """
+    if curve.kind == "time":  # no verdict could confirm less than the operation's margin
+        threshold = max(threshold, timeline.suite.operations[curve.series.operation].margin or 0.0)
     changes = list(_jumps(timeline, curve, threshold))
     if curve.kind == "time":
         counts = timeline.curves.get((curve.series, "track"))

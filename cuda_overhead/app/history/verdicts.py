@@ -19,7 +19,6 @@ from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.compare.paired_run import Side
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.timing.sampler import Options
-from cuda_overhead.measure.work.known_loops import KnownLoops
 from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.model.record import Record
 from cuda_overhead.subject.base import UnmeasurableCommit
@@ -45,14 +44,18 @@ class Judge:
     """Takes verdicts on one machine. It asks no question twice, whatever became of it."""
 
     def __init__(
-        self, workspace: Workspace, machine: str, recorder_for: Callable[[str], Recorder | None]
+        self,
+        workspace: Workspace,
+        machine: str,
+        recorder_for: Callable[[str], Recorder | None],
+        *,
+        settles_doubts: bool = True,
     ) -> None:
         """`recorder_for` takes the name of an environment, and is called only if there is work."""
+        self._settles_doubts = settles_doubts
         self._workspace, self._machine, self._recorder_for = workspace, machine, recorder_for
         self._asked: set[StepQuestion] = set()
         self._broken: set[str] = set()
-        self._known_loops = defaultdict[str, KnownLoops](KnownLoops)
-        """By environment."""
         self.problems: dict[StepQuestion, list[str]] = {}
         """What went wrong in the comparison that each question was part of."""
 
@@ -107,8 +110,16 @@ class Judge:
                 self._broken.add(commit)
                 return [str(error)]
         selection = workspace.catalogue.named(question.name for question in questions)
-        options = Options(timeout_s=workspace.timeout_s, known_loops=self._known_loops[environment])
-        how = compare.Request(selection, options, value_factor=VALUE_FACTOR, only_touched=True)
+        options = Options(
+            timeout_s=workspace.timeout_s, known_loops=workspace.known_loops[environment]
+        )
+        how = compare.Request(
+            selection,
+            options,
+            value_factor=VALUE_FACTOR,
+            only_touched=True,
+            settles_doubts=self._settles_doubts,
+        )
         paired = compare.judge(workspace, recorder, sides, how)
         return comparison.reasons(paired.comparisons)
 
@@ -123,18 +134,23 @@ def leads(found: Histories, is_wanted: Callable[[Finding], bool]) -> Iterator[St
     return (StepQuestion.about(finding) for _, finding in unjudged(found) if is_wanted(finding))
 
 
-def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[Record]) -> None:
-    """Judge the leads beside the records that were just stored, where nothing need be compiled.
+def judge_own_leads(
+    workspace: Workspace,
+    recorder: Recorder,
+    is_wanted: Callable[[Timeline, Finding], bool],
+    *,
+    settles_doubts: bool = True,
+) -> None:
+    """Judge the wanted leads of the recorder's environment, where nothing need be compiled.
 
     Call it inside `measuring`. The measurements stand whatever happens, so a fault only warns.
     """
-    judge = Judge(workspace, recorder.machine.name, lambda _: recorder)
+    machine, environment = recorder.machine.name, recorder.environment.name
+    judge = Judge(workspace, machine, lambda _: recorder, settles_doubts=settles_doubts)
 
     def own_leads(found: Histories) -> Iterator[StepQuestion]:
         for timeline, lead in unjudged(found):
-            is_ours = lead.environment == recorder.environment.name and _rests_on(
-                lead, made, timeline
-            )
+            is_ours = lead.environment == environment and is_wanted(timeline, lead)
             if is_ours and all(map(is_at_hand, lead.measured)):
                 yield StepQuestion.about(lead)
 
@@ -144,7 +160,7 @@ def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[R
             return workspace.subject.is_at_hand(commit, recorder.platform.python)
         return False
 
-    if recorder.installed or not made:
+    if recorder.installed:
         return
     try:
         judge.settle(judge.read(), own_leads)
@@ -155,7 +171,7 @@ def judge_own_leads(workspace: Workspace, recorder: Recorder, made: Collection[R
         warn(f"A lead may be left without a verdict. {problem}")
 
 
-def _rests_on(lead: Finding, made: Collection[Record], timeline: Timeline) -> bool:
+def rests_on(made: Collection[Record], timeline: Timeline, lead: Finding) -> bool:
     """Return whether one of the records has measured the lead's series on either of its sides."""
     spared = wheels.spared_by(lead.series, timeline.suite.operations)
 

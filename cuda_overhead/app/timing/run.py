@@ -1,5 +1,6 @@
 """Measure commits one at a time, and report on the newest."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -65,7 +66,8 @@ class Run:
             if own := [
                 each.record for each in self.done if each.record.environment.name == env.name
             ]:
-                verdicts.judge_own_leads(self.workspace, self.workspace.recorder(env), own)
+                is_beside = functools.partial(verdicts.rests_on, own)
+                verdicts.judge_own_leads(self.workspace, self.workspace.recorder(env), is_beside)
 
     def newest(self) -> list[Report]:
         """Return a report on the newest commit that was measured in each environment."""

@@ -53,6 +53,8 @@ class Question:
     """Also find the changed code that no selected series runs."""
     may_time: bool = True
     """Time a series whose count cannot be had. Otherwise it is a gap."""
+    settles_doubts: bool = True
+    """Spend further pairs on a series that is uncertain, even if it does not look slower."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ class PairedRun:
             same = {series for series, found in differences.items() if found.direction == "same"}
             # What is never counted is also the slowest to time, and `-b` is how to ask for more.
             too_slow = survey.never_counted() if asked.only_touched else set()
-            worth_settling = set(selection.timed) - same - too_slow
+            worth_settling = set(selection.timed if asked.settles_doubts else ()) - same - too_slow
             self._rule = paired_times.sample(
                 sampler, selection, options, asked.factor, worth_settling
             )

@@ -29,7 +29,11 @@ class Start(FreshProcess):
     time_bindings = print
 
 
-SUITE = Catalogue({"a.Call": Plain, "a.Start": Start})
+class Unsteady(Plain):
+    margin = 0.15
+
+
+SUITE = Catalogue({"a.Call": Plain, "a.Start": Start, "a.Unsteady": Unsteady})
 NAME = "a.Call.time_bindings"
 HASHES = [f"{n:02}" * 20 for n in range(60)]
 
@@ -523,3 +527,8 @@ def test_a_gate_knows_what_it_could_not_compare(records, is_compared, gap):
     (found,) = Stretch(line, HASHES[:2], stored_evidence).coverage([NAME])
     assert found.is_compared == is_compared
     assert gap in found.gap if gap else found.gap is None
+
+
+def test_a_time_is_no_lead_within_the_margin_that_its_verdict_would_have():
+    records = [run(n, name="a.Unsteady", bindings=ns) for n, ns in enumerate((400, 450, 600))]
+    assert [(lead.before, lead.after) for lead in findings(records)] == [(450, 600)]

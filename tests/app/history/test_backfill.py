@@ -31,6 +31,12 @@ class Plain(Operation):
             with open(LOG, "a") as log:
                 print(self.name, __version__, file=log)
 
+class Second(Plain):
+    pass
+
+class Third(Plain):
+    pass
+
 class Rare(Plain):
     def time_bindings(self):
         self.made += 1
@@ -118,6 +124,19 @@ def test_a_release_that_shares_all_but_its_skips_is_not_measured_again(space):
     assert "2 already there" in space.cli(*words).out
 
 
+def test_a_backfill_judges_the_leads_that_its_shares_have_left(space):
+    space.forgo_counts()
+    space.edit("benchmarks/event.py", "def time_core", "def untimed_core")
+    words = "backfill", "v13.2.0~2..v13.2.0", *SMALL
+    space.cli(*words, "--shard=1/2")
+    space.cli(*words, "--shard=2/2")
+    (lead,) = space.cli("changes", "--format=json").json["changes"]
+    assert "verdict" not in lead
+    assert "0 measured" in space.cli(*words).out
+    (step,) = space.cli("changes", "--format=json").json["changes"]
+    assert (step["revision"], step["verdict"]) == ("v13.2.0", "slower")
+
+
 def test_a_long_loop_is_repeated_only_on_new_wheels_or_where_it_has_met_something(space):
     """The two newest releases are of cuda-pathfinder, and have the same bindings."""
     space.seek_no_leads()
@@ -125,12 +144,11 @@ def test_a_long_loop_is_repeated_only_on_new_wheels_or_where_it_has_met_somethin
     space.cli("backfill", "HEAD~2..HEAD", "-b", "extra.*time_", "--repeat=1")
     looped = set(log.read_text().splitlines())
     assert {line for line in looped if "1.10.1" in line} >= {"Rare 1.10.1", "Loader 1.10.1"}
-    assert "Plain 1.10.2" in looped
     for run in space.runs():
-        assert run.operations["extra.Rare"].layers["bindings"].rare_cost.every == 1000
-    # A loud host can make the first loop meet something.
-    has_met = space.runs()[0].operations["extra.Plain"].layers["bindings"].rare_cost
-    assert ("Plain 1.10.1" in looped) == bool(has_met)
+        assert run.operations["extra.Rare"].layers["bindings"].rare_cost.ns > 50_000
+    plain = "Plain", "Second", "Third"  # on a loud host, the loop of any one may meet something
+    assert all(f"{name} 1.10.2" in looped for name in plain)
+    assert not all(f"{name} 1.10.1" in looped for name in plain)
 
 
 def test_a_branch_is_measured_though_another_has_results_for_the_same_wheels(space):

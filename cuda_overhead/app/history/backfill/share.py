@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from cuda_overhead.analysis.history.shared_results import SharedResults
+from cuda_overhead.analysis.history.timeline import Timeline
 from cuda_overhead.analysis.timing import chosen_results
 from cuda_overhead.app.history import subject_results, verdicts
 from cuda_overhead.app.history.backfill import plan
@@ -13,7 +14,7 @@ from cuda_overhead.app.history.backfill.plan import Shard
 from cuda_overhead.app.workspace import Workspace
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.timing.sampler import Options
-from cuda_overhead.measure.work.known_loops import KnownLoops
+from cuda_overhead.model.history.finding import Finding
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.suite.catalogue import Selection
 from cuda_overhead.subject.base import BrokenCommit, UnmeasurableCommit
@@ -61,7 +62,7 @@ def measure(workspace: Workspace, task: BackfillTask) -> int:
                 filler.counts["failed"] += 1
                 _say(f"{label}{first[:8]} cannot be measured here, and is not stored: {error}")
         if task.shard.count == 1:  # a share's neighbours are not those of the merged history
-            verdicts.judge_own_leads(workspace, filler.recorder, filler.made)
+            filler.judge_leads(task.commits)
         workspace.asv.refresh()
     _say(", ".join(f"{count} {what}" for what, count in filler.counts.items()) + ".")
     return UNMEASURED if filler.counts["failed"] else FINE
@@ -72,8 +73,8 @@ class _Filler:
         self, workspace: Workspace, recorder: Recorder, selection: Selection, repeat: int | None
     ) -> None:
         self._workspace, self.recorder, self._selection = workspace, recorder, selection
-        self._options = Options(repeat, timeout_s=workspace.timeout_s, known_loops=KnownLoops())
-        self.made: list[Record] = []
+        known_loops = workspace.known_loops[recorder.environment.name]
+        self._options = Options(repeat, timeout_s=workspace.timeout_s, known_loops=known_loops)
         self.counts = dict.fromkeys(
             ("measured", "inherited", "already there", "failed", "known not to build"), 0
         )
@@ -107,6 +108,20 @@ class _Filler:
             if not stored[commit]:
                 self._workspace.store.add(self.recorder.inherited(commit, newest))
                 self.counts["inherited"] += 1
+
+    def judge_leads(self, commits: list[str]) -> None:
+        """Judge the leads beside these commits, with those that a stopped backfill has left.
+
+        Settling every doubt would take most of a minute for each commit.
+        """
+        within = set(commits)
+        asked = {(series.operation, kind) for series, kind in self._selection.each()}
+
+        def is_wanted(_: Timeline, lead: Finding) -> bool:
+            beside = *lead.measured, lead.place.start.hash, lead.place.end.hash
+            return (lead.series.operation, lead.kind) in asked and not within.isdisjoint(beside)
+
+        verdicts.judge_own_leads(self._workspace, self.recorder, is_wanted, settles_doubts=False)
 
     def _unshared(self, commit: str, names: list[str], own: list[Record]) -> list[str]:
         """Return the names without the operations for which another commit's result can stand."""
@@ -170,7 +185,6 @@ class _Filler:
     def _measure(self, commit: str, names: list[str], label: str) -> Record:
         record, _ = self.recorder.run(commit, self._workspace.catalogue.named(names), self._options)
         self._workspace.store.add(record)
-        self.made.append(record)
         problems = [f"{name} failed: {reason}" for reason, name in record.failures.items()]
         if not problems and not record.has_values and names == self._selection.names:
             problems = ["every selected series was skipped"]
