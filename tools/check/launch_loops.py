@@ -13,16 +13,16 @@ import timeit
 from typing import Any
 
 SIGNATURES = (
-    {"pointers": 3, "floats": 2},
-    {"pointers": 2, "ints": 1},
-    {"pointers": 5},
-    {"ints": 3, "pointers": 3},
-    {"pointers": 1, "doubles": 3},
-    {"pointers": 6, "ints": 6},
-    {"pointers": 4, "longs": 2, "bools": 1},
-    {"floats": 12},
-    {"pointers": 10, "ints": 1},
-    {"pointers": 2, "ints": 2, "floats": 1, "doubles": 1, "longs": 1},
+    {"pointers": 4, "ints": 1},
+    {"pointers": 3},
+    {"pointers": 2, "floats": 3},
+    {"pointers": 3, "doubles": 2, "longs": 1},
+    {"pointers": 7, "longs": 3},
+    {"ints": 5, "pointers": 4, "floats": 1},
+    {"pointers": 14, "bools": 2},
+    {"doubles": 6},
+    {"pointers": 20, "ints": 2},
+    {"pointers": 1, "ints": 1, "doubles": 1, "bools": 1},
 )
 ROUNDS, LAUNCHES = 61, 256
 _KINDS: dict[str, tuple[str, str, str, object]] = {

@@ -1,7 +1,8 @@
 """Work out what any mix of arguments costs in each way to launch, from the timed launches.
 
-Every way is charged the same time for the driver, since the twins of different operations differ by
-noise. A kind's price runs on straight lines through its measured overheads, and never beyond them.
+On a GPU, the noise in one launch is more than a few arguments cost. So every way is charged the
+same time for the driver, and the small launches are pooled. Beyond those, a kind's price runs on
+straight lines through its measured overheads, and never beyond the last.
 """
 
 import itertools
@@ -23,7 +24,8 @@ from cuda_overhead.model.timing.launch_ways import (
 )
 
 FEW_ARGUMENTS = 16
-"""Launches with up to so many give the fixed part of a price, and the noise."""
+"""Launches with up to so many give the fixed part of a price, one price for each argument, and
+the noise."""
 TIE_SHARE = 0.02
 """Of a bare launch. Smaller differences turn round from one host to the next."""
 
@@ -50,7 +52,8 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
         if way.is_packed or not way.forms:
             fixed_ns = figure(Series(BARE, way.layer), "overhead_ns")
         else:
-            fixed_ns = _with_no_argument(measured([POINTERS], way.layer, "overhead_ns"))
+            plain = (stem for stem in stems if stem not in _converted(way.layer))
+            fixed_ns = _with_no_argument(measured([s], way.layer, "overhead_ns") for s in plain)
         if fixed_ns is None:
             return None
         tiers = {
@@ -75,17 +78,32 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
     )
 
 
-def _with_no_argument(overheads: Mapping[int, float]) -> float | None:
-    """Return where the line through the small launches starts.
+def _converted(layer: str) -> set[str]:
+    """Return the stems in which that layer converts each value. Their overheads lie on no line."""
+    forms = (form for way in WAYS if way.layer == layer for form in way.forms.values())
+    return {stem for form in forms if form.converter for stem in form.stems}
+
+
+def _few(measured: Mapping[int, float]) -> dict[int, float]:
+    return {count: ns for count, ns in measured.items() if count <= FEW_ARGUMENTS}
+
+
+def _with_no_argument(by_kind: Iterable[Mapping[int, float]]) -> float | None:
+    """Return where the lines through the small launches start, at their median.
 
     That is more than a bare launch costs, which has no array of arguments to set up.
     """
-    few = {count: ns for count, ns in overheads.items() if count <= FEW_ARGUMENTS}
-    if len(few) < 2:
-        return None
-    return statistics.linear_regression(list(few), list(few.values())).intercept
+    lines = (few for few in map(_few, by_kind) if len(few) > 1)
+    starts = [statistics.linear_regression(list(x), list(x.values())).intercept for x in lines]
+    return statistics.median(starts) if starts else None
 
 
 def _tiers(fixed_ns: float, measured: Mapping[int, float]) -> Tiers:
-    steps = itertools.pairwise([(0, fixed_ns), *sorted(measured.items())])
+    """The first tier is the line from `fixed_ns` that fits the small launches. It never falls."""
+    points = {count: ns for count, ns in measured.items() if count > FEW_ARGUMENTS}
+    if few := _few(measured):
+        added_ns = sum(count * (ns - fixed_ns) for count, ns in few.items())
+        each_ns = max(0.0, added_ns / sum(count**2 for count in few))
+        points[max(few)] = fixed_ns + max(few) * each_ns
+    steps = itertools.pairwise([(0, fixed_ns), *sorted(points.items())])
     return [(to, round((high - low) / (to - start), 3)) for (start, low), (to, high) in steps]

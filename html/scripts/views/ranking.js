@@ -124,7 +124,7 @@ const Ranking = (() => {
       h("div", { class: "split" }, editor(draw), Controls.bar(revisionControls)),
       body,
       h("p", { class: "note" },
-        "Each time is an estimate: C's time for so many arguments, and the way's overhead for each kind, between the numbers of them that were timed. ",
+        "Each time is an estimate: C's time for so many arguments, and the way's overhead for each kind, fitted to the numbers of them that were timed. ",
         "“Packed once” means that you build the array of pointers to the values beforehand, and reuse it. To change a value, you write to its place, which is not timed here."));
     return { node, rows: () => rows };
   }
