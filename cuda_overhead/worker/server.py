@@ -70,9 +70,9 @@ class Server:
             gc.collect()  # or the imports' objects would soon set off a full collection
         return {}
 
-    def batch(self, has_rare_cost: bool = False, **series: Any) -> dict[str, Any]:
+    def batch(self, rare_share: float = 0.0, rare_every: int = 0, **series: Any) -> dict[str, Any]:
         assert not loading.spec.is_traced, "a traced process must not be timed"
-        return self._attempt(functools.partial(time_batch, has_rare_cost=has_rare_cost), series)
+        return self._attempt(lambda runner: time_batch(runner, rare_share, rare_every), series)
 
     def seek_rare_cost(self, renews: bool = False, **series: Any) -> dict[str, Any]:
         def seek(runner: Runner) -> dict[str, Any]:

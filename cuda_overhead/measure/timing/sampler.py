@@ -213,7 +213,9 @@ def _add_batch(session: Session, series: Series, batches: Batches) -> None:
     side = session.samples
 
     def add(share: float) -> None:
-        if reply := session.ask("batch", series, has_rare_cost=share > 0):
+        loop = side.long_loop(series) if share else None
+        rare_cost = {"rare_share": loop.share, "rare_every": loop.every} if loop else {}
+        if reply := session.ask("batch", series, **rare_cost):
             batches[series].append(Batch.of(reply | {"rare_share": share}))
 
     if series in batches:

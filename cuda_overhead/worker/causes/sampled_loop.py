@@ -11,6 +11,6 @@ def repeat_batches(series: Runner, duration_ns: int) -> dict[str, Any]:
     """Run batches just as they are timed, for about that long."""
     end_ns = perf_counter_ns() + duration_ns
     while True:
-        time_batch(series, has_rare_cost=False)
+        time_batch(series)
         if perf_counter_ns() > end_ns:
             return {"ran": True}

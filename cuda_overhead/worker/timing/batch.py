@@ -14,10 +14,16 @@ SLICE_NS, MOST_SLICES = 100_000, 32
 """A loud host leaves the core alone for this long far more often than for a whole batch."""
 _FEWEST_SPANS = 8
 """In a batch that is timed without its outliers, since those are told by their neighbours."""
+_SLIGHT_SHARE, _SLIGHT_SLICES = 0.05, 2
+"""A rare cost is slight if it adds less than this, and comes at most once in so many slices."""
 
 
-def time_batch(series: Runner, *, has_rare_cost: bool) -> Reply:
-    """Time one batch. A rare cost is left out, because the host adds it from a long loop."""
+def time_batch(series: Runner, rare_share: float = 0.0, rare_every: int = 0) -> Reply:
+    """Time one batch. A rare cost is left out, because the host adds it from a long loop.
+
+    Leaving it out takes spans, whose many readings of the clock move a call's time by up to 4%. So
+    a slight cost is left to the host, which drops the slowest slices in any case.
+    """
     kind = series.operation
     if issubclass(kind, Condition) and not kind.is_hot_loop:
         return kind.batch(series)
@@ -29,8 +35,10 @@ def time_batch(series: Runner, *, has_rare_cost: bool) -> Reply:
         if calls >= WARM_UP_SHARE:
             fitting = int(calls * series.fastest_call_ns / SLICE_NS)
             slices = max(1, min(fitting, MOST_SLICES, calls // 4))
-        in_slices = _without_outliers if has_rare_cost else _in_slices
-        return in_slices(series, instance, slices, math.ceil(calls / slices))
+        calls = math.ceil(calls / slices)
+        is_slight = rare_share < _SLIGHT_SHARE and rare_every >= _SLIGHT_SLICES * calls
+        in_slices = _without_outliers if rare_share and not is_slight else _in_slices
+        return in_slices(series, instance, slices, calls)
 
 
 def _in_slices(series: Runner, instance: Operation, slices: int, calls: int) -> Reply:

@@ -11,6 +11,7 @@ from cuda_overhead.measure.timing.sampler import Options, Sampler
 from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.work.work import LongLoop
+from tests.helpers import Space
 
 LOGGED = """
 class Logged(Operation):
@@ -39,6 +40,15 @@ class Crowded(Operation):
         until = time.thread_time() + 0.05
         while time.thread_time() < until:
             pass
+"""
+STALLING = """
+class Stalling(Operation):
+    calls = 400
+    def setup(self):
+        self.made = 0
+    def time_bindings(self):
+        self.made += 1
+        time.sleep(0.1) if self.made == 250 else sum(range(500))
 """
 SLICED = """
 class Sliced(Operation):
@@ -84,6 +94,19 @@ def test_further_pairs_take_fresh_workers_and_more_batches_but_add_no_sample(spa
         assert len(side.layer(series).samples_ns) == len(side.empty_ns) == 2
 
 
+@pytest.fixture(scope="module")
+def stalling(tmp_path_factory):
+    """A worker for an operation that stalls once in the middle of each batch."""
+    space = Space.create(tmp_path_factory.mktemp("stalling") / "workspace")
+    space.add_family(STALLING)
+    with space.workspace() as (workspace, recorder):
+        command = recorder.command(workspace.revisions.commit("HEAD"))
+    with Worker(command) as worker:
+        worker.hello()
+        worker.open(None)
+        yield worker
+
+
 def one_process(space, family, name):
     space.add_family(family)
     with space.workspace() as (workspace, recorder):
@@ -104,6 +127,19 @@ def test_a_long_batch_is_cut_into_slices_with_a_probe_on_both_sides_of_each(spac
 def test_a_long_call_leaves_out_the_time_that_another_process_had_its_core(space):
     side = one_process(space, CROWDED, "extra.Crowded")
     assert 45e6 < min(side.batch_ns["extra.Crowded", "bindings"][0]) < 75e6
+
+
+@pytest.mark.parametrize(
+    ("share", "every", "has_the_stall"),
+    [(0, 0, True), (0.02, 1000, True), (0.02, 2, False), (0.5, 1000, False)],
+)
+@pytest.mark.slow
+def test_only_a_large_or_frequent_rare_cost_has_its_batch_timed_in_spans(
+    stalling, share, every, has_the_stall
+):
+    series = {"operation": "extra.Stalling", "layer": "bindings", "generated": False}
+    reply = stalling.ask("batch", 60, rare_share=share, rare_every=every, **series)
+    assert (max(reply["slices_ns"]) * reply["calls"] > 100e6) == has_the_stall
 
 
 def test_a_timed_worker_shares_no_page_of_the_builds_code(space):
