@@ -129,7 +129,10 @@ class ChangeFinder:
             before,
             after,
             is_slower=after > before,
-            measured=(timeline.commits[earlier[-1]], timeline.commits[later[0]]),
+            measured=(
+                timeline.nearest_measured(curve, earlier[-1], span[0]),
+                timeline.nearest_measured(curve, later[0], span[1]),
+            ),
             single=any(len(side) == 1 for side in (earlier, later)),
             everyday=curve.series.operation in self._everyday,
             null_driver=bool(timeline.suite.operations[curve.series.operation].generated),

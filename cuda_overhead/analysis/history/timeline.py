@@ -103,6 +103,9 @@ class Timeline:
         self.positions = {rows[c]: i for i, c in enumerate(self.commits) if c in rows}
         """By row, oldest first: how far along the branch it is."""
         self.own_rows = [row for row in self.positions if not history.points[row].inherited_from]
+        self._with_results = {
+            self.positions[row] for row in self.own_rows if not history.points[row].failed
+        }
         self.builds = functools.cache(self._builds)
         self._usual_ways = functools.cache(self._ways_by_row)
         self._mixed_rows = {r for r, point in enumerate(history.points) if point.other_toolchains}
@@ -135,6 +138,17 @@ class Timeline:
             level(bisect.bisect(curve.positions, span[0]) - 1, span[0]),
             level(bisect.bisect_left(curve.positions, span[1]), span[1]),
         )
+
+    def nearest_measured(self, curve: Curve, position: int, end: int) -> str:
+        """Return the commit nearest to `end` that has results and the wheels of `position`.
+
+        It lies between the two, and need not have results of this series. So the series that share
+        their results with other commits still have their verdicts in one comparison.
+        """
+        builds = self.builds(curve.spared).numbers
+        towards = range(end, position, 1 if end < position else -1)
+        fitting = (i for i in towards if i in self._with_results and builds[i] == builds[position])
+        return self.commits[next(fitting, position)]
 
     def _builds(self, spared: wheels.Spared) -> Builds:
         return Builds([self.history.key_at(commit, self.log, spared) for commit in self.commits])

@@ -532,3 +532,10 @@ def test_a_gate_knows_what_it_could_not_compare(records, is_compared, gap):
 def test_a_time_is_no_lead_within_the_margin_that_its_verdict_would_have():
     records = [run(n, name="a.Unsteady", bindings=ns) for n, ns in enumerate((400, 450, 600))]
     assert [(lead.before, lead.after) for lead in findings(records)] == [(450, 600)]
+
+
+def test_the_leads_of_one_release_are_judged_on_the_same_two_commits():
+    """Commit 1 is a release of core, and shares the bindings' time with commit 0."""
+    records = [run(0, wheels(0), bindings=400, core=400), run(1, wheels(0, core=1), core=400)]
+    records += [run(2, wheels(2, core=1), bindings=600, core=600)]
+    assert [lead.measured for lead in findings(records)] == [(HASHES[1], HASHES[2])] * 2
