@@ -28,9 +28,7 @@ EXPECTED = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--only", choices=PARTS, action="append", help="default: all but steps")
-    parser.add_argument(
-        "--machine", default="intel-xeon-6-143-h100-80gb-hbm3", help="whose steps to explain"
-    )
+    parser.add_argument("--machine", default="intel-xeon-6-207-h200", help="whose steps to explain")
 
 
 def main(args: Namespace) -> int:
