@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
@@ -13,8 +12,8 @@ from pathlib import Path
 from cuda_overhead.system import Json, git
 from tools.check import common, toy
 
-PARTS = ("known", "planted", "speed", "steps")
-LIMIT_S, NAMED_SHARE, STEPS = 20, 0.9, 10
+PARTS = ("known", "planted", "speed")
+LIMIT_S, NAMED_SHARE = 20, 0.9
 KNOWN = ("v13.1.1", "v13.2.0", "-b", "event.Query")
 IMPORT = "startup.ImportDriver"
 EXPECTED = {
@@ -27,12 +26,11 @@ EXPECTED = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--only", choices=PARTS, action="append", help="default: all but steps")
-    parser.add_argument("--machine", default="intel-xeon-6-207-h200", help="whose steps to explain")
+    parser.add_argument("--only", choices=PARTS, action="append", help="default: all")
 
 
 def main(args: Namespace) -> int:
-    targets, parts = common.Targets(), args.only or PARTS[:-1]
+    targets, parts = common.Targets(), args.only or PARTS
     with tempfile.TemporaryDirectory() as folder:
         workspace = common.scratch_workspace(Path(folder, "workspace"))
         if "known" in parts:
@@ -41,8 +39,6 @@ def main(args: Namespace) -> int:
             _planted(workspace, Path(folder, "repo"), targets)
         if "speed" in parts:
             _speed(workspace, targets)
-        if "steps" in parts:
-            _steps(workspace, args.machine)
     return targets.status
 
 
@@ -109,16 +105,3 @@ def _speed(workspace: Path, targets: common.Targets) -> None:
     _why(workspace, *KNOWN)
     elapsed_s, cores = time.monotonic() - start_s, len(os.sched_getaffinity(0))
     targets.report(elapsed_s <= LIMIT_S, f"one operation in {elapsed_s:.1f} s on {cores} cores")
-
-
-def _steps(workspace: Path, machine: str) -> None:
-    """Print the causes of each release's largest slowdown, by ratio. A reader must judge them."""
-    listed = json.loads(_run(common.ROOT, "changes", "--machine", machine, "--format=json"))
-    largest: dict[str, Json] = {}
-    for step in sorted(listed["changes"], key=lambda step: step["before"] / step["after"]):
-        largest.setdefault(step["commit"], step)
-    for step in list(largest.values())[:STEPS]:
-        ratio = step["after"] / step["before"]
-        print(f"\n{step['revision']}: {step['name']} took {ratio:.2f} times as long", flush=True)
-        pattern = f"^{re.escape(step['name'])}$"
-        sys.stdout.write(_run(workspace, "why", step["parent"], step["commit"], "-b", pattern))
