@@ -6,17 +6,19 @@ for ever. And a call's time leaves out the work that it does not wait for.
 
 import contextlib
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-_DRIVERS_THREAD = re.compile(rb"(cuda-EvtHandlr|cuda[0-9a-f]{11})\n")
+_DRIVERS_THREAD = re.compile(rb"cuda-EvtHandlr|cuda[0-9a-f]{11}")
 """The names that NVIDIA's driver gives its own threads. They work whoever calls the driver."""
 _LEAST_SHARE = 0.005
 """Other threads matter if they take this share of the calling thread's time on the processor."""
 _LEAST_NS = 5000
 """Less may come from reading the thread's clock and the process's at different moments."""
-_TRIES, _THEIR_TURN_S = 3, 0.0002
+_TRIES, _THEIR_TURN_S, _LONGEST_WAIT_S = 3, 0.0002, 0.05
 _LATE_SHARE = 0.75
 """The calls do not wait if this share of the other threads' work comes after they have returned.
 Some always does, since a thread that was waited for still has to get back to sleep."""
@@ -26,7 +28,7 @@ class Watch:
     """Compares the processor's time of this thread with that of all others but the driver's."""
 
     def __init__(self) -> None:
-        self._drivers_ns = dict.fromkeys(_drivers_clocks(), 0)
+        self._drivers_ns = {_clock(each.id): 0 for each in _other_threads() if each.is_drivers}
         self._start_ns = self._own_and_others_ns()
 
     def others_ns(self) -> int:
@@ -43,27 +45,48 @@ class Watch:
         return own_ns, whole_ns - own_ns - sum(self._drivers_ns.values())
 
 
-def _drivers_clocks() -> Iterator[int]:
-    """Yield the clock of each of the driver's threads, as Linux derives it from a thread's id."""
-    for thread in Path("/proc/self/task").iterdir():
+class _Thread(NamedTuple):
+    id: int
+    is_drivers: bool
+    is_runnable: bool
+
+
+def _other_threads() -> Iterator[_Thread]:
+    for folder in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # the thread has ended
-            if _DRIVERS_THREAD.fullmatch((thread / "comm").read_bytes()):
-                yield ~int(thread.name) << 3 | 6
+            if (thread_id := int(folder.name)) != threading.get_native_id():
+                name, _, rest = (folder / "stat").read_bytes().partition(b"(")[2].rpartition(b") ")
+                yield _Thread(thread_id, bool(_DRIVERS_THREAD.fullmatch(name)), rest[:1] == b"R")
+
+
+def _clock(thread_id: int) -> int:
+    """Return the clock of a thread's time on the processor, as Linux numbers it."""
+    return ~thread_id << 3 | 6
+
+
+def _give_the_others_a_turn() -> None:
+    """Wait until they have had a turn or sleep again. On a busy machine they queue for a core."""
+    watch, deadline_s = Watch(), time.monotonic() + _LONGEST_WAIT_S
+    while time.monotonic() < deadline_s and watch.others_ns() < _THEIR_TURN_S * 1e9:
+        time.sleep(_THEIR_TURN_S)
+        if not any(each.is_runnable and not each.is_drivers for each in _other_threads()):
+            return
 
 
 def during(body: Callable[[], object], calls: int) -> dict[str, bool]:
     """Return the audit's `shares_work` and `leaves_work`, from that many calls in a row.
 
-    Either must show in every try, so that a thread which only wakes now and then is neither.
+    Their work must show in every try, so that a thread which only wakes now and then is neither. It
+    must come late only in most, since a busy machine may interrupt the calls.
     """
-    leaves_work = True
+    late_tries = 0
     for _ in range(_TRIES):
         watch, start_ns = Watch(), time.perf_counter_ns()
         for _ in range(calls):
             body()
         wall_ns, meanwhile_ns = time.perf_counter_ns() - start_ns, watch.others_ns()
-        time.sleep(_THEIR_TURN_S)
+        _give_the_others_a_turn()
         if not (whole_ns := watch.others_ns()):
             return {"shares_work": False, "leaves_work": False}
-        leaves_work &= whole_ns - meanwhile_ns > max(_LATE_SHARE * whole_ns, wall_ns)
-    return {"shares_work": True, "leaves_work": leaves_work}
+        late_tries += whole_ns - meanwhile_ns > max(_LATE_SHARE * whole_ns, wall_ns)
+    return {"shares_work": True, "leaves_work": late_tries > _TRIES / 2}
