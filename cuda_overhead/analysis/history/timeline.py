@@ -106,6 +106,7 @@ class Timeline:
         self._with_results = {
             self.positions[row] for row in self.own_rows if not history.points[row].failed
         }
+        """The positions of the commits that were measured, and did not fail as a whole."""
         self.builds = functools.cache(self._builds)
         self._usual_ways = functools.cache(self._ways_by_row)
         self._mixed_rows = {r for r, point in enumerate(history.points) if point.other_toolchains}
@@ -140,10 +141,12 @@ class Timeline:
         )
 
     def nearest_measured(self, curve: Curve, position: int, end: int) -> str:
-        """Return the commit nearest to `end` that has results and the wheels of `position`.
+        """Return the commit on which to judge one side of a change in the curve.
 
-        It lies between the two, and need not have results of this series. So the series that share
-        their results with other commits still have their verdicts in one comparison.
+        The curve has a value at `position`, and the change's range ends at `end` on that side. The
+        answer is the measured commit between them that is nearest to `end` and has the same wheels
+        for the series. It may have measured only other series, so that all the leads of one release
+        can be judged in one comparison.
         """
         builds = self.builds(curve.spared).numbers
         towards = range(end, position, 1 if end < position else -1)

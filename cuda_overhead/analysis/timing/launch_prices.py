@@ -24,8 +24,8 @@ from cuda_overhead.model.timing.launch_ways import (
 )
 
 FEW_ARGUMENTS = 16
-"""Launches with up to so many give the fixed part of a price, one price for each argument, and
-the noise."""
+"""A launch with up to this many arguments is small. The small launches give the fixed part of a
+price, the price of each of the first arguments, and the width of a tie."""
 TIE_SHARE = 0.02
 """Of a bare launch. Smaller differences turn round from one host to the next."""
 
@@ -52,7 +52,7 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
         if way.is_packed or not way.forms:
             fixed_ns = figure(Series(BARE, way.layer), "overhead_ns")
         else:
-            plain = (stem for stem in stems if stem not in _converted(way.layer))
+            plain = stems.keys() - _converted(way.layer)
             fixed_ns = _with_no_argument(measured([s], way.layer, "overhead_ns") for s in plain)
         if fixed_ns is None:
             return None
@@ -67,8 +67,7 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
     widths = [
         high - measured([POINTERS], layer, "overhead_low")[count]
         for layer in ("bindings", "core")
-        for count, high in measured([POINTERS], layer, "overhead_high").items()
-        if count <= FEW_ARGUMENTS
+        for count, high in _few(measured([POINTERS], layer, "overhead_high")).items()
     ]
     return PriceList(
         driver_ns,
@@ -79,7 +78,10 @@ def price_list(stems: Mapping[str, Mapping[int, str]], figure: Lookup) -> PriceL
 
 
 def _converted(layer: str) -> set[str]:
-    """Return the stems in which that layer converts each value. Their overheads lie on no line."""
+    """Return the stems of the launches in which that layer converts each value.
+
+    The first conversion costs more than the others, so a line through these would start too high.
+    """
     forms = (form for way in WAYS if way.layer == layer for form in way.forms.values())
     return {stem for form in forms if form.converter for stem in form.stems}
 
@@ -99,7 +101,11 @@ def _with_no_argument(by_kind: Iterable[Mapping[int, float]]) -> float | None:
 
 
 def _tiers(fixed_ns: float, measured: Mapping[int, float]) -> Tiers:
-    """The first tier is the line from `fixed_ns` that fits the small launches. It never falls."""
+    """Return what each argument adds, from the times that were measured by number of arguments.
+
+    The small launches make one tier. Its price is the slope of their least-squares line through
+    `fixed_ns`, or zero if that is negative. Each larger launch ends a tier of its own.
+    """
     points = {count: ns for count, ns in measured.items() if count > FEW_ARGUMENTS}
     if few := _few(measured):
         added_ns = sum(count * (ns - fixed_ns) for count, ns in few.items())

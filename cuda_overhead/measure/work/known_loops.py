@@ -1,7 +1,7 @@
-"""Spare a history the long loops that have already met nothing on the same wheels.
+"""Remember which long loops found no rare cost, so that a history need not repeat them.
 
-On a GPU they take longer than the timing of three processes. A C twin's is the same for every
-commit, and a release of core leaves those of the bindings as they were.
+On a GPU, one commit's long loops take longer than three timed processes. Yet a C twin runs the same
+code at every commit, and a release of core does not change what the bindings run.
 """
 
 from collections.abc import Hashable, Iterable
@@ -16,16 +16,18 @@ from cuda_overhead.model.work.work import LongLoop
 
 @dataclass(frozen=True)
 class KnownLoops:
-    """For one command and environment. A series whose loop has met anything is searched again."""
+    """The loops of one command in one environment, by series and by the wheels that each ran."""
 
     _found: dict[Hashable, list[LongLoop]] = field(default_factory=dict)
 
     def lend(self, samples: Samples, suite: Suite, wanted: Iterable[Series]) -> None:
+        """Give the samples each known loop, so that no worker makes that loop again."""
         for series in wanted:
             if loops := self._found.get(_key(samples, suite, series)):
                 samples.loops.setdefault(series, list(loops))
 
     def keep(self, samples: Samples, suite: Suite) -> None:
+        """Remember the loops that found no rare cost, no rare call and no other thread's work."""
         for series in filter(samples.measured, samples.loops):
             audit = samples.audits.get(series) or samples.audits.get(plain_call(series, suite))
             is_plain = audit and not (audit.rare_calls or audit.shares_work)

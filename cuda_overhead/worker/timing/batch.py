@@ -19,10 +19,11 @@ _SLIGHT_SHARE, _SLIGHT_SLICES = 0.05, 2
 
 
 def time_batch(series: Runner, rare_share: float = 0.0, rare_every: int = 0) -> Reply:
-    """Time one batch. A rare cost is left out, because the host adds it from a long loop.
+    """Time one batch, given the share and the period of any rare cost that a long loop has found.
 
-    Leaving it out takes spans, whose many readings of the clock move a call's time by up to 4%. So
-    a slight cost is left to the host, which drops the slowest slices in any case.
+    The sampler adds that cost later, so the batch must leave it out. That takes timing in spans,
+    whose many readings of the clock move a call's time by up to 4%. So a batch with a slight cost
+    keeps its plain slices, of which the estimate drops the slowest in any case.
     """
     kind = series.operation
     if issubclass(kind, Condition) and not kind.is_hot_loop:

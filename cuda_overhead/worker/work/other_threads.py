@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 _DRIVERS_THREAD = re.compile(rb"cuda-EvtHandlr|cuda[0-9a-f]{11}")
-"""The names that NVIDIA's driver gives its own threads. They work whoever calls the driver."""
+"""The names that NVIDIA's driver gives its own threads. Their work is not the caller's."""
 _LEAST_SHARE = 0.005
 """Other threads matter if they take this share of the calling thread's time on the processor."""
 _LEAST_NS = 5000
 """Less may come from reading the thread's clock and the process's at different moments."""
-_TRIES, _THEIR_TURN_S, _LONGEST_WAIT_S = 3, 0.0002, 0.05
+_TRIES = 3
+_TURN_S = 0.0002
+"""After the calls, the other threads may use the processor for this long."""
+_LONGEST_WAIT_S = 0.05
+"""On a busy machine, they may have to wait this long for a core."""
 _LATE_SHARE = 0.75
 """The calls do not wait if this share of the other threads' work comes after they have returned.
 Some always does, since a thread that was waited for still has to get back to sleep."""
@@ -29,12 +33,14 @@ class Watch:
 
     def __init__(self) -> None:
         self._drivers_ns = {_clock(each.id): 0 for each in _other_threads() if each.is_drivers}
-        self._start_ns = self._own_and_others_ns()
+        """By the clock of each of the driver's threads: its last reading."""
+        self._own_at_start_ns, self._others_at_start_ns = self._own_and_others_ns()
 
     def others_ns(self) -> int:
         """Return how long the other threads have worked, or 0 if that is negligible."""
-        now_ns = self._own_and_others_ns()
-        own_ns, others_ns = now_ns[0] - self._start_ns[0], now_ns[1] - self._start_ns[1]
+        own_ns, others_ns = self._own_and_others_ns()
+        own_ns -= self._own_at_start_ns
+        others_ns -= self._others_at_start_ns
         return others_ns if others_ns > max(_LEAST_SHARE * own_ns, _LEAST_NS) else 0
 
     def _own_and_others_ns(self) -> tuple[int, int]:
@@ -55,6 +61,7 @@ def _other_threads() -> Iterator[_Thread]:
     for folder in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # the thread has ended
             if (thread_id := int(folder.name)) != threading.get_native_id():
+                # The file begins "ID (NAME) STATE", and a name may have brackets of its own.
                 name, _, rest = (folder / "stat").read_bytes().partition(b"(")[2].rpartition(b") ")
                 yield _Thread(thread_id, bool(_DRIVERS_THREAD.fullmatch(name)), rest[:1] == b"R")
 
@@ -65,10 +72,10 @@ def _clock(thread_id: int) -> int:
 
 
 def _give_the_others_a_turn() -> None:
-    """Wait until they have had a turn or sleep again. On a busy machine they queue for a core."""
+    """Wait until the other threads have used their turn, or none of them wants a core."""
     watch, deadline_s = Watch(), time.monotonic() + _LONGEST_WAIT_S
-    while time.monotonic() < deadline_s and watch.others_ns() < _THEIR_TURN_S * 1e9:
-        time.sleep(_THEIR_TURN_S)
+    while time.monotonic() < deadline_s and watch.others_ns() < _TURN_S * 1e9:
+        time.sleep(_TURN_S)
         if not any(each.is_runnable and not each.is_drivers for each in _other_threads()):
             return
 
@@ -76,8 +83,8 @@ def _give_the_others_a_turn() -> None:
 def during(body: Callable[[], object], calls: int) -> dict[str, bool]:
     """Return the audit's `shares_work` and `leaves_work`, from that many calls in a row.
 
-    Their work must show in every try, so that a thread which only wakes now and then is neither. It
-    must come late only in most, since a busy machine may interrupt the calls.
+    The other threads must work in every try, so that one which only wakes now and then does not
+    count. Their work need come late only in most tries, since a busy machine may interrupt one.
     """
     late_tries = 0
     for _ in range(_TRIES):

@@ -112,7 +112,8 @@ class _Filler:
     def judge_leads(self, commits: list[str]) -> None:
         """Judge the leads beside these commits, with those that a stopped backfill has left.
 
-        Settling every doubt would take most of a minute for each commit.
+        A series that is uncertain but does not look slower gets no further pairs, since those would
+        take most of a minute for each commit.
         """
         within = set(commits)
         asked = {(series.operation, kind) for series, kind in self._selection.each()}
