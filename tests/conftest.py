@@ -1,5 +1,6 @@
 import compileall
 import os
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -25,6 +26,13 @@ os.environ.pop("CUDA_OVERHEAD_REPO", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 for package in ("cuda_overhead", "cbaseline"):
     compileall.compile_dir(ROOT / package, quiet=1)
+# A background job and nohup pass these on as ignored, and tests send them to the commands.
+for number, usual in {
+    signal.SIGINT: signal.default_int_handler,
+    signal.SIGHUP: signal.SIG_DFL,
+}.items():
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, usual)
 
 SLOW_FIXTURES = {"space", "measured", "chromium", "recorded", "added", "told", "project"}
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cuda_overhead.system import processes
@@ -19,26 +19,54 @@ def started(
     command: Sequence[str], folder: Path, env: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """If a signal ends the command, what the command leaves running gets that signal too."""
-    left: dict[int, int] = {}
+    process: subprocess.Popen[bytes] | None = None
+    too_early: list[int] = []
+    left_running: dict[int, int] = {}
+    """For each descendant of the command, the signal that the command was sent."""
 
-    def pass_on(number: int, _: object) -> None:
-        if number in _ENDING or not _is_in_the_foreground():
-            left.update(dict.fromkeys(processes.descendants(process.pid), number))
+    def pass_on(number: int) -> None:
+        if process is None:
+            too_early.append(number)
+        elif number in too_early or number in _ENDING or not _is_in_the_foreground():
+            left_running.update(dict.fromkeys(processes.descendants(process.pid), number))
             process.send_signal(number)
 
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env=env,
-        preexec_fn=processes.die_with_parent,  # noqa: PLW1509
-    ) as process:
-        for number in (*_ENDING, *_FROM_KEYS):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, pass_on)
-        yield process
-    for pid, sent in left.items():
-        with contextlib.suppress(OSError):
-            os.kill(pid, sent)
+    with _handled_by(pass_on):
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env=env,
+            preexec_fn=processes.die_with_parent,  # noqa: PLW1509
+        ) as process:
+            for number in too_early:
+                pass_on(number)
+            yield process
+        for pid, sent in left_running.items():
+            with contextlib.suppress(OSError):
+                os.kill(pid, sent)
+
+
+@contextlib.contextmanager
+def _handled_by(handle: Callable[[int], None]) -> Iterator[None]:
+    """Hand the signals to `handle` meanwhile. One that has come stays ignored afterwards.
+
+    A closing terminal sends its signal more than once, and a repeat must not cost the command's
+    status or its profile. A handler would not do for that, since Python removes those as it exits.
+    """
+    afterwards = {number: signal.getsignal(number) for number in (*_ENDING, *_FROM_KEYS)}
+
+    def on_signal(number: int, _: object) -> None:
+        afterwards[signal.Signals(number)] = signal.SIG_IGN
+        handle(number)
+
+    for number, former in afterwards.items():
+        if former != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, on_signal)
+    try:
+        yield
+    finally:
+        for number in afterwards:
+            signal.signal(number, afterwards[number])
 
 
 def status_of(process: subprocess.Popen[bytes]) -> int:
