@@ -12,7 +12,7 @@ from cuda_overhead.measure.suite import ordinary
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.record import Audit, Layer, Result, Value
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.suite.catalogue import Suite, layers_of
+from cuda_overhead.model.suite.catalogue import Suite, layers_of, plain_call
 from cuda_overhead.model.suite.ordinary import Ordinary
 from cuda_overhead.model.work.rare_cost import RareCost
 from cuda_overhead.model.work.work import LongLoop, Work, WorkDifference
@@ -38,7 +38,8 @@ class Samples:
     batch_ns: dict[Series, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     """For those and for further processes, the time per call of each batch, in order."""
     loops: dict[Series, list[LongLoop]] = field(default_factory=dict)
-    """Of an audit and of the timed processes. They end once the series has no rare cost."""
+    """The long loops of an audit and of the timed processes, or those that `KnownLoops` has lent.
+    No more are made once the series has no rare cost."""
     need_renewal: set[Series] = field(default_factory=set)
     """The series that have failed in a long loop on one set-up."""
     _rare_shares: dict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -80,6 +81,10 @@ class Samples:
             if work.audit and series not in self.audits:
                 self.audits[series] = work.audit
                 self.loops |= {series: [work.loop]} if work.loop else {}
+
+    def audit_of(self, series: Series, suite: Suite) -> Audit | None:
+        """Return the series' audit. Under a condition, its plain call's can stand for it."""
+        return self.audits.get(series) or self.audits.get(plain_call(series, suite))
 
     def long_loop(self, series: Series) -> LongLoop | None:
         """Return the middle one of the series' long loops so far, with their median share."""

@@ -179,7 +179,7 @@ class Survey:
     def _as_timed(self, series: Series, sides: Sequence[Samples]) -> list[Work]:
         """Return its work with the sides' own audits and long loops. A GPU takes other paths."""
         both = list(self.work_of(series))
-        audits = [side.audits.get(series) or side.audits.get(self._call(series)) for side in sides]
+        audits = [side.audit_of(series, self._suite) for side in sides]
         if all(audits):
             both = [replace(own, audit=audit) for own, audit in zip(both, audits, strict=True)]
         if all(loops := [side.long_loop(series) for side in sides]):

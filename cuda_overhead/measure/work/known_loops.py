@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from cuda_overhead.analysis import wheels
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.suite.catalogue import Suite, plain_call
+from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.work.work import LongLoop
 
 
@@ -29,7 +29,7 @@ class KnownLoops:
     def keep(self, samples: Samples, suite: Suite) -> None:
         """Remember the loops that found no rare cost, no rare call and no other thread's work."""
         for series in filter(samples.measured, samples.loops):
-            audit = samples.audits.get(series) or samples.audits.get(plain_call(series, suite))
+            audit = samples.audit_of(series, suite)
             is_plain = audit and not (audit.rare_calls or audit.shares_work)
             if is_plain and not samples.has_rare_cost(series):
                 self._found[_key(samples, suite, series)] = samples.loops[series]
