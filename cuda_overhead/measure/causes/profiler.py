@@ -110,7 +110,7 @@ class Profiler(NamingCounter):
         under_test = list(samples.command.build.under_test)
 
         def take() -> callgrind.Node:
-            return callgrind.tree(counter.take_dump(session.dumps), boundary.BODY)
+            return callgrind.tree(session.files.take_dump(), boundary.BODY)
 
         self._start_naming(session)
         empty_calls = worker.start("count_empty_call")["calls"]
@@ -172,7 +172,7 @@ def _first_count(cache: CountCache, series: Series) -> Work | None:
 
 def _rounds(reply: Mapping[str, Any], session: counter.CountingSession, roots: list[str]) -> Rounds:
     """Join a worker's reply about lines with the dumps that it has left."""
-    dumps = counter.take_dumps(session.dumps, len(reply["rounds"]))
+    dumps = session.files.take_dumps(len(reply["rounds"]))
     under_test = session.samples.command.build.under_test
     functions = [python_frame(each, roots, under_test) for each in reply["functions"]]
     callers = {

@@ -129,12 +129,12 @@ class Surveyor(profiler.NamingCounter):
     def _count_group(
         self, session: counter.CountingSession, job: counter.Job, group: Sequence[Series]
     ) -> Iterator[tuple[Series, Work]]:
-        counter.drop_dumps(session.dumps)
+        session.files.drop_dumps()
         self._start_naming(session)
         plain, _ = _count_parts(session, group, 0, by_function=False)
         named, functions = _count_parts(session, group, 1 + len(group), by_function=True)
         session.worker.start("dump_parts")
-        dump = counter.take_dump(session.dumps)
+        dump = session.files.take_dump()
         parts = callgrind.trees(dump, {*plain.values(), *named.values()})
         roots, under_test = import_roots(session), list(job.samples.command.build.under_test)
         empty = boundary.size(_body(parts[named[None]])) / CALLS

@@ -45,10 +45,10 @@ class _Entry(Generic[T]):
 _INPUTS = TypeAdapter(Inputs)
 _METHOD = (
     (cuda_overhead, "worker/**/*.py"),
-    (cuda_overhead, "measure/work/auditor.py"),
-    (cuda_overhead, "measure/work/counter.py"),
+    (cuda_overhead, "measure/work/*.py"),
     (cuda_overhead, "analysis/work/callgrind.py"),
-    (cuda_overhead, "analysis/causes/waste/[kp]*.py"),
+    (cuda_overhead, "analysis/causes/waste/kinds.py"),
+    (cuda_overhead, "analysis/causes/waste/places.py"),
     (cuda_overhead, "measure/causes/surveyor.py"),
     (cbaseline, "counter/*.c"),
     (cbaseline, "gil/*.c"),

@@ -7,11 +7,8 @@ same state as every other. A count is then the same whichever series were asked 
 
 import contextlib
 import functools
-import math
 import os
 import tempfile
-import zlib
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -24,18 +21,17 @@ from cuda_overhead.analysis.work.opened_files import OpenedFiles
 from cuda_overhead.measure import sessions
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.sessions import Session
-from cuda_overhead.measure.work import valgrind
+from cuda_overhead.measure.work import count_plan, valgrind
 from cuda_overhead.measure.work.auditor import Auditor
+from cuda_overhead.measure.work.callgrind_files import CallgrindFiles
 from cuda_overhead.measure.work.count_cache import CountCache, Counting
 from cuda_overhead.measure.worker import Worker
 from cuda_overhead.model.record import Counts, Layer
 from cuda_overhead.model.series import Series
-from cuda_overhead.model.suite.catalogue import Suite, all_series, is_counted
+from cuda_overhead.model.suite.catalogue import Suite
 from cuda_overhead.model.work.work import Work, WorkDifference
 from cuda_overhead.system import CannotMeasure, say
 from cuda_overhead.worker.suite.snippet import Snippet
-from cuda_overhead.worker.work.callgrind_marks import CALLS, WARM_UP_LOOPS
-from cuda_overhead.worker.work.long_loop import RAREST_CALLS
 
 WorkBySeries = dict[Series, Work]
 _Group = tuple[Series, ...]
@@ -43,17 +39,12 @@ _Group = tuple[Series, ...]
 
 SLOWDOWN = 10
 """How much longer a request may take under Callgrind."""
-_MOST_SLOWDOWN, _SPARE_S = 500, 5
-"""Callgrind slows code some 50 times, and first has to translate it."""
 _BY_ADDRESS = ("--dump-instr=yes", "--compress-pos=no")
 _MOST_WORKERS, _GROUPS_FOR_A_WORKER = 4, 4
 """For one side. A worker takes seconds to start, so one is added only for several groups."""
-_PARTS_OF_A_GENERATED_FAMILY = 4
 _EMPTY_CALLS = 1000
 _WORTH_SAYING = 200
 """So many series take long enough for a silent log to look stuck."""
-_PERIODS = 4
-"""A count holds a rare cost at least this often, if a long loop does."""
 _SHARED = "other threads do part of its work, and only one thread can be counted"
 
 
@@ -91,7 +82,7 @@ class Job:
 class CountingSession(Session):
     """A session whose worker runs under Callgrind."""
 
-    dumps: Path
+    files: CallgrindFiles
     around_calls: int
     """The instructions that any count includes once."""
     empty_call: float
@@ -162,28 +153,27 @@ class Counter:
     def _fill(self, task: CountTask, cache: CountCache, found: WorkBySeries, cores: int) -> None:
         samples = task.side.with_audits_alone()
         prepared = self._prepare(samples, list(task.wanted), cores)
-        shared = {series: audit for series, audit in samples.audits.items() if audit.shares_work}
+        shared = (series for series, audit in samples.audits.items() if audit.shares_work)
         samples.ended |= dict.fromkeys(shared, Layer(skipped=_SHARED))
-        audited = (series for series in task.wanted if series in samples.audits)
-        calls = {s: task.calls.get(s) or self._calls_to_count(samples, s) for s in audited}
+        calls = {
+            series: task.calls.get(series)
+            or count_plan.calls_to_count(self._suite[series.operation], samples, series)
+            for series in task.wanted
+            if series in samples.audits
+        }
         waiting = sorted(map(tuple, filter(None, prepared)), key=len, reverse=True)
         job = Job(task, samples, cache, calls, iter(waiting))
         workers = min(cores, _MOST_WORKERS, self._workers_for(waiting))
         with ThreadPoolExecutor(workers) as pool:
             for done in [pool.submit(self._work_on, job) for _ in range(workers)]:
                 done.result()
-        for series in task.wanted:
-            ended = samples.ended.get(series)
-            uncounted = ended and Work(skipped=ended.skipped, failed=ended.failed)
-            if uncounted and series in shared:
-                uncounted = replace(uncounted, audit=shared[series], loop=samples.long_loop(series))
-            found[series] = job.found.get(series) or uncounted or Work(failed="it was not counted")
+        found |= {s: job.found.get(s) or _uncounted(samples, s) for s in task.wanted}
 
     def _prepare(self, samples: Samples, wanted: list[Series], cores: int) -> list[list[Series]]:
         """Audit the wanted series, and return the series to run in each fork."""
         auditor = Auditor(samples, self._suite, self._timeout_s)
         auditor.audit(wanted, cores)
-        every = _groups(self._suite, set(wanted) & samples.audits.keys())
+        every = count_plan.groups(self._suite, set(wanted) & samples.audits.keys())
         # A series that runs only to set the state could wait for a library's thread too. Its audit
         # shows that, and it is then left out.
         auditor.audit([s for group in every for s in group if self._may_start_slowly(s)], cores)
@@ -193,35 +183,6 @@ class Counter:
 
     def _workers_for(self, groups: Sequence[_Group]) -> int:
         return 1 + len(groups) // _GROUPS_FOR_A_WORKER
-
-    def _usual_calls(self, series: Series) -> int:
-        """Return half of a timed batch, so that work which only some calls do is counted too."""
-        kind = self._suite[series.operation]
-        return kind.counted_calls or max(CALLS, kind.calls // 2)
-
-    def _calls_to_count(self, samples: Samples, series: Series) -> int:
-        """Return the usual number of calls, doubled until they hold any rare cost several times.
-
-        Noise in the measured period seldom changes that number. It stays within what the long loop
-        has shown the operation to bear.
-        """
-        calls, loop = self._usual_calls(series), samples.long_loop(series)
-        if loop and samples.has_rare_cost(series) and not loop.is_renewed:
-            while calls < min(_PERIODS * loop.every, RAREST_CALLS) and 2 * calls <= loop.calls:
-                calls *= 2
-        return calls
-
-    def _limit_s(self, samples: Samples, series: Series, calls: int) -> int:
-        """Return the processor's time after which a count is given up.
-
-        Housekeeping that is due by the clock can outlast its own period under Valgrind. It then
-        comes in every call, and the count would take hours. That can also happen if it is too rare
-        for the long loop to have met it.
-        """
-        if not (loop := samples.long_loop(series)):
-            return math.ceil(self._timeout_s)
-        plain_s = loop.call_ns * (1 + loop.share) * (calls + 2 * WARM_UP_LOOPS) / 1e9
-        return math.ceil(_SPARE_S + _MOST_SLOWDOWN * plain_s)
 
     def _work_on(self, job: Job) -> None:
         """Count groups until none is left. After a crash, the rest of that group starts over."""
@@ -239,9 +200,8 @@ class Counter:
 
     def _keep(self, session: CountingSession, job: Job, found: WorkBySeries) -> None:
         """Store a fork's counts, unless it took something that cannot be checked again."""
-        (in_fork := OpenedFiles(session.opened_at_start.working_folder)).take_in(
-            _take_log(session.dumps)
-        )
+        in_fork = OpenedFiles(session.opened_at_start.working_folder)
+        in_fork.take_in(session.files.take_log())
         if session.opened_at_start.is_complete and in_fork.is_complete:
             inputs = [
                 session.inputs_at_start,
@@ -253,29 +213,30 @@ class Counter:
     @contextlib.contextmanager
     def _session(self, job: Job) -> Iterator[CountingSession]:
         command = job.samples.command
-        spec = command.spec  # Valgrind takes a second to load the linker, which is unused
+        # Valgrind takes a second to load the linker, which is unused.
+        spec = replace(command.spec, libraries=command.spec.libraries | {"nvjitlink": []})
         by_address = _BY_ADDRESS if command.build.line_tables else ()
+        options = *self.options, *by_address, "--trace-syscalls=yes"
         with tempfile.TemporaryDirectory() as folder:
-            escaped = folder.replace("%", "%%")
-            files = f"--callgrind-out-file={escaped}/dump", f"--log-file={escaped}/log"
+            files = CallgrindFiles(Path(folder))
             command = replace(
                 command.repeatable(job.task.layout),
-                spec=replace(spec, libraries=spec.libraries | {"nvjitlink": []}),
-                under=valgrind.command(*self.options, *by_address, "--trace-syscalls=yes", *files),
+                spec=spec,
+                under=valgrind.command(*options, *files.options),
             )
             with Worker(command) as worker:
                 try:
-                    session = self._start(worker, job, Path(folder))
+                    session = self._start(worker, job, files)
                 except CannotMeasure as error:  # the same worker has just started by itself
-                    said = (x for x in _take_log(Path(folder)).splitlines() if "SYSCALL[" not in x)
+                    said = (x for x in files.take_log().splitlines() if "SYSCALL[" not in x)
                     words = [f"Under Valgrind: {error}", *list(said)[:3]]
                     raise valgrind.NotCounted(" ".join(" ".join(words).split())) from None
                 yield session
 
-    def _start(self, worker: Worker, job: Job, dumps: Path) -> CountingSession:
+    def _start(self, worker: Worker, job: Job, files: CallgrindFiles) -> CountingSession:
         def count_nothing(calls: int) -> int:
             worker.start("count_nothing", calls=calls)
-            return callgrind.totals(take_dump(dumps)).instructions
+            return callgrind.totals(files.take_dump()).instructions
 
         worker.hello()
         worker.open(None)
@@ -285,11 +246,11 @@ class Counter:
         worker.start("start_counting", library=str(self._library))
         once, twice = count_nothing(_EMPTY_CALLS), count_nothing(2 * _EMPTY_CALLS)
         worker.start("keep_state")
-        (opened := OpenedFiles(str(Path.cwd()))).take_in(_take_log(dumps))
+        (opened := OpenedFiles(str(Path.cwd()))).take_in(files.take_log())
         around_calls, empty_call = 2 * once - twice, (twice - once) / _EMPTY_CALLS
         return CountingSession(
             **vars(plain),
-            dumps=dumps,
+            files=files,
             around_calls=around_calls,
             empty_call=empty_call,
             opened_at_start=opened,
@@ -307,17 +268,17 @@ class Counter:
         root = build.folder.resolve() if build.folder else Path()
         own_paths = tuple(str(root / module.replace(".", "/")) for module in build.under_test)
         for series in group:
-            drop_dumps(session.dumps)
-            usual = self._usual_calls(series)
+            session.files.drop_dumps()
+            usual = count_plan.usual_calls(self._suite[series.operation])
             calls = job.calls.get(series, usual)
             how = {"calls": usual, "doublings": (calls // usual).bit_length() - 1}
-            how["limit_s"] = self._limit_s(samples, series, calls)
+            how["limit_s"] = count_plan.limit_s(samples, series, calls, self._timeout_s)
             reply = session.ask("count", series, **how, is_read=int(series in job.calls))
             if reply and series in job.calls and not reply["is_whole"]:
                 samples.ended[series] = Layer(failed=f"it fails in a count of {calls:,} calls")
             elif reply and series in job.calls:
                 # A longer count is made in a fork, which numbers its dumps from 1 again.
-                dump = take_dump(session.dumps, "dump.1" if calls > usual else "dump.*")
+                dump = session.files.take_dump("dump.1" if calls > usual else "dump.*")
                 totals, lines = callgrind.totals(dump), samples.python_lines[series]
                 per_call = (totals.instructions - session.around_calls) / calls - session.empty_call
                 work = Work(
@@ -335,52 +296,13 @@ class Counter:
                 yield series, work
 
 
-def _groups(suite: Suite, wanted: set[Series]) -> list[list[Series]]:
-    """Return the series to run in each fork: a family's in one layer, up to the last wanted.
-
-    An operation that runs only on request is by itself, so that no other needs it. A generated
-    family is dealt into parts, so that workers can share it. The members of a class stay together.
-    """
-    found: dict[tuple[str, str, int], list[Series]] = defaultdict(list)
-    for series in all_series(suite):
-        kind = suite[series.operation]
-        if is_counted(kind, series.layer) and not kind.uncounted:
-            together = series.operation if kind.on_request else series.family
-            parts = _PARTS_OF_A_GENERATED_FAMILY if kind.generated else 1
-            owner = series.operation.removeprefix(series.family).partition("_")[0]
-            found[together, series.layer, zlib.crc32(owner.encode()) % parts].append(series)
-    for group in found.values():
-        while group and group[-1] not in wanted:
-            group.pop()
-    return list(filter(None, found.values()))
-
-
-def _take_log(folder: Path) -> str:
-    """Return what Valgrind has logged since this was last called."""
-    with contextlib.suppress(FileNotFoundError), (folder / "log").open("r+b") as log:
-        text = os.fsdecode(log.read().lstrip(b"\0"))  # Valgrind writes on where it was
-        log.truncate(0)
-        return text
-    return ""
-
-
-def take_dump(folder: Path, pattern: str = "dump.*") -> str:
-    return take_dumps(folder, 1, pattern)[0]
-
-
-def take_dumps(folder: Path, count: int, pattern: str = "dump.*") -> list[str]:
-    """Return the newest dumps, and delete all. An older one is of a warm-up."""
-    dumps = sorted(folder.glob(pattern), key=lambda path: int(path.suffix[1:]))
-    texts = [dump.read_text("utf-8", "surrogateescape") for dump in dumps[-count:]]
-    if len(texts) < count or not all(map(callgrind.is_whole, texts)):
-        raise CannotMeasure(f"Callgrind wrote no count into {folder}. Is that disk full?")
-    drop_dumps(folder)
-    return texts
-
-
-def drop_dumps(folder: Path) -> None:
-    for dump in folder.glob("dump.*"):
-        dump.unlink()
+def _uncounted(samples: Samples, series: Series) -> Work:
+    """Return why a series has no count. One that shares its work keeps what its audit has found."""
+    if (audit := samples.audits.get(series)) and audit.shares_work:
+        return Work(skipped=_SHARED, audit=audit, loop=samples.long_loop(series))
+    if ended := samples.ended.get(series):
+        return Work(skipped=ended.skipped, failed=ended.failed)
+    return Work(failed="it was not counted")
 
 
 def by_operation(

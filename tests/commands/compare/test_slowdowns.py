@@ -5,7 +5,7 @@ import re
 import pytest
 
 from cuda_overhead.measure.samples import Samples
-from cuda_overhead.measure.work.counter import Counter
+from cuda_overhead.measure.work import count_plan
 from cuda_overhead.model.work.work import LongLoop
 from tests.helpers import needs
 from tools.check import toy
@@ -117,7 +117,6 @@ def test_why_names_the_line_that_runs_only_now_and_then(worse):
     assert "200_000" in source[told["lines"][0]["line"] - 1]
 
 
-def test_a_count_is_given_up_even_if_the_long_loop_was_too_short_to_meet_the_housekeeping(tmp_path):
-    counter = Counter(tmp_path, {}, timeout_s=60)
+def test_a_count_is_given_up_even_if_the_long_loop_was_too_short_to_meet_the_housekeeping():
     samples = Samples(None, loops={"name": [LongLoop(0.0, 20_000, 20_000, 20_000, call_ns=100)]})
-    assert 0 < counter._limit_s(samples, "name", 1000) < 10
+    assert 0 < count_plan.limit_s(samples, "name", 1000, timeout_s=60) < 10
