@@ -18,7 +18,7 @@ from cuda_overhead.subject.checkout.packed import pack_history
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.manifest import Manifest, PackedBuild, PackedHistory
 from cuda_overhead.subject.revisions import is_range
-from cuda_overhead.subject.sides import LibraryReleases, Pins, Revision, Worktree
+from cuda_overhead.subject.side_kinds import LibraryReleases, Pins, Revision, Worktree
 from cuda_overhead.system import (
     CannotMeasure,
     WheelTags,

@@ -13,7 +13,7 @@ from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.model.record import Environment
 from cuda_overhead.subject import dependents, local
 from cuda_overhead.subject.requirements import Requirements
-from cuda_overhead.subject.sides import Installed, Named, Revision, Settled
+from cuda_overhead.subject.side_kinds import Installed, Named, Revision, Settled
 from cuda_overhead.system import CannotMeasure, Interpreter, interpreter, warn
 
 

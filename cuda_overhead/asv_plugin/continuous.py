@@ -38,7 +38,7 @@ from cuda_overhead.render.compare.comparison import (
 )
 from cuda_overhead.render.compare.reach import print_uncovered, reach_sentence
 from cuda_overhead.render.work import remarks
-from cuda_overhead.subject.sides import Revision
+from cuda_overhead.subject.side_kinds import Revision
 from cuda_overhead.system import CannotMeasure
 
 NOISE_CHECK = (

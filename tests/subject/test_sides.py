@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from cuda_overhead.subject.releases.subject import Releases
-from cuda_overhead.subject.sides import Installed, Revision, Sides, WheelFiles
+from cuda_overhead.subject.side_kinds import Installed, Revision, WheelFiles
+from cuda_overhead.subject.sides import Sides
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import interpreter
 from cuda_overhead.system.errors import CannotMeasure

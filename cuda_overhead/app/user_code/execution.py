@@ -19,7 +19,7 @@ from cuda_overhead.measure.user_code.witness import (
     witnessing,
 )
 from cuda_overhead.measure.worker import Worker, WorkerCommand
-from cuda_overhead.subject.sides import Installed, packages_named
+from cuda_overhead.subject.side_kinds import Installed, packages_named
 from cuda_overhead.system import CannotMeasure, foreground, say
 from cuda_overhead.system.interpreter import PROGRAM_NAME
 from cuda_overhead.worker import placement

@@ -16,7 +16,7 @@ from cuda_overhead.model.series import REFERENCE
 from cuda_overhead.subject import local
 from cuda_overhead.subject.releases.subject import Releases
 from cuda_overhead.subject.revisions import names_in
-from cuda_overhead.subject.sides import (
+from cuda_overhead.subject.side_kinds import (
     Installed,
     Named,
     Revision,

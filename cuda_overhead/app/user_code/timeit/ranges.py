@@ -21,7 +21,7 @@ from cuda_overhead.model.compare.comparison import Row
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.user_code.timeit import TimedSide, Timing
 from cuda_overhead.subject.base import UnmeasurableCommit
-from cuda_overhead.subject.sides import Revision, Settled, packages_named
+from cuda_overhead.subject.side_kinds import Revision, Settled, packages_named
 from cuda_overhead.system import CannotMeasure, say
 from cuda_overhead.worker.packages import spared_by_imports, with_dependencies
 

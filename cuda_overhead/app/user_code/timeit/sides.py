@@ -21,7 +21,7 @@ from cuda_overhead.measure.user_code.witness import NotInEffect, require_importe
 from cuda_overhead.model.record import Record
 from cuda_overhead.model.user_code.timeit import Timing
 from cuda_overhead.model.work.work import Work
-from cuda_overhead.subject.sides import Installed, packages_named
+from cuda_overhead.subject.side_kinds import Installed, packages_named
 from cuda_overhead.system import CannotMeasure
 from cuda_overhead.worker.packages import spared_by_imports, with_dependencies
 
