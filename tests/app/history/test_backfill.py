@@ -154,6 +154,7 @@ def test_a_long_loop_is_repeated_only_on_new_wheels_or_where_it_has_met_somethin
 def test_a_branch_is_measured_though_another_has_results_for_the_same_wheels(space):
     """cuda-pathfinder 1.8.3 is on main, and on 12.9.x beside 12.9.10."""
     space.seek_no_leads()
+    space.forgo_counts()
     space.add_families("pathfinder")
     selected = "-b", "pathfinder.FindHeaders.time_", "--repeat=1"
     space.cli("backfill", "cuda-pathfinder-v1.8.3^..cuda-pathfinder-v1.8.3", *selected)

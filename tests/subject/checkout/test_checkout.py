@@ -24,6 +24,7 @@ def built(done):
 
 def test_each_distinct_input_is_built_once(space, repo):
     space.seek_no_leads()
+    space.forgo_counts()
     with space.workspace() as (workspace, recorder):
         headers = Libraries(workspace.wheels, recorder.platform.python).runtime()[0][0]
     (space.root / ".asv/cache").unlink()
