@@ -124,6 +124,11 @@ def test_a_missing_extra_is_named_with_the_way_to_install_it(space, tmp_path, pa
     assert f"`pip install {package}`" in said
 
 
+def test_a_command_that_asks_no_index_does_not_wait_for_the_libraries_that_would(measured):
+    imported = measured.cli("report", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
+    assert {"pydantic", "pypi_simple", "requests"} & set(imported) == {"pydantic"}
+
+
 def test_no_layer_above_subject_knows_the_packages_of_cuda_python():
     above = ("analysis", "app", "asv_plugin", "commands", "measure", "model", "render", "store")
     files = [file for layer in above for file in PACKAGE.glob(f"{layer}/**/*.py")]

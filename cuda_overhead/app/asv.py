@@ -1,5 +1,6 @@
 """What the use cases need from asv. cuda_overhead.asv_plugin provides it."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ class AsvEnvironment:
     create: Callable[[], Path]
     """Makes it unless it is there, and gives the path of its interpreter."""
 
+    @functools.cached_property
     def python(self) -> Interpreter:
         return interpreter.inspect(self.create(), self.variables)
 

@@ -95,7 +95,7 @@ def _subject_wheels(
         return wheels, None
     builds = {}
     with workspace.building():
-        python = workspace.asv.environments([f"virtualenv:{target.python}"])[0].python()
+        python = workspace.asv.environments([f"virtualenv:{target.python}"])[0].python
         for commit in own:
             parts, identity = subject.parts(commit, python), subject.identity(commit, python)
             library = subject.build(commit, python).library

@@ -54,7 +54,7 @@ class Workspace(BaseWorkspace):
     def recorder(self, env: AsvEnvironment | None = None) -> Recorder:
         """Return the recorder for that environment of asv's, or for the first."""
         env = env or self.asv.environments()[0]
-        python = env.python()
+        python = env.python
         named = Environment(env.name, python.version, env.requirements, env.variables)
         return self._recorder_for(python, named, is_existing=env.is_existing)
 

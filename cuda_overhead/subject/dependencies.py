@@ -18,7 +18,6 @@ from pydantic import TypeAdapter
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.lock_file import LockFile
 from cuda_overhead.subject.pip import NotInstallable
-from cuda_overhead.subject.releases.listing import Indexes
 from cuda_overhead.subject.wheels import WheelStore
 from cuda_overhead.system import (
     CannotMeasure,
@@ -86,6 +85,9 @@ class Resolver:
         """Return the day on which a wheel came out, if the index tells."""
         file = self._store.cache / "dependencies" / f"{wheel.sha256}.day"
         if not file.is_file():
+            # Its libraries would be a sixth of every command's start.
+            from cuda_overhead.subject.releases.listing import Indexes
+
             with contextlib.suppress(CannotMeasure):
                 listed = Indexes.from_pips_settings().files_of(wheel.package)
                 for each in (each for each in listed if each.filename == wheel.filename):

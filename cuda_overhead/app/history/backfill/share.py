@@ -36,7 +36,7 @@ def build(workspace: Workspace, task: BackfillTask) -> int:
     """Build the share, with no GPU. A failure is left for the measuring to record."""
     workspace.gpu = None
     with workspace.building():
-        python = workspace.asv.environments()[0].python()
+        python = workspace.asv.environments()[0].python
         identity = functools.partial(workspace.subject.identity_if_any, python=python)
         for commit in task.shard.share(list(plan.by_build(task.commits, identity))):
             try:
