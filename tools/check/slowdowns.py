@@ -55,6 +55,26 @@ class Edit:
         toy.edit(repo, self.file, old + call, new + call)
 
 
+@dataclass(frozen=True)
+class Setting(Edit):
+    """The call stays as it is. It uses `settings.VALUE`, from a file that runs only at import."""
+
+    call: str = ""
+
+    def commit_base(self, repo: Path) -> str:
+        (repo / self.file).write_text(f"VALUE = {self.before}\n")
+        return _in_core(self.call, self.call, self.prelude).commit_base(repo)
+
+    def commit_head(self, repo: Path) -> str:
+        (repo / self.file).write_text(f"VALUE = {self.after}\n")
+        return toy.commit(repo, "The head")
+
+
+def _by_setting(call: str, before: object, after: object, prelude: str) -> Edit:
+    prelude = f"from cuda.core import settings\n{prelude}"
+    return Setting("cuda_core/cuda/core/settings.py", str(before), str(after), prelude, call)
+
+
 def _in_core(before: str, after: str, prelude: str = "") -> Edit:
     return Edit(toy.CORE, before, after, prelude)
 
@@ -139,6 +159,16 @@ SLOWDOWNS = {
         "for (int n = 0; n < 8; n++) at = at * 69069 + 1 + table[(at >> 9) & $]++;",
         "0xfff",
         "0x3ffffff",
+    ),
+    "a longer sleep, by a setting": _by_setting(
+        "time.sleep(settings.VALUE)", 1e-5, 1e-4, "import time"
+    ),
+    "a longer read, by a setting": _by_setting(
+        "SOURCE.readinto(SEED)",
+        300,
+        3000,
+        "SOURCE = open('/dev/urandom', 'rb', buffering=0)\n"
+        "SEED = memoryview(bytearray(4096))[: settings.VALUE]",
     ),
 }
 HARMLESS = {

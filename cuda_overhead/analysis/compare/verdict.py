@@ -140,6 +140,15 @@ def may_move_by(base_ns: float) -> float:
     return max(MOVED, MOVED_NS / max(base_ns, 1.0))
 
 
+def is_worth_timing(pairs: Pairs) -> bool:
+    """Return whether any of a few pairs differs by over half of what the same work can move.
+
+    Their mean would not do, since one unlucky process can cancel a slowdown in it.
+    """
+    changes = (judge(replace(pairs, ratios=[each]), Rule()).change for each in pairs.ratios)
+    return any(by_size(change, 1 + may_move_by(pairs.base_ns) / 2) != "same" for change in changes)
+
+
 def has_only_moved(change: float, base_ns: float, does_same_work: Callable[[], bool]) -> bool:
     """Return whether a change in time is no more than the same work in code that lies elsewhere.
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cuda_overhead.analysis import wheels
 from cuda_overhead.analysis.work import same_work
-from cuda_overhead.measure.compare import reached_code, tripwires
+from cuda_overhead.measure.compare import reached_code, spot_check, tripwires
 from cuda_overhead.measure.recorder import Recorder
 from cuda_overhead.measure.samples import Samples
 from cuda_overhead.measure.timing.sampler import Options
@@ -49,6 +49,8 @@ class Survey:
         if only_touched:
             self._find_unreached(commands[1], calls, options.timeout_s)
         self._found: list[WorkBySeries] = [{}, {}]
+        self._suspects = set[Series]()
+        """The calls that do the same work in the same code, but did not take the same time."""
         self._obstacle: str | None = "no count was asked for"
         """Why nothing is counted."""
 
@@ -69,16 +71,18 @@ class Survey:
                 raise  # no worker starts, so none would for the timing either
             self._obstacle = str(error)
 
-    def left_to_measure(self, *, may_time: bool) -> Selection:
-        """Return what is to be timed, and what is to be judged by its count.
+    def check_untouched(self, *, may_time: bool) -> None:
+        """Time briefly what would go untimed only because its work is the same."""
+        spared = (s for s in self._to_time(may_time=may_time) if self._is_untouched(s))
+        calls = dict.fromkeys(self._call(s) for s in spared if not self._is_unreached(s))
+        self._suspects = spot_check.suspects(
+            self._commands, self._found, self._suite, calls, self._options
+        )
 
-        With `may_time`, a series whose count cannot be had or stored here is timed instead.
-        """
-        asked = self._selection
-        counts = [s for s in asked.counted if not (s.is_control or self._is_unreached(s))]
-        counted = list(filter(self._has_count, counts))
-        instead = [series for series in counts if may_time and not self._has_count(series)]
-        timed = list(dict.fromkeys(asked.timed + instead))
+    def left_to_measure(self, *, may_time: bool) -> Selection:
+        """Return what is to be timed, and what is to be judged by its count."""
+        asked, timed = self._selection, self._to_time(may_time=may_time)
+        counted = list(filter(self._has_count, self._to_count()))
         if not self._only_touched:
             return replace(asked, timed=timed, counted=counted)
         skipped = self.skipped()
@@ -155,6 +159,14 @@ class Survey:
         self._has_tripwires = found is not None
         self._unreached |= found or set()
 
+    def _to_count(self) -> list[Series]:
+        return [s for s in self._selection.counted if not (s.is_control or self._is_unreached(s))]
+
+    def _to_time(self, *, may_time: bool) -> list[Series]:
+        """With `may_time`, a series whose count cannot be had or stored here is timed instead."""
+        instead = [s for s in self._to_count() if may_time and not self._has_count(s)]
+        return list(dict.fromkeys(self._selection.timed + instead))
+
     def _is_unreached(self, series: Series) -> bool:
         return self._call(series) in self._unreached
 
@@ -166,7 +178,8 @@ class Survey:
         """
         if self._has_tripwires or self._is_unreached(series):
             return self._is_unreached(series)
-        return self._only_touched and same_work.is_untouched(*self.work_of(series))
+        is_same = same_work.is_untouched(*self.work_of(series))
+        return self._only_touched and is_same and self._call(series) not in self._suspects
 
     def _has_count(self, series: Series) -> bool:
         """Return whether counting could be tried, and this machine's records can hold the count."""

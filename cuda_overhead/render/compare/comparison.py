@@ -95,7 +95,9 @@ def print_generated(
 
 def print_untouched(names: Sequence[str], out: Output) -> None:
     if names:
-        summary = f"{len(names)} untouched, and so not timed: the same work in the same code"
+        summary = (
+            f"{len(names)} untouched, and so not timed in full: the same work in the same code"
+        )
         with out.folded(summary):
             out.paragraph(f"{some_of(names)}. `-b .` times them too.")
             out.show()

@@ -235,6 +235,21 @@ def test_with_the_same_work_a_failure_takes_a_tenth_and_a_cache_miss(base_ns, he
     assert verdict.judge(pairs, Rule()).verdict == expected
 
 
+@pytest.mark.parametrize(
+    ("base_ns", "ratios", "is_suspect"),
+    [
+        (1000, [1.04, 0.97], False),
+        (1000, [1.12, 1.12], True),
+        (1000, [1.12, 0.9], True),  # an unlucky base in the second pair
+        (1000, [0.9, 0.9], True),
+        (100, [1.2, 1.2], False),
+        (100, [1.3, 1.0], True),
+    ],
+)
+def test_a_spot_check_clears_a_series_only_if_each_pair_agrees(base_ns, ratios, is_suspect):
+    assert verdict.is_worth_timing(pairs_at(ratios, base_ns)) == is_suspect
+
+
 @pytest.mark.parametrize("ratio", [1.0, 0.5])
 def test_a_fault_is_slower_whatever_the_time(ratio):
     pairs = replace(pairs_at([ratio] * 8), fault="a new system call")
@@ -248,6 +263,7 @@ def test_the_docs_state_the_rules_constants():
         f"{verdict.MARGIN:.0%} or {verdict.MARGIN_NS:g} ns",
         f"up to {verdict.MOVED:.0%}",
         f"or {verdict.MOVED_NS:g} ns",
+        f"half of a move: {verdict.MOVED / 2:.0%} or {verdict.MOVED_NS / 2:g} ns",
         f"threshold is {verdict.THRESHOLD:.0%}",
         f"{1 - verdict.MISSES:.0%} interval",
         f"{intervals.TRIM:.0%} trimmed mean",

@@ -81,6 +81,15 @@ def test_system_calls_and_atomic_instructions_are_work(one_operation, repo):
     assert changes["atomics"][1] - changes["atomics"][0] == 280
 
 
+def test_the_same_work_in_the_same_code_is_not_untouched_if_a_setting_slows_it(one_operation, repo):
+    edit = SLOWDOWNS["a longer read, by a setting"]
+    edit.commit_base(repo.path)
+    edit.commit_head(repo.path)
+    found, rows = compare(one_operation, status=1)
+    assert (rows[CORE_SERIES]["verdict"], rows[CORE_SERIES].get("work_changes")) == ("slower", None)
+    assert CORE_SERIES not in found["untouched"]
+
+
 def test_a_large_slowdown_with_the_same_work_fails(one_operation, repo):
     """A division is one instruction, as a multiplication is, but takes three times as long."""
     toy.edit(repo.path, C, "value = value * 3 + 1;", "value = value * divisor;")
