@@ -11,20 +11,17 @@ Object objects[MAX_OBJECTS];
 static PER_THREAD struct {
     Object *oldest, *newest;
     size_t count;
+    Object *spare; /* Handed back and taken over. In the queue they would be handed back again. */
 } queue;
 static atomic_size_t never_used;
 static _Atomic(Object *) handed_back; /* by threads that ended, or that free what others make */
 static pthread_key_t at_thread_exit;
 
-static void hand_back(void *unused) {
+static void hand_back(void) {
     if (!queue.count) return;
     queue.newest->next = handed_back;
     while (!atomic_compare_exchange_weak(&handed_back, &queue.newest->next, queue.oldest)) continue;
     queue.count = 0;
-}
-
-__attribute__((constructor(101))) static void make_key(void) {
-    pthread_key_create(&at_thread_exit, hand_back);
 }
 
 static void join_queue(Object *object) {
@@ -45,10 +42,25 @@ static void jump_queue(Object *object) {
     queue.count++;
 }
 
+static void queue_a_spare(void) {
+    Object *slot = queue.spare;
+    queue.spare = slot->next;
+    jump_queue(slot);
+}
+
+static void hand_back_all(void *unused) {
+    while (queue.spare) queue_a_spare();
+    hand_back();
+}
+
+__attribute__((constructor(101))) static void make_key(void) {
+    pthread_key_create(&at_thread_exit, hand_back_all);
+}
+
 __attribute__((noinline)) static void refill(void) {
-    for (Object *next, *slot = atomic_exchange(&handed_back, NULL); slot; slot = next) {
-        next = slot->next;
-        jump_queue(slot);
+    for (int taken = 0; taken < BLOCK; taken++) {
+        if (!queue.spare && !(queue.spare = atomic_exchange(&handed_back, NULL))) break;
+        queue_a_spare();
     }
     if (queue.count > QUARANTINE) return;
     size_t first = atomic_fetch_add(&never_used, BLOCK);
@@ -97,7 +109,7 @@ void destroy(Object *object) {
     object->flags = object->number = object->size = 0;
     object->data = object->link = object->extra = object->owner = NULL;
     object->finalise = NULL;
-    if (RARELY(queue.count >= HOARD)) hand_back(NULL);
+    if (RARELY(queue.count >= HOARD)) hand_back();
     join_queue(object);
 }
 

@@ -249,6 +249,20 @@ def test_a_long_step_gets_totals_and_its_causes(anywhere):
     assert re.search(r"in ns, each with all .*? \d+% [\d,]+ 2 time.sleep", said)
 
 
+@needs("valgrind")
+def test_making_an_object_costs_the_null_driver_no_more_after_many_were_freed(anywhere):
+    """A walk over its free slots would take 100,000 instructions."""
+    setup = (
+        "from cuda.bindings import driver as cu; cu.cuInit(0); cu.cuCtxCreate(None, 0, 0)",
+        "for event in [cu.cuEventCreate(0)[1] for _ in range(20_000)]: cu.cuEventDestroy(event)",
+        "kept = [cu.cuEventCreate(0) for _ in range(5000)]",
+    )
+    words = [word for line in setup for word in ("-s", line)]
+    statement = "cu.cuEventDestroy(cu.cuEventCreate(0)[1])"
+    (side,) = anywhere.cli("timeit", *words, statement, "--format=json").json["sides"]
+    assert side["instructions"] < 15_000
+
+
 LONG_CALL = """import itertools, posixpath
 turns = itertools.count()
 def numbers(count):
