@@ -141,12 +141,14 @@ def may_move_by(base_ns: float) -> float:
 
 
 def is_worth_timing(pairs: Pairs) -> bool:
-    """Return whether any of a few pairs differs by over half of what the same work can move.
+    """Return whether any of a few pairs is slower by over half of what the same work can move.
 
-    Their mean would not do, since one unlucky process can cancel a slowdown in it.
+    Their mean would not do, since one unlucky process can cancel a slowdown in it. With the same
+    work, a gain of that size needs explaining too.
     """
     changes = (judge(replace(pairs, ratios=[each]), Rule()).change for each in pairs.ratios)
-    return any(by_size(change, 1 + may_move_by(pairs.base_ns) / 2) != "same" for change in changes)
+    ways = {by_size(change, 1 + may_move_by(pairs.base_ns) / 2) for change in changes}
+    return "slower" in ways or (pairs.same_work and "faster" in ways)
 
 
 def has_only_moved(change: float, base_ns: float, does_same_work: Callable[[], bool]) -> bool:

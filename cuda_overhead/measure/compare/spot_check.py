@@ -1,10 +1,10 @@
-"""Time briefly what seems untouched, since its data may have changed.
+"""Time briefly what would pass by its counts alone.
 
-The same instructions take longer if a constant has lengthened a sleep, or a table has outgrown the
-CPU's cache. Code that runs at import can change either, and no count would show it.
+The same instructions take longer if a setting has lengthened a sleep, or a table has outgrown the
+CPU's cache. No count shows that.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis.compare import verdict
@@ -15,6 +15,7 @@ from cuda_overhead.measure.work.counter import WorkBySeries
 from cuda_overhead.measure.worker import WorkerCommand
 from cuda_overhead.model.series import Series
 from cuda_overhead.model.suite.catalogue import Suite
+from cuda_overhead.model.work.work import WorkDifference
 
 PAIRS = 2
 TRIES = 3
@@ -24,21 +25,22 @@ TRIES = 3
 def suspects(
     commands: Sequence[WorkerCommand],
     work: Sequence[WorkBySeries],
+    differences: Mapping[Series, WorkDifference],
     suite: Suite,
-    wanted: Collection[Series],
     options: Options,
 ) -> set[Series]:
-    """Return the series whose times may differ, or that did not run. This proves no change.
+    """Return those of the series in `differences` whose times may belie them, or that did not run.
 
-    It uses the null driver, where `work` was found. The driver's arguments are the same on both
-    sides, so a GPU would add the same to each.
+    That proves no change. It uses the null driver, where `work` was found.
     """
+    wanted = list(differences)
     for _ in range(TRIES):
         if wanted:
             on_null = [command.on_null_driver() for command in commands]
             sampler = Sampler(on_null, suite, replace(options, quick=False), exclusive=False)
             for side, found in zip(sampler.sides, work, strict=True):
                 side.adopt_audits(found)
+            sampler.sides[1].differences = differences
             sampler.sample_series_until(PAIRS, wanted)
             wanted = [series for series in wanted if _may_differ(sampler.sides, series)]
     return set(wanted)

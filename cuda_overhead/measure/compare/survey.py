@@ -50,7 +50,7 @@ class Survey:
             self._find_unreached(commands[1], calls, options.timeout_s)
         self._found: list[WorkBySeries] = [{}, {}]
         self._suspects = set[Series]()
-        """The calls that do the same work in the same code, but did not take the same time."""
+        """The calls whose time, in a spot check, did not agree with their counts."""
         self._obstacle: str | None = "no count was asked for"
         """Why nothing is counted."""
 
@@ -71,12 +71,20 @@ class Survey:
                 raise  # no worker starts, so none would for the timing either
             self._obstacle = str(error)
 
-    def check_untouched(self, *, may_time: bool) -> None:
-        """Time briefly what would go untimed only because its work is the same."""
-        spared = (s for s in self._to_time(may_time=may_time) if self._is_untouched(s))
-        calls = dict.fromkeys(self._call(s) for s in spared if not self._is_unreached(s))
+    def spot_check(self, *, may_time: bool) -> None:
+        """Time briefly what would otherwise pass by its counts alone."""
+        if not self._only_touched:
+            return
+        differences = self.differences()
+        spared = filter(self._is_untouched, self._to_time(may_time=may_time))
+        counted = filter(self._has_count, self._to_count() if may_time else ())
+        calls = {
+            self._call(series): found
+            for series in (*spared, *counted)
+            if (found := differences.get(series)) and found.direction not in ("more", "unknown")
+        }
         self._suspects = spot_check.suspects(
-            self._commands, self._found, self._suite, calls, self._options
+            self._commands, self._found, calls, self._suite, self._options
         )
 
     def left_to_measure(self, *, may_time: bool) -> Selection:
@@ -163,9 +171,10 @@ class Survey:
         return [s for s in self._selection.counted if not (s.is_control or self._is_unreached(s))]
 
     def _to_time(self, *, may_time: bool) -> list[Series]:
-        """With `may_time`, a series whose count cannot be had or stored here is timed instead."""
-        instead = [s for s in self._to_count() if may_time and not self._has_count(s)]
-        return list(dict.fromkeys(self._selection.timed + instead))
+        """With `may_time`, that includes a series whose count is lacking, or is not enough."""
+        counts = self._to_count() if may_time else []
+        further = [s for s in counts if s in self._suspects or not self._has_count(s)]
+        return list(dict.fromkeys(self._selection.timed + further))
 
     def _is_unreached(self, series: Series) -> bool:
         return self._call(series) in self._unreached

@@ -247,7 +247,12 @@ def test_with_the_same_work_a_failure_takes_a_tenth_and_a_cache_miss(base_ns, he
     ],
 )
 def test_a_spot_check_clears_a_series_only_if_each_pair_agrees(base_ns, ratios, is_suspect):
-    assert verdict.is_worth_timing(pairs_at(ratios, base_ns)) == is_suspect
+    pairs = replace(pairs_at(ratios, base_ns), same_work=True)
+    assert verdict.is_worth_timing(pairs) == is_suspect
+
+
+def test_a_spot_check_expects_other_work_to_be_faster_but_not_slower():
+    assert [verdict.is_worth_timing(pairs_at([r, r], 1000)) for r in (0.5, 1.1)] == [False, True]
 
 
 @pytest.mark.parametrize("ratio", [1.0, 0.5])

@@ -105,6 +105,36 @@ def test_a_large_slowdown_with_the_same_work_fails(one_operation, repo):
     assert (row["verdict"], row.get("work_changes")) == ("slower", None)
 
 
+ONLY_COUNTED = """
+from cuda_overhead.suite import DriverCall, driver
+
+class Call(DriverCall):
+    in_build = classmethod(lambda cls: ["cuEventQuery"])
+
+    def setup(self):
+        self.scope |= {"driver": driver, "event": driver.cuEventCreate(0)[1]}
+        self.text = "driver.cuEventQuery(event)"
+
+    def teardown(self):
+        driver.cuEventDestroy(self.scope["event"])
+"""
+
+
+def test_a_function_that_is_only_counted_fails_if_the_same_work_takes_longer(one_operation, repo):
+    suite = one_operation.root / "benchmarks"
+    (suite / "event.py").unlink()
+    (suite / "api.py").write_text(ONLY_COUNTED)
+    (suite / "api.txt").write_text("cuEventQuery")
+    edit = SLOWDOWNS["slower instructions, as many"]
+    edit.commit_base(repo.path)
+    edit.commit_head(repo.path)
+    rows = compare(one_operation, status=1)[1]
+    assert {name: row["verdict"] for name, row in rows.items()} == {
+        "api.cuEventQuery.track_bindings": "same",
+        "api.cuEventQuery.time_bindings": "slower",
+    }
+
+
 def test_a_short_call_that_takes_some_ns_longer_with_the_same_work_passes(one_operation, tmp_path):
     edit = SLOWDOWNS["slower instructions, as many"]
     edit = replace(edit, **{s: getattr(edit, s).replace("200", "6") for s in ("before", "after")})
