@@ -146,6 +146,11 @@ class Space:
         failing = write_program(self.root.parent / "no-valgrind/valgrind", "exit 1")
         self.variables["PATH"] = f"{failing.parent}:{os.environ['PATH']}"
 
+    def forgo_long_loops(self):
+        """Seek no rare cost, which is three quarters of an audit of the whole suite."""
+        with (self.root / "benchmarks/__init__.py").open("a") as file:
+            file.write("from cuda_overhead.suite import Operation\nOperation.is_hot_loop = False\n")
+
     def seek_no_leads(self):
         """Spare a test of several commits the verdicts on what is only the noise of short runs."""
         self.configure(regressions_thresholds={".*": 100})

@@ -69,6 +69,7 @@ def test_every_series_runs_on_the_newest_release(space):
 def test_an_old_release_runs_fairly_and_skips_with_a_reason(space, tag):
     """An audit makes every call, with its status checked, in half the time of a run."""
     space.add_families()
+    space.forgo_long_loops()
     with space.start("cuda-overhead", "audit", tag, "--format=json") as audit:
         data = json.loads(audit.communicate()[0])
     package, _, version = tag.rpartition("v")

@@ -220,6 +220,7 @@ def test_a_run_stores_the_audit_and_reports_mark_it(space):
 
 def test_the_known_calls_of_core_are_found(space):
     space.add_families()
+    space.forgo_long_loops()
     layers = space.layers("audit", "cuda-core-v1.2.0", status=1)
     leaks = {name: k["leaks"] for name in layers for k in layers[name].values() if "leaks" in k}
     assert leaks == {"vmm.AllocFree": {"physical memory handle": 4}}
