@@ -11,7 +11,9 @@ Object objects[MAX_OBJECTS];
 static PER_THREAD struct {
     Object *oldest, *newest;
     size_t count;
-    Object *spare; /* Handed back and taken over. In the queue they would be handed back again. */
+    /* Slots that this thread has taken from `handed_back`. They enter the queue a block at a time,
+       because a queue of HOARD slots is handed back whole at the next destroy. */
+    Object *spare;
 } queue;
 static atomic_size_t never_used;
 static _Atomic(Object *) handed_back; /* by threads that ended, or that free what others make */

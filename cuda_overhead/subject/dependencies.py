@@ -85,7 +85,7 @@ class Resolver:
         """Return the day on which a wheel came out, if the index tells."""
         file = self._store.cache / "dependencies" / f"{wheel.sha256}.day"
         if not file.is_file():
-            # Its libraries would be a sixth of every command's start.
+            # Imported only here, since requests and pypi_simple would slow every command's start.
             from cuda_overhead.subject.releases.listing import Indexes
 
             with contextlib.suppress(CannotMeasure):

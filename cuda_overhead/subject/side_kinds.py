@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_overhead.subject import local, requirements
-from cuda_overhead.subject.base import (
-    Build,
-)
+from cuda_overhead.subject.base import Build
 from cuda_overhead.subject.ledger import Wheel
 from cuda_overhead.subject.requirements import Requirements
 from cuda_overhead.subject.wheel_contents import WheelContents, outermost_packages

@@ -21,15 +21,19 @@ def started(
     """If a signal ends the command, what the command leaves running gets that signal too."""
     process: subprocess.Popen[bytes] | None = None
     too_early: list[int] = []
+    """The signals that came before the command had started."""
     left_running: dict[int, int] = {}
     """For each descendant of the command, the signal that the command was sent."""
+
+    def send(running: subprocess.Popen[bytes], number: int) -> None:
+        left_running.update(dict.fromkeys(processes.descendants(running.pid), number))
+        running.send_signal(number)
 
     def pass_on(number: int) -> None:
         if process is None:
             too_early.append(number)
-        elif number in too_early or number in _ENDING or not _is_in_the_foreground():
-            left_running.update(dict.fromkeys(processes.descendants(process.pid), number))
-            process.send_signal(number)
+        elif number in _ENDING or not _is_in_the_foreground():
+            send(process, number)
 
     with _handled_by(pass_on):
         with subprocess.Popen(
@@ -39,7 +43,7 @@ def started(
             preexec_fn=processes.die_with_parent,  # noqa: PLW1509
         ) as process:
             for number in too_early:
-                pass_on(number)
+                send(process, number)
             yield process
         for pid, sent in left_running.items():
             with contextlib.suppress(OSError):
@@ -48,10 +52,11 @@ def started(
 
 @contextlib.contextmanager
 def _handled_by(handle: Callable[[int], None]) -> Iterator[None]:
-    """Hand the signals to `handle` meanwhile. One that has come stays ignored afterwards.
+    """Call `handle` for each signal that comes within the block, and ignore that signal afterwards.
 
-    A closing terminal sends its signal more than once, and a repeat must not cost the command's
-    status or its profile. A handler would not do for that, since Python removes those as it exits.
+    A closing terminal sends its signal more than once, and a repeat must not end this process
+    before it has given the command's status or profile. Keeping a handler would not prevent that,
+    since Python removes handlers as it exits. The other signals get their former handlers back.
     """
     afterwards = {number: signal.getsignal(number) for number in (*_ENDING, *_FROM_KEYS)}
 

@@ -13,6 +13,7 @@ from cuda_overhead.system import foreground
 
 number = signal.Signals[sys.argv[1]]
 
+# The defaults keep these names usable while Python exits and clears its modules.
 def send(kill=os.kill, pid=os.getpid(), number=int(number)):
     kill(pid, number)
 

@@ -129,7 +129,7 @@ class PairedRun:
     def time(self) -> None:
         """Take the pairs. A series that is unlikely to fail gets more only if it looks slower."""
         asked, options, survey = self._asked, self._asked.options, self.survey
-        survey.spot_check(may_time=asked.may_time)
+        survey.find_suspects(may_time=asked.may_time)
         self._measured = selection = survey.left_to_measure(may_time=asked.may_time)
         if not selection.timed:
             return

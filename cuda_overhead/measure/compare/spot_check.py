@@ -29,24 +29,26 @@ def suspects(
     suite: Suite,
     options: Options,
 ) -> set[Series]:
-    """Return those of the series in `differences` whose times may belie them, or that did not run.
+    """Return the series that need a full timing, among those in `differences`.
 
-    That proves no change. It uses the null driver, where `work` was found.
+    Such a series took longer or shorter than its work suggests in every try, or did not run. The
+    tries use the null driver, on which each side's `work` was found.
     """
-    wanted = list(differences)
+    uncleared = list(differences)
     for _ in range(TRIES):
-        if wanted:
-            on_null = [command.on_null_driver() for command in commands]
-            sampler = Sampler(on_null, suite, replace(options, quick=False), exclusive=False)
-            for side, found in zip(sampler.sides, work, strict=True):
-                side.adopt_audits(found)
-            sampler.sides[1].differences = differences
-            sampler.sample_series_until(PAIRS, wanted)
-            wanted = [series for series in wanted if _may_differ(sampler.sides, series)]
-    return set(wanted)
+        if not uncleared:
+            break
+        on_null = [command.on_null_driver() for command in commands]
+        sampler = Sampler(on_null, suite, replace(options, quick=False), exclusive=False)
+        for side, found in zip(sampler.sides, work, strict=True):
+            side.adopt_audits(found)
+        base, head = sampler.sides
+        head.differences = differences
+        sampler.sample_series_until(PAIRS, uncleared)
+        uncleared = [series for series in uncleared if _may_differ(base, head, series)]
+    return set(uncleared)
 
 
-def _may_differ(sides: Sequence[Samples], series: Series) -> bool:
-    base, head = sides
+def _may_differ(base: Samples, head: Samples, series: Series) -> bool:
     has_run = base.measured(series) and head.measured(series)
     return not has_run or verdict.is_worth_timing(paired_times.pairs_of(base, head, series))

@@ -71,16 +71,16 @@ class Survey:
                 raise  # no worker starts, so none would for the timing either
             self._obstacle = str(error)
 
-    def spot_check(self, *, may_time: bool) -> None:
-        """Time briefly what would otherwise pass by its counts alone."""
+    def find_suspects(self, *, may_time: bool) -> None:
+        """Spot-check what would pass by its counts alone, and note what needs a full timing."""
         if not self._only_touched:
             return
         differences = self.differences()
-        spared = filter(self._is_untouched, self._to_time(may_time=may_time))
+        untouched = filter(self._is_untouched, self._to_time(may_time=may_time))
         counted = filter(self._has_count, self._to_count() if may_time else ())
         calls = {
             self._call(series): found
-            for series in (*spared, *counted)
+            for series in (*untouched, *counted)
             if (found := differences.get(series)) and found.direction not in ("more", "unknown")
         }
         self._suspects = spot_check.suspects(
@@ -171,7 +171,11 @@ class Survey:
         return [s for s in self._selection.counted if not (s.is_control or self._is_unreached(s))]
 
     def _to_time(self, *, may_time: bool) -> list[Series]:
-        """With `may_time`, that includes a series whose count is lacking, or is not enough."""
+        """Return the series that were selected for timing, including any that are untouched.
+
+        With `may_time`, add each series that was selected for counting, if its count cannot be had
+        or stored here, or if the spot check has not cleared it.
+        """
         counts = self._to_count() if may_time else []
         further = [s for s in counts if s in self._suspects or not self._has_count(s)]
         return list(dict.fromkeys(self._selection.timed + further))
